@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(dxp-fuzz VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Release flags" FORCE)
+endif()
+
+option(DXP_BUILD_TESTS "Build the tests" ON)
+
+include(scripts/cmake/dependencies.cmake)
+include(scripts/cmake/components.cmake)
+
+add_subdirectory(corpus)
+add_subdirectory(harnesses)
+if(DXP_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+dxp_library(dxp_corpus SOURCES *.cc PRIVATE dxp::xxhash dxp::zip PNG::PNG JPEG::JPEG ZLIB::ZLIB)

@@ -1,0 +1,136 @@
+#include "corpus/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "corpus/error.h"
+
+namespace dxp {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void Fail(std::string_view action, const Path& path, int code) {
+  throw InputError("cannot {} {}: {}.", action, path.string(),
+                   std::generic_category().message(code));
+}
+
+class Descriptor {
+ public:
+  Descriptor(const Path& path, int flags) : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { Close(); }
+
+  int number() const { return number_; }
+
+  bool Write(std::string_view bytes) const {
+    while (!bytes.empty()) {
+      const ssize_t written = write(number_, bytes.data(), bytes.size());
+      if (written < 0 && errno != EINTR) return false;
+      if (written > 0) bytes.remove_prefix(written);
+    }
+    return true;
+  }
+
+  // Network file systems may report a full disk only here.
+  bool Close() { return number_ < 0 || close(std::exchange(number_, -1)) == 0; }
+
+ private:
+  int number_;
+};
+
+bool IsSkipped(const Path& path) {
+  return path.filename().string().starts_with('.') || path.extension() == ".tmp";
+}
+
+}  // namespace
+
+std::string ReadFile(const Path& path, size_t limit) {
+  const Descriptor file(path, O_RDONLY | O_NONBLOCK);  // A named pipe must not block us.
+  struct stat status{};
+  if (file.number() < 0 || fstat(file.number(), &status) != 0) Fail("read", path, errno);
+  if (S_ISDIR(status.st_mode)) throw InputError("{} is a folder, not a file.", path.string());
+  if (!S_ISREG(status.st_mode)) throw InputError("{} is not a regular file.", path.string());
+  if (static_cast<size_t>(status.st_size) > limit) {
+    throw InputError("{} is larger than the limit of {} MiB.", path.string(), limit >> 20);
+  }
+  std::string bytes(status.st_size, '\0');
+  size_t filled = 0;
+  while (filled < bytes.size()) {
+    const ssize_t count = read(file.number(), bytes.data() + filled, bytes.size() - filled);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) Fail("read", path, errno);
+    if (count > 0) filled += count;
+  }
+  bytes.resize(filled);
+  return bytes;
+}
+
+void WriteFile(const Path& path, std::string_view bytes) {
+  const Path temporary = fmt::format("{}.{}.tmp", path.string(), getpid());
+  Descriptor file(temporary, O_WRONLY | O_CREAT | O_TRUNC);
+  if (file.number() < 0) Fail("write", path, errno);
+  if (file.Write(bytes) && file.Close() && rename(temporary.c_str(), path.c_str()) == 0) return;
+  const int code = errno;
+  unlink(temporary.c_str());
+  Fail("write", path, code);
+}
+
+void AppendLine(const Path& path, std::string_view line) {
+  Descriptor file(path, O_WRONLY | O_CREAT | O_APPEND);
+  if (file.number() < 0) Fail("write", path, errno);
+  const off_t size = lseek(file.number(), 0, SEEK_END);
+  if (file.Write(std::string(line) + '\n') && file.Close()) return;
+  const int code = errno;
+  std::error_code ignored;  // If this fails too, ReadLines repairs the log.
+  fs::resize_file(path, size, ignored);
+  Fail("write", path, code);
+}
+
+std::vector<std::string> ReadLines(const Path& path, bool repair) {
+  std::error_code error;
+  if (!fs::exists(path, error)) return {};
+  const std::string text = ReadFile(path);
+  std::vector<std::string> lines;
+  size_t start = 0;
+  for (size_t end = text.find('\n'); end != std::string::npos; end = text.find('\n', start)) {
+    lines.push_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  if (repair && start < text.size()) fs::resize_file(path, start, error);
+  if (error) Fail("repair", path, error.value());
+  return lines;
+}
+
+void CreateFolder(const Path& folder) {
+  if (folder.empty()) return;
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) Fail("create the folder", folder, error.value());
+}
+
+std::vector<Path> ListFiles(const Path& folder) {
+  std::vector<Path> files;
+  std::error_code error;
+  fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink,
+                                         error);
+  for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
+    std::error_code unknown;  // A broken link is listed, so that reading it gives the warning.
+    if (IsSkipped(entry->path())) {
+      entry.disable_recursion_pending();
+    } else if (!entry->is_directory(unknown)) {
+      files.push_back(entry->path());
+    }
+  }
+  if (error) Fail("list", folder, error.value());
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace dxp

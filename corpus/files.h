@@ -1,0 +1,35 @@
+// All reading and writing of files. Every failure throws an InputError that names the file.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dxp {
+
+using Path = std::filesystem::path;
+
+// The most bytes that a seed file may hold, before or after decompression.
+inline constexpr size_t kMaxFileBytes = size_t{2} << 30;
+
+// Returns a whole regular file. One of more than `limit` bytes is refused.
+std::string ReadFile(const Path& path, size_t limit = kMaxFileBytes);
+
+// Creates or replaces a file. Readers see the old content or the new, never a part.
+void WriteFile(const Path& path, std::string_view bytes);
+
+// Adds a line to a log. If that fails, the log is left as it was.
+void AppendLine(const Path& path, std::string_view line);
+
+// Returns a log's complete lines; a missing log has none. With `repair`, a torn last line is cut
+// off the file.
+std::vector<std::string> ReadLines(const Path& path, bool repair);
+
+void CreateFolder(const Path& folder);
+
+// The files in a folder and its sub-folders, sorted. Hidden and temporary files are left out.
+std::vector<Path> ListFiles(const Path& folder);
+
+}  // namespace dxp

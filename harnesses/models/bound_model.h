@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "harnesses/models/graph/graph_engine.h"
+#include "harnesses/models/imported.h"
+#include "harnesses/models/model_file.h"
+
+namespace dxp {
+
+// A model with its preprocessing: its own runtime for the truth and, unless it is a black box,
+// our graph for neurons and gradients.
+class BoundModel : public Model {
+ public:
+  BoundModel(const ModelSpec& spec, ImportedModel imported, const BindOptions& options);
+
+  const ModelInfo& info() const override { return info_; }
+  Response Run(const Request& request) const override;
+  Confirmation Confirm(std::span<const float> input) const override;
+  std::string FirstNonFinite(std::span<const float> input) const override;
+
+ private:
+  void Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
+             const at::Tensor& expected, const BindOptions& options);
+  at::Tensor RuntimeOutputs(const at::Tensor& rows) const;
+  Matrix RuntimeScores(const Request& request) const;
+  Response Blank(const Request& request) const;
+
+  ModelInfo info_;
+  Preprocessor preprocessor_;
+  std::unique_ptr<Runtime> runtime_;
+  std::unique_ptr<GraphEngine> graph_;
+};
+
+}  // namespace dxp

@@ -1,0 +1,91 @@
+#include "harnesses/models/graph/executor.h"
+
+#include <ATen/ATen.h>
+
+#include <numeric>
+#include <ranges>
+
+#include "corpus/error.h"
+
+namespace dxp {
+namespace {
+
+bool IsNonFinite(const c10::IValue& value) {
+  if (!value.isTensor() || !value.toTensor().defined()) return false;
+  return value.toTensor().is_floating_point() && !value.toTensor().isfinite().all().item<bool>();
+}
+
+}  // namespace
+
+std::vector<c10::IValue> RunNode(const Node& node, const Call& call) {
+  try {
+    std::vector<c10::IValue> results = node.kernel(call);
+    for (size_t i = results.size(); i < node.outputs.size(); ++i) {
+      if (node.outputs[i] != kNoValue) throw Unsupported(fmt::format("we lack its output {}", i));
+    }
+    return results;
+  } catch (const std::exception& error) {
+    throw Unsupported(
+        fmt::format("node {} ({}) failed: {}", node.name, node.op, FirstLine(error.what())));
+  }
+}
+
+Trace RunAll(const Graph& graph, const at::Tensor& input, int64_t widen) {
+  std::vector<ValueId> all(graph.constants.size());
+  std::iota(all.begin(), all.end(), 0);
+  return RunFor(graph, all, input, widen);
+}
+
+Trace RunFor(const Graph& graph, const std::vector<ValueId>& wanted, const at::Tensor& input,
+             int64_t widen) {
+  Trace trace(graph.constants.size());
+  std::vector<int> uses(trace.size());
+  for (const Node& node : graph.nodes) {
+    for (const ValueId id : node.inputs) {
+      if (id != kNoValue) ++uses[id];
+    }
+  }
+  for (const ValueId id : wanted) {
+    ++uses[id];
+    if (graph.constants[id]) trace[id] = *graph.constants[id];
+  }
+  trace[graph.input] = input;
+
+  Call call{.widen = widen, .device = input.device()};
+  for (const Node& node : graph.nodes) {
+    call.inputs.clear();
+    for (const ValueId id : node.inputs) {
+      if (id == kNoValue) {
+        call.inputs.emplace_back();
+      } else if (graph.constants[id]) {
+        call.inputs.push_back(*graph.constants[id]);
+      } else {
+        call.inputs.push_back(--uses[id] == 0 ? std::move(trace[id]) : trace[id]);
+      }
+    }
+    std::vector<c10::IValue> results = RunNode(node, call);
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.outputs[i] != kNoValue) trace[node.outputs[i]] = std::move(results[i]);
+    }
+  }
+  return trace;
+}
+
+// Walks back from the output. The first bad node in running order would often be innocent: an
+// attention mask of -Inf, or a NaN in a branch that a Where discards.
+std::string TraceNonFinite(const Graph& graph, const Trace& trace) {
+  if (!IsNonFinite(trace[graph.output])) return "";
+  ValueId bad = graph.output;
+  std::string name;
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    if (std::ranges::find(node.outputs, bad) == node.outputs.end()) continue;
+    name = node.name;
+    const auto source = std::ranges::find_if(
+        node.inputs, [&](ValueId id) { return !graph.IsConstant(id) && IsNonFinite(trace[id]); });
+    if (source == node.inputs.end()) break;
+    bad = *source;
+  }
+  return name;
+}
+
+}  // namespace dxp

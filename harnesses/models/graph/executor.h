@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "harnesses/models/graph/graph.h"
+
+namespace dxp {
+
+// Values by their id. Those that were not asked for may be None.
+using Trace = std::vector<c10::IValue>;
+
+// Runs one node. A failure becomes an Unsupported that names it.
+std::vector<c10::IValue> RunNode(const Node& node, const Call& call);
+
+// Runs a graph and returns every value.
+Trace RunAll(const Graph& graph, const at::Tensor& input, int64_t widen = 1);
+
+// Runs a graph and returns the values in `wanted`. Others are freed after their last use.
+Trace RunFor(const Graph& graph, const std::vector<ValueId>& wanted, const at::Tensor& input,
+             int64_t widen);
+
+// The name of the node in which the output's NaN or Inf arises, or "" if the output has none.
+std::string TraceNonFinite(const Graph& graph, const Trace& trace);
+
+}  // namespace dxp

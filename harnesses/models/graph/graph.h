@@ -1,0 +1,103 @@
+// Every model format lowers to this graph of ATen calls, so that layers, taps and gradients are
+// written once.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/core/ivalue.h>
+
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace dxp {
+
+using ValueId = int;
+inline constexpr ValueId kNoValue = -1;  // An optional input or output that is left out.
+
+// What a node is to the search for layers (see layers.h).
+enum class Role {
+  kOther,
+  kConvolution,  // Channels on axis 1.
+  kDense,        // Units on the last axis. A layer only if all inputs but one are constant.
+  kPool,         // Channels on axis 1.
+  kSoftmax,
+  kNormalization,
+  kActivation,
+  kArithmetic,  // Element by element: a bias, a scale, or a part of a spelt-out activation.
+  kIdentity,    // The same values, at most rounded: dropout, casts, quantise and dequantise.
+  kReshape,     // The same values in another shape or order.
+};
+
+struct Call {
+  std::vector<c10::IValue> inputs;  // None where an optional input is left out.
+  // Above 1 when a graph that was exported for one input runs on this many. A kernel that holds
+  // a fixed shape should then multiply its batch dimension.
+  int64_t widen = 1;
+  at::Device device = at::kCPU;
+};
+
+// Returns the node's outputs. It never changes its inputs, and runs on several threads at once.
+using Kernel = std::function<std::vector<c10::IValue>(const Call&)>;
+
+// A node restated in terms that no longer depend on the model's format, for passes that need to
+// know what it computes. Importers fill it in where it is exact, and leave it kUnknown otherwise.
+struct Primitive {
+  enum class Kind {
+    kUnknown,
+    kConvolution,  // Inputs: data, weight, bias if any. Two-dimensional, one group, no dilation.
+    kDense,        // Inputs: data, weight, bias if any.
+    kRelu,
+    kMaxPool,  // Two-dimensional, no dilation, sizes rounded down.
+    kFlatten,  // Keeps the order of values.
+  };
+
+  Kind kind = Kind::kUnknown;
+  std::vector<int64_t> window;
+  std::vector<int64_t> strides;
+  std::vector<int64_t> pads;   // Top, left, bottom, right.
+  bool weight_by_unit = true;  // Whether a dense weight is units x inputs, not inputs x units.
+};
+
+struct Node {
+  std::string name;  // Names the layer that the node starts.
+  std::string op;
+  Role role = Role::kOther;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  Kernel kernel;
+  Primitive primitive;
+  bool random = false;  // Never folded into a constant.
+};
+
+struct Graph {
+  std::vector<Node> nodes;                            // Each comes after those that feed it.
+  std::vector<std::optional<c10::IValue>> constants;  // One for each value; empty if computed.
+  // A float32 tensor, whatever type the file declares: integers and halves are carried as floats
+  // so that gradients pass.
+  ValueId input = kNoValue;
+  ValueId output = kNoValue;
+  // Whether the model rounds its inner values (int8, fp16), so that its runtime may differ from us.
+  bool approximate = false;
+
+  ValueId AddValue(std::optional<c10::IValue> constant = std::nullopt) {
+    constants.push_back(std::move(constant));
+    return static_cast<ValueId>(constants.size()) - 1;
+  }
+
+  bool IsConstant(ValueId id) const { return id == kNoValue || constants[id].has_value(); }
+};
+
+// A model that may be valid but that we cannot lower. It joins as a black box.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Drops what the output does not need, and computes once what does not depend on the input.
+void Simplify(Graph& graph);
+
+// Moves the weights to a device, in the memory layout that is fastest there.
+void MoveWeights(Graph& graph, at::Device device);
+
+}  // namespace dxp

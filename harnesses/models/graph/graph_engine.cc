@@ -1,0 +1,189 @@
+#include "harnesses/models/graph/graph_engine.h"
+
+#include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include <bit>
+#include <map>
+
+#include "harnesses/models/scores.h"
+
+namespace dxp {
+namespace {
+
+// oneDNN and cuDNN plan anew for every batch size, so sizes are rounded up to one of a few.
+int64_t PaddedSize(int64_t rows) {
+  const auto step = std::max<int64_t>(1, std::bit_floor(static_cast<uint64_t>(rows)) / 4);
+  return (rows + step - 1) / step * step;
+}
+
+void Append(Matrix& all, const Matrix& more) {
+  all.columns = more.columns;
+  all.data.insert(all.data.end(), more.data.begin(), more.data.end());
+}
+
+}  // namespace
+
+GraphEngine::GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tensor& probes,
+                         const std::vector<std::string>& layer_patterns, bool probabilities,
+                         at::Device device)
+    : graph_(std::move(graph)),
+      preprocessor_(std::move(preprocessor)),
+      device_(device),
+      scores_(graph_.output),
+      probabilities_(probabilities) {
+  const at::NoGradGuard no_gradients;
+  Simplify(graph_);
+  MoveWeights(graph_, device);
+  const at::Tensor rows = probes.to(device);
+  const Trace trace = RunAll(graph_, preprocessor_(rows.narrow(0, 0, 1)));
+  layers_ = FindLayers(graph_, trace, layer_patterns);
+  batching_ = ChooseBatching(graph_, preprocessor_(rows), rows.size(0), layers_);
+
+  // Logits keep their gradient where a probability has rounded to 0 or 1.
+  const Node* softmax = FinalSoftmax(graph_);
+  if (softmax != nullptr && probabilities) {
+    const at::Tensor logits = trace[softmax->inputs[0]].toTensor().flatten();
+    if (Agree(trace[graph_.output].toTensor().flatten(), logits.softmax(0), 1e-2)) {
+      scores_ = softmax->inputs[0];
+      probabilities_ = false;
+    }
+  }
+}
+
+Trace GraphEngine::TraceOne(std::span<const float> input) const {
+  const at::NoGradGuard no_gradients;
+  return RunAll(graph_, preprocessor_(Stack({&input, 1}).to(device_)));
+}
+
+Response GraphEngine::Run(const Request& request) const {
+  if (batches()) return RunBatch(request);
+  Response all;
+  for (size_t row = 0; row < request.inputs.size(); ++row) {
+    Request one{.inputs = {request.inputs[row]}, .taps = request.taps};
+    if (!request.objectives.empty()) one.objectives = {request.objectives[row]};
+    const Response part = RunBatch(one);
+    for (Matrix Response::* field : {&Response::scores, &Response::neurons, &Response::scaled,
+                                     &Response::drives, &Response::peaks, &Response::gradients}) {
+      Append(all.*field, part.*field);
+    }
+    all.objectives.insert(all.objectives.end(), part.objectives.begin(), part.objectives.end());
+  }
+  return all;
+}
+
+Response GraphEngine::RunBatch(const Request& request) const {
+  const bool differentiate = !request.objectives.empty();
+  const at::AutoGradMode mode(differentiate);
+  std::vector<std::span<const float>> inputs = request.inputs;
+  const int64_t batch = PaddedSize(std::ssize(inputs));
+  inputs.resize(batch, request.inputs[0]);
+  const at::Tensor rows = Stack(inputs).to(device_).requires_grad_(differentiate);
+
+  std::vector<ValueId> wanted{scores_};
+  for (const TappedLayer& layer : layers_) {
+    if (differentiate || request.taps != Taps::kNone) wanted.push_back(layer.after.value);
+    if (differentiate || request.taps == Taps::kDetailed) wanted.push_back(layer.before.value);
+  }
+  const Trace trace =
+      RunFor(graph_, wanted, preprocessor_(rows), batching_ == Batching::kWidened ? batch : 1);
+  const at::Tensor scores =
+      ToScores(trace[scores_].toTensor().reshape({batch, -1}), probabilities_);
+
+  Response response;
+  response.scores = ToMatrix(scores, std::ssize(request.inputs));
+  if (request.taps != Taps::kNone && !layers_.empty()) ReadTaps(trace, batch, request, response);
+  if (differentiate) Differentiate(trace, rows, scores, request, response);
+  return response;
+}
+
+void GraphEngine::ReadTaps(const Trace& trace, int64_t batch, const Request& request,
+                           Response& response) const {
+  const at::NoGradGuard no_gradients;
+  std::vector<at::Tensor> means;
+  std::vector<at::Tensor> scaled;
+  std::vector<at::Tensor> drives;
+  std::vector<at::Tensor> peaks;
+  for (const TappedLayer& layer : layers_) {
+    const at::Tensor values = layer.after.View(trace, batch);
+    const at::Tensor low = values.amin({1, 2}).unsqueeze(1);
+    const at::Tensor range = values.amax({1, 2}).unsqueeze(1) - low;
+    means.push_back(values.mean(2));
+    scaled.push_back(at::where(range > 0, (means.back() - low) / range, 0));
+    if (request.taps != Taps::kDetailed) continue;
+    const at::Tensor before = layer.before.View(trace, batch);
+    drives.push_back(means.back() + (kDriveLeak * before.mean(2)));
+    peaks.push_back(before.amax(2));
+  }
+  const auto rows = std::ssize(request.inputs);
+  response.neurons = ToMatrix(at::cat(means, 1), rows);
+  response.scaled = ToMatrix(at::cat(scaled, 1), rows);
+  if (request.taps != Taps::kDetailed) return;
+  response.drives = ToMatrix(at::cat(drives, 1), rows);
+  response.peaks = ToMatrix(at::cat(peaks, 1), rows);
+}
+
+const TappedLayer& GraphEngine::LayerOf(int neuron) const {
+  return *std::ranges::partition_point(
+      layers_, [&](const TappedLayer& one) { return one.layer.first + one.layer.size <= neuron; });
+}
+
+// Rows do not depend on each other, so one backward pass serves a different objective in each.
+void GraphEngine::Differentiate(const Trace& trace, const at::Tensor& rows,
+                                const at::Tensor& scores, const Request& request,
+                                Response& response) const {
+  struct Source {
+    at::Tensor values;  // Inputs x scores, or inputs x neurons.
+    Matrix host;
+    at::Tensor weights;
+  };
+  const int64_t batch = rows.size(0);
+  const auto read = [&](Objective::Kind kind, const TappedLayer* layer) {
+    if (layer == nullptr) return scores;
+    const at::Tensor before = layer->before.View(trace, batch);
+    if (kind == Objective::Kind::kPeak) return before.amax(2);
+    return layer->after.View(trace, batch).mean(2) + (kDriveLeak * before.mean(2));
+  };
+
+  std::map<std::pair<Objective::Kind, const TappedLayer*>, Source> sources;
+  for (size_t row = 0; row < request.objectives.size(); ++row) {
+    const Objective& objective = request.objectives[row];
+    const bool lead = objective.kind == Objective::Kind::kLead;
+    const TappedLayer* layer = lead ? nullptr : &LayerOf(objective.index);
+    Source& source = sources[{objective.kind, layer}];
+    if (!source.values.defined()) {
+      source.values = read(objective.kind, layer);
+      source.host = ToMatrix(source.values, batch);
+      source.weights = at::zeros(source.values.sizes(), at::kFloat);
+    }
+    float* weights = source.weights.data_ptr<float>() + (row * source.host.columns);
+    const int index = objective.index - (lead ? 0 : layer->layer.first);
+    weights[index] = 1;
+    float value = source.host[row][index];
+    if (lead) {
+      const int rival = RivalOf(objective, source.host[row]);
+      weights[rival] = -1;
+      value -= source.host[row][rival];
+    }
+    response.objectives.push_back(value);
+  }
+
+  std::vector<at::Tensor> outputs;
+  std::vector<at::Tensor> weights;
+  for (const auto& [key, source] : sources) {
+    if (!source.values.requires_grad()) continue;
+    outputs.push_back(source.values);
+    weights.push_back(source.weights.to(source.values.options()));
+  }
+  at::Tensor gradient;
+  if (!outputs.empty()) {
+    gradient = torch::autograd::grad(outputs, {rows}, weights, /*retain_graph=*/false,
+                                     /*create_graph=*/false, /*allow_unused=*/true)[0];
+  }
+  const auto count = std::ssize(request.inputs);
+  response.gradients = gradient.defined() ? ToMatrix(gradient.nan_to_num(0, 0, 0), count)
+                                          : Matrix(count, rows.size(1));
+}
+
+}  // namespace dxp

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <vector>
+
+#include "harnesses/models/engine.h"
+#include "harnesses/models/graph/batching.h"
+#include "harnesses/models/preprocessor.h"
+
+namespace dxp {
+
+// Runs a graph node by node on ATen, with autograd for input gradients. It takes any graph, on
+// any device.
+class GraphEngine : public Engine {
+ public:
+  // `probes` holds several different inputs, one a row. Throws Unsupported if the graph fails.
+  GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tensor& probes,
+              const std::vector<std::string>& layer_patterns, bool probabilities,
+              at::Device device);
+
+  Response Run(const Request& request) const override;
+
+  // Every value of the graph for one input.
+  Trace TraceOne(std::span<const float> input) const;
+
+  const Graph& graph() const { return graph_; }
+  const std::vector<TappedLayer>& layers() const { return layers_; }
+  bool batches() const { return batching_ != Batching::kOneByOne; }
+
+  // The value that scores are read from: the logits of a final softmax, else the output.
+  ValueId scores() const { return scores_; }
+  bool scores_are_probabilities() const { return probabilities_; }
+
+ private:
+  Response RunBatch(const Request& request) const;
+  void ReadTaps(const Trace& trace, int64_t batch, const Request& request,
+                Response& response) const;
+  void Differentiate(const Trace& trace, const at::Tensor& rows, const at::Tensor& scores,
+                     const Request& request, Response& response) const;
+  const TappedLayer& LayerOf(int neuron) const;
+
+  Graph graph_;
+  Preprocessor preprocessor_;
+  at::Device device_;
+  std::vector<TappedLayer> layers_;
+  Batching batching_ = Batching::kOneByOne;
+  ValueId scores_ = kNoValue;
+  bool probabilities_ = false;
+};
+
+}  // namespace dxp

@@ -1,0 +1,201 @@
+#include "harnesses/models/graph/layers.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+
+namespace dxp {
+namespace {
+
+bool IsTensor(const c10::IValue& value) { return value.isTensor() && value.toTensor().defined(); }
+
+std::optional<Layer::Kind> KindOf(const Graph& graph, const Node& node, const Node* softmax) {
+  const auto varies = [&](ValueId id) { return !graph.IsConstant(id); };
+  if (node.role == Role::kConvolution) return Layer::Kind::kConvolution;
+  if (node.role == Role::kPool) return Layer::Kind::kPool;
+  if (&node == softmax) return Layer::Kind::kSoftmax;
+  // A product of two computed tensors, as in attention, has no weights and so no neurons.
+  if (node.role == Role::kDense &&
+      !std::ranges::all_of(node.inputs | std::views::take(2), varies)) {
+    return Layer::Kind::kDense;
+  }
+  return std::nullopt;
+}
+
+// Follows a linear node's output through the nodes that belong to its layer.
+class LayerWalk {
+ public:
+  LayerWalk(const Graph& graph, const Trace& trace) : graph_(graph), trace_(trace) {
+    uses_.resize(trace.size());
+    for (const Node& node : graph.nodes) {
+      if (AsksOnlyForShape(node)) continue;
+      for (const ValueId id : node.inputs) {
+        if (id != kNoValue) ++uses_[id];
+      }
+    }
+    ++uses_[graph.output];
+  }
+
+  // The layer may end wherever all that it computed has narrowed to a single value. It ends at
+  // the first such place after an activation, which may be spelt out in several nodes.
+  void Extend(size_t start, TappedLayer& found) const {
+    std::map<ValueId, int> open{{found.after.value, uses_[found.after.value]}};
+    bool activated = false;
+    bool ended = false;
+    Tap last = found.after;
+    for (const Node& node : graph_.nodes | std::views::drop(start + 1)) {
+      const auto is_open = [&](ValueId id) { return open.contains(id); };
+      if (AsksOnlyForShape(node) || std::ranges::none_of(node.inputs, is_open)) continue;
+      const auto is_ours = [&](ValueId id) { return is_open(id) || !CarriesData(id); };
+      if (!Joins(node.role, ended) || !std::ranges::all_of(node.inputs, is_ours)) break;
+      for (const ValueId id : node.inputs) {
+        if (is_open(id) && --open[id] == 0) open.erase(id);
+      }
+      const ValueId output = node.outputs[0];
+      open[output] = uses_[output];
+      activated |= node.role == Role::kActivation;
+      if (open.size() > 1) continue;
+      const std::optional<Tap> tap = Follow(last, output, found.layer.size);
+      if (!tap) break;
+      last = *tap;
+      if (node.role == Role::kReshape) continue;
+      found.after = last;
+      // Quantisation clamps, and often stands in for a ReLU, so `before` stays ahead of it.
+      if (!activated && node.role != Role::kIdentity) found.before = last;
+      ended = activated;
+    }
+  }
+
+ private:
+  static bool Joins(Role role, bool ended) {
+    if (ended) return role == Role::kIdentity;
+    return role == Role::kNormalization || role == Role::kActivation || role == Role::kArithmetic ||
+           role == Role::kIdentity || role == Role::kReshape;
+  }
+
+  bool AsksOnlyForShape(const Node& node) const {
+    return node.role == Role::kOther && std::ranges::none_of(node.outputs, [&](ValueId id) {
+             return id != kNoValue && IsTensor(trace_[id]) &&
+                    trace_[id].toTensor().scalar_type() != at::kLong;
+           });
+  }
+
+  // Computed shapes and quantisation scales do not bring in another layer's values.
+  bool CarriesData(ValueId id) const {
+    if (graph_.IsConstant(id) || !IsTensor(trace_[id])) return false;
+    return trace_[id].toTensor().is_floating_point() && trace_[id].toTensor().dim() > 0;
+  }
+
+  // Finds the channels again in a later value.
+  std::optional<Tap> Follow(const Tap& from, ValueId to, int64_t channels) const {
+    if (!IsTensor(trace_[to])) return std::nullopt;
+    const at::Tensor& old = trace_[from.value].toTensor();
+    const at::Tensor& now = trace_[to].toTensor();
+    if (now.numel() != old.numel() || !now.is_floating_point()) return std::nullopt;
+    if (now.sizes() == old.sizes()) return Tap{to, from.channel_axis};
+    for (int64_t axis = now.dim() - 1; axis >= 0; --axis) {
+      if (now.size(axis) == channels) return Tap{to, axis};
+    }
+    return std::nullopt;
+  }
+
+  const Graph& graph_;
+  const Trace& trace_;
+  std::vector<int> uses_;
+};
+
+int64_t ChannelAxis(Layer::Kind kind, const at::Tensor& output) {
+  const int64_t last = output.dim() - 1;
+  if (kind == Layer::Kind::kDense) return last;
+  if (kind == Layer::Kind::kSoftmax && output.size(last) > 1) return last;
+  return std::min<int64_t>(1, last);
+}
+
+bool Matches(const std::string& name, const std::vector<std::string>& patterns) {
+  return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
+           return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+         });
+}
+
+}  // namespace
+
+at::Tensor Tap::View(const Trace& trace, int64_t batch) const {
+  at::Tensor values = trace[value].toTensor();
+  const int64_t channels = values.size(channel_axis);
+  if (batch == 1) return values.movedim(channel_axis, 0).reshape({1, channels, -1});
+  values = values.movedim({batch_axis, channel_axis}, {0, 1});
+  if (values.size(0) != batch) {
+    values = batch_is_inner ? values.unflatten(0, {-1, batch}).transpose(0, 1)
+                            : values.unflatten(0, {batch, -1});
+    values = values.transpose(1, 2);
+  }
+  return values.reshape({batch, channels, -1});
+}
+
+const Node* FinalSoftmax(const Graph& graph) {
+  ValueId value = graph.output;
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    if (node.outputs.empty() || node.outputs[0] != value) continue;
+    if (node.role == Role::kSoftmax) return &node;
+    if (node.role != Role::kIdentity && node.role != Role::kReshape) break;
+    value = node.inputs[0];
+  }
+  return nullptr;
+}
+
+std::vector<TappedLayer> FindLayers(const Graph& graph, const Trace& trace,
+                                    const std::vector<std::string>& patterns) {
+  const Node* softmax = FinalSoftmax(graph);
+  const LayerWalk walk(graph, trace);
+  std::vector<TappedLayer> layers;
+  std::map<std::string, int> times_named;
+  int neurons = 0;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    const Node& node = graph.nodes[i];
+    const std::optional<Layer::Kind> kind = KindOf(graph, node, softmax);
+    if (!kind || node.outputs[0] == kNoValue || !IsTensor(trace[node.outputs[0]])) continue;
+    const at::Tensor& output = trace[node.outputs[0]].toTensor();
+    if (output.dim() == 0 || output.numel() == 0 || !output.is_floating_point()) continue;
+
+    const int repeats = times_named[node.name]++;  // A module may be called more than once.
+    const std::string name =
+        repeats == 0 ? node.name : fmt::format("{}#{}", node.name, repeats + 1);
+    if (!Matches(name, patterns)) continue;
+    const Tap tap{node.outputs[0], ChannelAxis(*kind, output)};
+    const int size = static_cast<int>(output.size(tap.channel_axis));
+    TappedLayer found{
+        {name, *kind, neurons, size, static_cast<int>(output.numel() / size)}, tap, tap};
+    if (*kind == Layer::Kind::kConvolution || *kind == Layer::Kind::kDense) walk.Extend(i, found);
+    neurons += size;
+    layers.push_back(std::move(found));
+  }
+  return layers;
+}
+
+double CountMultiplyAdds(const Graph& graph, const Trace& trace) {
+  double total = 0;
+  for (const Node& node : graph.nodes) {
+    if (node.outputs[0] == kNoValue || !IsTensor(trace[node.outputs[0]])) continue;
+    const at::Tensor& output = trace[node.outputs[0]].toTensor();
+    // Any node moves its output through memory, which costs about as much as this many.
+    constexpr double kPerValue = 8;
+    double each = kPerValue;
+    const bool convolution = node.role == Role::kConvolution;
+    if ((convolution || node.role == Role::kDense) && output.dim() > 1 && output.numel() > 0) {
+      int64_t weights = 0;
+      for (const ValueId id : node.inputs) {
+        if (id != kNoValue && graph.IsConstant(id) && IsTensor(trace[id])) {
+          weights = std::max(weights, trace[id].toTensor().numel());
+        }
+      }
+      each += static_cast<double>(weights) / static_cast<double>(output.size(convolution ? 1 : -1));
+    }
+    total += each * static_cast<double>(output.numel());
+  }
+  return total;
+}
+
+}  // namespace dxp

@@ -1,0 +1,128 @@
+// The one interface through which the fuzzer runs a model. It speaks in the user's units and in
+// plain vectors, so nothing above it depends on LibTorch, a file format or a device.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "corpus/space.h"
+
+namespace dxp {
+
+// A row for each input of a batch.
+struct Matrix {
+  size_t columns = 0;
+  std::vector<float> data;
+
+  Matrix() = default;
+  Matrix(size_t rows, size_t width) : columns(width), data(rows * width) {}
+
+  std::span<float> operator[](size_t row) { return {data.data() + (row * columns), columns}; }
+  std::span<const float> operator[](size_t row) const {
+    return {data.data() + (row * columns), columns};
+  }
+};
+
+// A run of neurons: the units of a dense layer or the channels of a feature map.
+struct Layer {
+  enum class Kind { kConvolution, kDense, kPool, kSoftmax };
+
+  std::string name;
+  Kind kind = Kind::kDense;
+  int first = 0;  // The index of its first neuron in the model.
+  int size = 0;
+  int positions = 1;  // How many values a neuron's mean is taken over.
+};
+
+// A neuron's drive is its value plus this share of its value before the activation. It follows
+// the neuron while that is active, and still has a gradient while it is dormant.
+inline constexpr float kDriveLeak = 0.05F;
+
+// The quantity whose gradient a search wants.
+struct Objective {
+  enum class Kind {
+    kLead,   // Score `index` minus score `rival`; a rival of -1 is the best other class.
+    kDrive,  // The drive of neuron `index`.
+    kPeak,   // The largest position of neuron `index`, before the activation.
+  };
+
+  Kind kind = Kind::kLead;
+  int index = 0;
+  int rival = -1;
+};
+
+enum class Taps {
+  kNone,
+  kNeurons,   // Fills Response::neurons and Response::scaled.
+  kDetailed,  // Also Response::drives and Response::peaks.
+};
+
+struct Request {
+  std::vector<std::span<const float>> inputs;
+  Taps taps = Taps::kNone;
+  std::vector<Objective> objectives;  // None, or one for each input.
+};
+
+struct Response {
+  // Log-probabilities up to a constant, whether the model gives logits or probabilities. Where
+  // our graph and the model's runtime can differ, these are the runtime's. A row on which the
+  // model fails is NaN.
+  Matrix scores;
+
+  Matrix neurons;  // Each neuron's mean over its positions, after the activation.
+  Matrix scaled;   // The same, with the layer scaled to 0..1 by its own least and largest value.
+  Matrix drives;
+  Matrix peaks;
+
+  std::vector<float> objectives;
+  Matrix gradients;  // With respect to the input; always finite.
+
+  Matrix graph_scores;  // Our graph's own scores, if it ran and `scores` are the runtime's.
+};
+
+// What the untouched model says about one input.
+struct Confirmation {
+  std::vector<float> scores;
+  std::string error;  // Why the runtime failed, if it did.
+};
+
+struct ModelInfo {
+  std::string name;                            // Short, and unique in a campaign.
+  std::string source;                          // As the user typed it.
+  uint64_t hash = 0;                           // Of the model's files.
+  std::string runtime;                         // Name and version.
+  std::map<std::string, std::string> options;  // The runtime's, where not default.
+  std::string input;                           // The input and its preprocessing, in words.
+  int classes = 0;
+  bool gives_probabilities = false;
+  std::vector<Layer> layers;
+  int neurons = 0;
+  std::string black_box_reason;  // Empty if the model has neurons and gradients.
+  bool scored_by_runtime = false;
+  bool batches = true;  // False if the graph takes one input at a time.
+  double cost = 1;      // Multiply-adds for one input.
+
+  bool white_box() const { return black_box_reason.empty(); }
+};
+
+// All methods may be called from several threads at once.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  virtual const ModelInfo& info() const = 0;
+
+  // Runs a batch. A black box has no neurons, and takes no objectives.
+  virtual Response Run(const Request& request) const = 0;
+
+  // Runs one input, alone, on the untouched model in its own runtime.
+  virtual Confirmation Confirm(std::span<const float> input) const = 0;
+
+  // The node in which a NaN or Inf in the output arises, or "" if that cannot be told.
+  virtual std::string FirstNonFinite(std::span<const float> input) const = 0;
+};
+
+}  // namespace dxp

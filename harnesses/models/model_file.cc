@@ -1,0 +1,68 @@
+#include "harnesses/models/model_file.h"
+
+#include <c10/util/Exception.h>
+
+#include <array>
+
+#include "corpus/files.h"
+#include "harnesses/models/bound_model.h"
+#include "harnesses/models/device.h"
+#include "harnesses/models/imported.h"
+#include "harnesses/models/onnx/import.h"
+
+namespace dxp {
+namespace {
+
+constexpr size_t kMaxModelBytes = size_t{8} << 30;
+
+struct ModelFormat {
+  bool (*matches)(std::string_view bytes);
+  ImportedModel (*import)(const ModelSpec& spec, std::string_view bytes);
+};
+
+// The first match wins. ONNX has no magic number, so it comes last.
+constexpr std::array kFormats = {
+    ModelFormat{[](std::string_view) { return true; }, ImportOnnx},
+};
+
+ImportedModel Import(const ModelSpec& spec) {
+  const std::string bytes = ReadFile(spec.path, kMaxModelBytes);
+  if (bytes.empty()) throw InputError("{} is empty.", spec.path);
+  const auto* format =
+      std::ranges::find_if(kFormats, [&](const ModelFormat& one) { return one.matches(bytes); });
+  return format->import(spec, bytes);
+}
+
+// Whatever a library throws about a model is, to the user, a fault of that file.
+template <typename Step>
+auto Blaming(const ModelSpec& spec, const Step& step) {
+  try {
+    return step();
+  } catch (const InputError&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw InputError("{} cannot be loaded: {}", spec.path, FirstLine(error.what()));
+  }
+}
+
+}  // namespace
+
+ModelFile::ModelFile(ModelSpec spec) : spec_(std::move(spec)) {
+  PrepareThread();
+  imported_ = std::make_unique<ImportedModel>(Blaming(spec_, [&] { return Import(spec_); }));
+}
+
+ModelFile::ModelFile(ModelFile&&) noexcept = default;
+ModelFile& ModelFile::operator=(ModelFile&&) noexcept = default;
+ModelFile::~ModelFile() = default;
+
+const Port& ModelFile::port() const { return imported_->port; }
+
+uint64_t ModelFile::hash() const { return imported_->hash; }
+
+std::unique_ptr<Model> ModelFile::Bind(const BindOptions& options) && {
+  return Blaming(
+      spec_, [&] { return std::make_unique<BoundModel>(spec_, std::move(*imported_), options); });
+}
+
+}  // namespace dxp

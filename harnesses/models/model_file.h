@@ -1,0 +1,45 @@
+// Loading has two steps, because the inputs' space is inferred from what the models declare, and
+// a model can be prepared only once that space is known.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "corpus/error.h"
+#include "harnesses/models/model.h"
+#include "harnesses/models/spec.h"
+
+namespace dxp {
+
+struct ImportedModel;
+
+struct BindOptions {
+  Space space;
+  std::vector<Values> probes;     // A few real inputs to try the model on; at least one.
+  std::string device = "cpu";     // As ResolveDevice returns it.
+  bool score_by_runtime = false;  // Even where our graph agrees with the runtime on the probes.
+  Messages messages;
+};
+
+class ModelFile {
+ public:
+  // Tells the format by content and imports the model. Throws an InputError that names the file.
+  explicit ModelFile(ModelSpec spec);
+  ModelFile(ModelFile&&) noexcept;
+  ModelFile& operator=(ModelFile&&) noexcept;
+  ~ModelFile();
+
+  const ModelSpec& spec() const { return spec_; }
+  const Port& port() const;
+  uint64_t hash() const;
+
+  // Prepares the model for inputs of one space, and checks our graph against its runtime.
+  std::unique_ptr<Model> Bind(const BindOptions& options) &&;
+
+ private:
+  ModelSpec spec_;
+  std::unique_ptr<ImportedModel> imported_;
+};
+
+}  // namespace dxp

@@ -1,0 +1,80 @@
+#include "harnesses/models/preprocessor.h"
+
+#include <ATen/ATen.h>
+#include <fmt/ranges.h>
+
+#include "corpus/error.h"
+#include "harnesses/models/input_fit.h"
+
+namespace dxp {
+
+Preprocessor::Preprocessor(const ModelSpec& spec, const Port& port, const Space& space)
+    : space_(space), steps_(spec.preprocessing), port_(port) {
+  const std::optional<InputFit> fit = FitInput(port, steps_, space.kind, space.shape);
+  if (!fit) {
+    throw InputError(
+        "each input is {}, but {} takes {}. Set `resize` in a harness file, or use other seeds.",
+        dxp::Describe(space.kind, space.shape), spec.path, DescribeOneInput(port));
+  }
+  const bool image = space.kind == InputKind::kImage;
+  scale_ = steps_.scale.value_or(image && !port.whole() ? 1.0 / 255 : 1.0);
+  channels_ = fit->frame.back();
+  channels_first_ = fit->channels_first;
+  port_.shape = fit->shape;
+  shape_ = fit->shape;
+  shape_[0] = -1;
+  for (const auto& [name, values] : {std::pair{"mean", steps_.mean}, {"std", steps_.std}}) {
+    if (values.size() > 1 && std::ssize(values) != channels_) {
+      throw InputError("{} has {} numbers, but the input of {} has {} channel(s).", name,
+                       values.size(), spec.path, channels_);
+    }
+  }
+}
+
+// Resizes, crops and orders the channels of a batch of height x width x channels.
+at::Tensor Preprocessor::Reframe(at::Tensor images) const {
+  if (!steps_.resize.empty()) {
+    images = at::_upsample_bilinear2d_aa(images.permute({0, 3, 1, 2}), steps_.resize,
+                                         /*align_corners=*/false)
+                 .permute({0, 2, 3, 1});
+  }
+  for (size_t axis = 0; axis < steps_.crop.size(); ++axis) {
+    const int64_t size = steps_.crop[axis];
+    images = images.narrow(axis + 1, (images.size(axis + 1) - size) / 2, size);
+  }
+  if (images.size(3) != channels_) images = images.repeat({1, 1, 1, channels_});
+  return steps_.bgr ? images.flip(3) : images;
+}
+
+at::Tensor Preprocessor::operator()(const at::Tensor& rows) const {
+  Shape batch = space_.shape;
+  batch.insert(batch.begin(), rows.size(0));
+  at::Tensor values = rows.view(batch);
+  if (space_.kind == InputKind::kImage) values = Reframe(values);
+  if (scale_ != 1) values = values * scale_;
+  if (!steps_.mean.empty()) values = values - at::tensor(steps_.mean).to(values.options());
+  if (!steps_.std.empty()) values = values / at::tensor(steps_.std).to(values.options());
+  // The permuted tensor is channels-last in memory, which is where convolutions are fastest.
+  if (channels_first_) values = values.permute({0, 3, 1, 2});
+  values = values.reshape(shape_);
+  if (port_.whole()) values = values + (values.round() - values).detach();
+  return values;
+}
+
+std::string Preprocessor::Describe() const {
+  std::string formula = "value";
+  if (scale_ == 1.0 / 255) {
+    formula += " / 255";
+  } else if (scale_ != 1) {
+    formula += fmt::format(" * {:.6g}", scale_);
+  }
+  if (!steps_.mean.empty()) formula = fmt::format("({} - {})", formula, steps_.mean);
+  if (!steps_.std.empty()) formula += fmt::format(" / {}", steps_.std);
+  std::string text = fmt::format("{} {} = {}", DescribeOneInput(port_), port_.type, formula);
+  if (!steps_.resize.empty()) text += ", resized to " + dxp::Describe(steps_.resize);
+  if (!steps_.crop.empty()) text += ", cropped to " + dxp::Describe(steps_.crop);
+  if (steps_.bgr) text += ", BGR";
+  return text;
+}
+
+}  // namespace dxp

@@ -1,0 +1,50 @@
+#include "harnesses/models/scores.h"
+
+#include <ATen/ATen.h>
+
+namespace dxp {
+
+at::Tensor Stack(std::span<const std::span<const float>> inputs) {
+  const at::Tensor rows = at::empty({std::ssize(inputs), std::ssize(inputs[0])}, at::kFloat);
+  float* next = rows.data_ptr<float>();
+  for (const auto& input : inputs) next = std::ranges::copy(input, next).out;
+  return rows;
+}
+
+Matrix ToMatrix(const at::Tensor& tensor, int64_t rows) {
+  Matrix matrix(rows, tensor.size(1));
+  at::from_blob(matrix.data.data(), {rows, tensor.size(1)}, at::kFloat)
+      .copy_(tensor.detach().narrow(0, 0, rows));
+  return matrix;
+}
+
+bool LookLikeProbabilities(const at::Tensor& outputs) {
+  const at::Tensor rows = outputs.index({outputs.isfinite().all(1)});
+  if (rows.numel() == 0 || rows.min().item<double>() < 0) return false;
+  if (rows.size(1) == 1) return rows.max().item<double>() <= 1;
+  // An 8-bit softmax rounds each class by up to half a step, and most of many classes to zero.
+  const at::Tensor sums = rows.sum(1);
+  const at::Tensor steps = rows * 256;
+  const bool eight_bit = Agree(steps, steps.round(), 1e-5) && rows.max().item<double>() <= 1;
+  return eight_bit ? sums.max().item<double>() < 1.2 : (sums - 1).abs().max().item<double>() < 0.02;
+}
+
+at::Tensor ToScores(const at::Tensor& outputs, bool probabilities) {
+  at::Tensor scores = outputs;
+  if (outputs.size(1) == 1) {
+    scores = at::cat({probabilities ? 1 - outputs : at::zeros_like(outputs), outputs}, 1);
+  }
+  // The least normal float: a probability that underflowed is small, not a fault.
+  return probabilities ? scores.clamp_min(1.2e-38).log() : scores;
+}
+
+bool Agree(const at::Tensor& expected, const at::Tensor& actual, double tolerance) {
+  if (expected.sizes() != actual.sizes()) return false;
+  if (expected.numel() == 0) return true;
+  const at::Tensor left = expected.detach().to(at::kCPU, at::kDouble);
+  const double largest = left.nan_to_num(0, 0, 0).abs().max().item<double>();
+  return at::allclose(left, actual.detach().to(at::kCPU, at::kDouble), 0,
+                      tolerance * std::max(1.0, largest), /*equal_nan=*/true);
+}
+
+}  // namespace dxp

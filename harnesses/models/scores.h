@@ -1,0 +1,29 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <span>
+#include <vector>
+
+#include "harnesses/models/model.h"
+
+namespace dxp {
+
+// One flat input a row, on the CPU.
+at::Tensor Stack(std::span<const std::span<const float>> inputs);
+
+// Copies the first `rows` rows of a two-dimensional tensor to the host.
+Matrix ToMatrix(const at::Tensor& tensor, int64_t rows);
+
+// Whether every finite row of `outputs` is a distribution, or a single number in 0..1.
+bool LookLikeProbabilities(const at::Tensor& outputs);
+
+// Turns outputs, a row for each input, into log-probabilities up to a constant. A single output
+// is taken as the second of two classes.
+at::Tensor ToScores(const at::Tensor& outputs, bool probabilities);
+
+// Whether two tensors differ by at most `tolerance` times the larger of 1 and the first's
+// largest magnitude. NaNs match each other.
+bool Agree(const at::Tensor& expected, const at::Tensor& actual, double tolerance);
+
+}  // namespace dxp

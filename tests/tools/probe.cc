@@ -1,0 +1,76 @@
+// Runs one model through the model layer and prints what it computed. See tests/support/probe.py.
+//
+//   dxp-probe REQUEST.json
+#include <nlohmann/json.hpp>
+
+#include <iostream>
+
+#include "corpus/files.h"
+#include "harnesses/models/model_file.h"
+
+namespace dxp {
+namespace {
+
+using Json = nlohmann::json;
+
+ModelSpec ReadSpec(const Json& request) {
+  const std::string path = request.at("model");
+  ModelSpec spec{.source = path, .name = path, .path = path};
+  spec.options = request.value("options", spec.options);
+  spec.input = request.value("input", "");
+  spec.output = request.value("output", "");
+  spec.output_kind = request.value("raw", false) ? OutputKind::kLogits : OutputKind::kAuto;
+  const Json fixed = request.value("fixed", Json::object());
+  for (const auto& [name, input] : fixed.items()) {
+    spec.fixed_inputs[name] = {input.at("values"), input.at("shape")};
+  }
+  return spec;
+}
+
+Json Describe(const ModelInfo& info) {
+  Json layers = Json::array();
+  for (const Layer& layer : info.layers) layers.push_back({layer.name, layer.size});
+  return {{"layers", layers},
+          {"black_box_reason", info.black_box_reason},
+          {"batches", info.batches},
+          {"scored_by_runtime", info.scored_by_runtime},
+          {"runtime_name", info.runtime}};
+}
+
+Json Probe(const Json& request) {
+  BindOptions options{.space = {.kind = InputKind::kTensor, .shape = request.at("shape")}};
+  const std::string bytes = ReadFile(request.at("inputs").get<std::string>());
+  const size_t row_bytes = options.space.size() * sizeof(float);
+  for (size_t start = 0; start < bytes.size(); start += row_bytes) {
+    std::memcpy(options.probes.emplace_back(options.space.size()).data(), &bytes[start], row_bytes);
+  }
+  Json warnings = Json::array();
+  options.messages.warning = [&](const std::string& text) { warnings.push_back(text); };
+  const auto model = ModelFile(ReadSpec(request)).Bind(options);
+
+  Json result = Describe(model->info());
+  result["warnings"] = warnings;
+  Request batch{.inputs = {options.probes.begin(), options.probes.end()}, .taps = Taps::kNeurons};
+  for (const auto& input : batch.inputs) result["runtime"].push_back(model->Confirm(input).scores);
+  if (!model->info().white_box()) return result;
+
+  batch.objectives.assign(batch.inputs.size(), Objective{.index = 0, .rival = 1});
+  const Response response = model->Run(batch);
+  result["scores"] =
+      response.graph_scores.data.empty() ? response.scores.data : response.graph_scores.data;
+  result["neurons"] = response.neurons.data;
+  result["gradients"] = response.gradients.data;
+  return result;
+}
+
+}  // namespace
+}  // namespace dxp
+
+int main(int argc, char** argv) try {
+  if (argc != 2) throw dxp::InputError("usage: dxp-probe REQUEST.json");
+  std::cout << dxp::Probe(nlohmann::json::parse(dxp::ReadFile(argv[1]))) << '\n';
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "error: " << error.what() << '\n';
+  return 1;
+}
