@@ -1,0 +1,74 @@
+// The inputs that searches start from: root seeds, and the mutants that were kept for each.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "corpus/input.h"
+#include "corpus/random.h"
+#include "corpus/store.h"
+
+namespace dxp {
+
+struct Entry {
+  InputPtr input;
+  Path file;
+  size_t bytes = 0;
+  size_t features = 0;  // How many it was the first to reach.
+};
+
+struct Seed {
+  RootPtr root;
+  int label = 0;
+  float distance = 0;  // The least lead over the next class that the seed or a mutant has had.
+  int searches = 0;
+  int findings = 0;
+  std::vector<Entry> entries;
+
+  // How much another search is worth: more near the boundary, less with each search and finding.
+  float Energy() const {
+    return 1 / ((1 + std::max(0.0F, distance)) * (1 + searches) * (1 + findings));
+  }
+};
+
+struct Parent {
+  size_t seed = 0;
+  InputPtr entry;  // Null for the root itself.
+};
+
+struct CorpusLimits {
+  size_t entries_per_seed = 16;
+  size_t bytes = size_t{256} << 20;
+};
+
+class Corpus {
+ public:
+  // Without a store nothing is kept.
+  Corpus(Space space, CorpusLimits limits, std::optional<Store> store)
+      : space_(std::move(space)), limits_(limits), store_(std::move(store)) {}
+
+  std::vector<Seed>& seeds() { return seeds_; }
+  const std::vector<Seed>& seeds() const { return seeds_; }
+  size_t entries() const { return entries_; }
+  size_t bytes() const { return bytes_; }
+
+  // Takes in an entry that is on disk already.
+  void Adopt(size_t seed, Entry entry);
+
+  // Writes a mutant that reached new features. At a limit it replaces the entry of its seed that
+  // reached the fewest, if it reached more, and is dropped otherwise. Returns whether it was kept.
+  bool Keep(size_t seed, InputPtr input, size_t features);
+
+  // Favours seeds of high energy; then takes the root or one of its entries. There must be a seed.
+  Parent Pick(Rng& rng) const;
+
+ private:
+  Space space_;
+  CorpusLimits limits_;
+  std::optional<Store> store_;
+  std::vector<Seed> seeds_;
+  size_t entries_ = 0;
+  size_t bytes_ = 0;
+};
+
+}  // namespace dxp

@@ -1,0 +1,118 @@
+#include "corpus/formats/formats.h"
+
+#include <array>
+
+#include "corpus/formats/gzip.h"
+#include "corpus/formats/idx.h"
+#include "corpus/formats/jpeg.h"
+#include "corpus/formats/origin.h"
+#include "corpus/formats/png.h"
+#include "corpus/formats/zip.h"
+#include "corpus/hash.h"
+
+namespace dxp {
+namespace {
+
+constexpr const char* kInputMember = "input.npy";
+constexpr const char* kOriginMember = "dxp_origin";
+
+struct File {
+  std::string_view bytes;
+  std::string name;
+  size_t max_rows;
+};
+
+Decoded FromImage(const Image& image) {
+  NpyArray array{{image.height, image.width, image.channels},
+                 "uint8",
+                 Values(image.pixels.begin(), image.pixels.end())};
+  return {{{Block::Content::kImage, std::move(array)}}};
+}
+
+Decoded ReadPng(const File& file) {
+  const Png png = DecodePng(file.bytes, file.name);
+  Decoded decoded = FromImage(png.image);
+  if (!png.origin.empty()) {
+    decoded.origin = DecodeOrigin(png.origin, png.image.pixels.size(), file.name);
+  }
+  return decoded;
+}
+
+Decoded ReadJpeg(const File& file) { return FromImage(DecodeJpeg(file.bytes, file.name)); }
+
+Decoded ReadIdx(const File& file) {
+  Decoded decoded;
+  decoded.blocks.push_back(
+      {Block::Content::kRows, DecodeIdx(file.bytes, file.name, file.max_rows)});
+  return decoded;
+}
+
+Decoded ReadNpy(const File& file) {
+  Decoded decoded;
+  decoded.blocks.push_back({Block::Content::kArray, DecodeNpy(file.bytes, file.name)});
+  return decoded;
+}
+
+Decoded ReadNpz(const File& file) {
+  const ZipReader archive(file.bytes, file.name);
+  Decoded decoded;
+  std::optional<InputError> skipped;  // An archive may hold class names or objects too.
+  for (const std::string& member : archive.Names()) {
+    if (!member.ends_with(".npy")) continue;
+    try {
+      decoded.blocks.push_back({Block::Content::kArray,
+                                DecodeNpy(archive.Read(member), file.name + ":" + member),
+                                member.substr(0, member.size() - 4)});
+    } catch (const InputError& error) {
+      skipped = error;
+    }
+  }
+  if (decoded.blocks.empty()) {
+    throw skipped.value_or(InputError("{} is a zip archive with no NumPy array.", file.name));
+  }
+  if (decoded.blocks.size() == 1) decoded.blocks[0].member.clear();
+  if (archive.Has(kOriginMember)) {
+    decoded.blocks.resize(1);
+    decoded.origin =
+        DecodeOrigin(archive.Read(kOriginMember), decoded.blocks[0].array.values.size(), file.name);
+  }
+  return decoded;
+}
+
+struct Format {
+  bool (*matches)(std::string_view bytes);
+  Decoded (*read)(const File& file);
+};
+
+constexpr std::array kFormats = {
+    Format{IsPng, ReadPng}, Format{IsJpeg, ReadJpeg}, Format{IsIdx, ReadIdx},
+    Format{IsNpy, ReadNpy}, Format{IsZip, ReadNpz},
+};
+
+}  // namespace
+
+Decoded Decode(std::string_view bytes, const std::string& name, size_t max_rows) {
+  std::string unpacked;
+  if (IsGzip(bytes)) bytes = unpacked = Gunzip(bytes, name, kMaxFileBytes);
+  if (bytes.empty()) throw InputError("{} is empty.", name);
+  for (const Format& format : kFormats) {
+    if (format.matches(bytes)) return format.read({bytes, name, max_rows});
+  }
+  throw InputError("{} is not a PNG, JPEG, IDX, NPY or NPZ file.", name);
+}
+
+std::string Encode(const Input& input, const Space& space) {
+  std::string origin = EncodeOrigin(input.origin, space);
+  if (space.kind == InputKind::kImage) {
+    return EncodePng({{space.shape[0], space.shape[1], space.shape[2],
+                       std::vector<uint8_t>(input.values.begin(), input.values.end())},
+                      std::move(origin)});
+  }
+  return WriteZip({{kInputMember, EncodeNpy(space.shape, input.values)}, {kOriginMember, origin}});
+}
+
+std::string FileName(std::string_view bytes, const Space& space) {
+  return Hex(Hash(bytes)) + (space.kind == InputKind::kImage ? ".png" : ".npz");
+}
+
+}  // namespace dxp

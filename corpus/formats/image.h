@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "corpus/error.h"
+
+namespace dxp {
+
+inline constexpr int64_t kMaxPixels = int64_t{1} << 26;
+
+// Eight bits a value, grey or RGB, row by row.
+struct Image {
+  int64_t height = 0;
+  int64_t width = 0;
+  int64_t channels = 1;
+  std::vector<uint8_t> pixels;
+
+  // Sizes `pixels`, or refuses an image that is too large before any memory is spent on it.
+  void Allocate(const std::string& name) {
+    if (height * width > kMaxPixels) {
+      throw InputError("{} is {}x{}, which is over the limit of {} megapixels.", name, width,
+                       height, kMaxPixels >> 20);
+    }
+    pixels.resize(height * width * channels);
+  }
+
+  uint8_t* Row(int64_t row) { return &pixels[row * width * channels]; }
+};
+
+}  // namespace dxp

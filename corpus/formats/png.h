@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "corpus/formats/image.h"
+
+namespace dxp {
+
+struct Png {
+  Image image;
+  // The content of our `dxPO` chunk, if any. The name marks it as unsafe to copy, so an editor
+  // that changes the pixels drops it.
+  std::string origin;
+};
+
+bool IsPng(std::string_view bytes);
+
+// Expands palettes, scales 16 bits to 8 and drops alpha, as image libraries do for training.
+// Throws an InputError that starts with `name`.
+Png DecodePng(std::string_view bytes, const std::string& name);
+
+std::string EncodePng(Png png);
+
+}  // namespace dxp

@@ -1,0 +1,124 @@
+#include "corpus/text.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+#include "corpus/error.h"
+
+namespace dxp {
+namespace {
+
+std::optional<std::string> ToUtf8(std::string bytes, const char* encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
+  std::string text(3 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t unread = bytes.size();
+  size_t room = text.size();
+  iconv(converter, &in, &unread, &out, &room);
+  iconv_close(converter);
+  if (unread > 0) return std::nullopt;
+  return text.substr(0, text.size() - room);
+}
+
+size_t EditDistance(const std::string& from, const std::string& to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t swap = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({swap, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string ReadText(const Path& path) {
+  constexpr size_t kMaxTextBytes = size_t{64} << 20;
+  const std::string bytes = ReadFile(path, kMaxTextBytes);
+  const bool wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+  std::optional<std::string> decoded = ToUtf8(bytes, wide ? "UTF-16" : "UTF-8");
+  if (!decoded && !wide) decoded = ToUtf8(bytes, "CP1252");
+  if (!decoded || decoded->find('\0') != std::string::npos) {
+    throw InputError("{} is not a text file. Save it as UTF-8.", path.string());
+  }
+  std::string text;
+  for (size_t i = decoded->starts_with("\xef\xbb\xbf") ? 3 : 0; i < decoded->size(); ++i) {
+    if (decoded->compare(i, 2, "\r\n") != 0) text += (*decoded)[i] == '\r' ? '\n' : (*decoded)[i];
+  }
+  return text;
+}
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kBlank = " \t\n\r";
+  text.remove_prefix(std::min(text.find_first_not_of(kBlank), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlank) + 1);
+}
+
+std::string Lower(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = std::tolower(static_cast<unsigned char>(letter));
+  return lower;
+}
+
+std::vector<std::string> Split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (size_t start = 0; !text.empty() && start <= text.size();) {
+    const size_t end = std::min(text.find(separator, start), text.size());
+    parts.emplace_back(Trim(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return parts;
+}
+
+std::optional<double> ParseNumber(std::string_view text) {
+  const std::vector<std::string> parts = Split(text, '/');
+  if (parts.empty() || parts.size() > 2) return std::nullopt;
+  double terms[] = {0, 1};
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const char* end = parts[i].data() + parts[i].size();
+    const auto read = std::from_chars(&parts[i][parts[i].starts_with('+') ? 1 : 0], end, terms[i]);
+    if (read.ec != std::errc() || read.ptr != end) return std::nullopt;
+  }
+  const double number = terms[0] / terms[1];
+  return std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+std::string Nearest(const std::string& word, const std::vector<std::string>& choices) {
+  const auto distance = [lower = Lower(word)](const std::string& choice) {
+    const bool part = lower.size() >= 4 && choice.find(lower) != std::string::npos;
+    return std::min(EditDistance(lower, choice), part ? 2 : choice.size());
+  };
+  const auto best = std::ranges::min_element(choices, {}, distance);
+  return best != choices.end() && distance(*best) <= (word.size() + 1) / 2 ? *best : "";
+}
+
+std::string Grouped(size_t number) {
+  return number < 1000 ? std::to_string(number)
+                       : fmt::format("{},{:03}", Grouped(number / 1000), number % 1000);
+}
+
+std::string Count(size_t number, const std::string& noun) {
+  return fmt::format("{} {}{}", Grouped(number), noun, number == 1 ? "" : "s");
+}
+
+std::string ShellWord(const std::string& word) {
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("-_./=,:+@%").find(letter) != std::string::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+}  // namespace dxp
