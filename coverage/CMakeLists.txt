@@ -1,0 +1,1 @@
+dxp_library(dxp_coverage SOURCES *.cc)

@@ -1,0 +1,34 @@
+// Neuron coverage: a neuron's scaled value is strictly above a threshold.
+#include "coverage/criterion.h"
+
+namespace dxp {
+namespace {
+
+class Nc : public Criterion {
+ public:
+  explicit Nc(float threshold) : threshold_(threshold) {}
+
+  int slots() const override { return 1; }
+
+  void Collect(const Activations& activations, Feature offset,
+               std::vector<Feature>& features) const override {
+    for (size_t neuron = 0; neuron < activations.scaled.size(); ++neuron) {
+      if (activations.scaled[neuron] > threshold_) features.push_back(offset + neuron);
+    }
+  }
+
+  std::optional<float> Aim(int /*neuron*/, int /*slot*/) const override {
+    return std::numeric_limits<float>::infinity();
+  }
+
+ private:
+  float threshold_;
+};
+
+}  // namespace
+
+std::unique_ptr<Criterion> MakeNc(const Profile& /*profile*/, const CriterionOptions& options) {
+  return std::make_unique<Nc>(options.nc_threshold);
+}
+
+}  // namespace dxp
