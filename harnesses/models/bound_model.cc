@@ -34,6 +34,8 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
            .runtime = runtime_->Describe(),
            .options = spec.options,
            .input = preprocessor_.Describe(),
+           .port = preprocessor_.port(),
+           .preprocessing = preprocessor_.steps(),
            .black_box_reason = imported.black_box_reason};
   const at::Tensor probes = MakeProbes(options.probes);
   std::vector<at::Tensor> answers;

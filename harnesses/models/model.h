@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "corpus/space.h"
+#include "harnesses/models/spec.h"
 
 namespace dxp {
 
@@ -19,6 +20,8 @@ struct Matrix {
 
   Matrix() = default;
   Matrix(size_t rows, size_t width) : columns(width), data(rows * width) {}
+
+  size_t rows() const { return columns == 0 ? 0 : data.size() / columns; }
 
   std::span<float> operator[](size_t row) { return {data.data() + (row * columns), columns}; }
   std::span<const float> operator[](size_t row) const {
@@ -96,6 +99,8 @@ struct ModelInfo {
   std::string runtime;                         // Name and version.
   std::map<std::string, std::string> options;  // The runtime's, where not default.
   std::string input;                           // The input and its preprocessing, in words.
+  Port port;                                   // With the shape that one input has.
+  Preprocessing preprocessing;                 // With the scale and the layout settled.
   int classes = 0;
   bool gives_probabilities = false;
   std::vector<Layer> layers;

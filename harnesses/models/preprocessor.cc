@@ -20,6 +20,8 @@ Preprocessor::Preprocessor(const ModelSpec& spec, const Port& port, const Space&
   scale_ = steps_.scale.value_or(image && !port.whole() ? 1.0 / 255 : 1.0);
   channels_ = fit->frame.back();
   channels_first_ = fit->channels_first;
+  steps_.scale = scale_;
+  steps_.layout = channels_first_ ? Layout::kChannelsFirst : Layout::kChannelsLast;
   port_.shape = fit->shape;
   shape_ = fit->shape;
   shape_[0] = -1;

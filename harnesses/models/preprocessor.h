@@ -17,6 +17,9 @@ class Preprocessor {
   // `rows` holds one flat input a row. The result keeps its type and device.
   at::Tensor operator()(const at::Tensor& rows) const;
 
+  const Port& port() const { return port_; }
+  const Preprocessing& steps() const { return steps_; }
+
   // "1x28x28 float32 = value / 255"
   std::string Describe() const;
 

@@ -1,0 +1,82 @@
+// Every value may move by a bounded amount. The parameters are the values themselves.
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "harnesses/domains/constraint.h"
+
+namespace dxp {
+namespace {
+
+class LinfRegion : public Region {
+ public:
+  LinfRegion(RootPtr seed, const Space& space, double bound)
+      : Region({std::move(seed), {"linf", {{"linf", bound}}}}, space) {
+    const auto radius = static_cast<float>(bound);
+    box_ = {root(), root(), root(), radius, {1, space.size(), 1}};
+    if (space.kind == InputKind::kImage) box_.grid = space.shape;
+    for (float& low : box_.low) low = std::max(low - radius, space.low);
+    for (float& high : box_.high) high = std::min(high + radius, space.high);
+    if (space.whole) return;
+    // A sum of floats may round outwards.
+    for (size_t i = 0; i < root().size(); ++i) {
+      for (float* edge : {&box_.low[i], &box_.high[i]}) {
+        while (std::abs(double{*edge} - root()[i]) > bound)
+          *edge = std::nextafter(*edge, root()[i]);
+      }
+    }
+  }
+
+  void Render(const Point& point, Values& values) const override {
+    values = point;
+    Settle(values);
+  }
+
+  Point PullBack(const Point& /*point*/, std::span<const float> gradient) const override {
+    return {gradient.begin(), gradient.end()};
+  }
+
+  Point Locate(const Values& values) const override { return values; }
+
+  bool Contains(const Values& values) const override {
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (!(values[i] >= box_.low[i] && values[i] <= box_.high[i])) return false;
+    }
+    return true;
+  }
+};
+
+class Linf : public Constraint {
+ public:
+  Linf(Space space, double bound) : space_(std::move(space)), bound_(bound) {}
+
+  std::string name() const override { return "linf"; }
+
+  std::string Describe() const override {
+    return fmt::format("each value moves by at most {:.6g}", bound_);
+  }
+
+  std::unique_ptr<Region> Open(RootPtr root,
+                               const std::vector<int>& /*parameters*/) const override {
+    return std::make_unique<LinfRegion>(std::move(root), space_, bound_);
+  }
+
+ private:
+  Space space_;
+  double bound_;
+};
+
+// Faint noise in either case: line art bears more than a photograph.
+double DefaultBound(const Space& space) {
+  if (space.kind == InputKind::kImage) return space.shape[2] == 1 ? 16 : 8;
+  const double share = (double{space.high} - space.low) / 32;
+  return space.whole ? std::max(1.0, std::round(share)) : share;
+}
+
+}  // namespace
+
+std::unique_ptr<Constraint> MakeLinf(const Space& space, std::optional<double> bound) {
+  return std::make_unique<Linf>(space, bound.value_or(DefaultBound(space)));
+}
+
+}  // namespace dxp

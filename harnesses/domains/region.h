@@ -1,0 +1,56 @@
+// Where one lineage may go. Every constraint is a box of parameters with a differentiable map to
+// inputs, so a mutator is written once for all of them, and no step can leave the budget.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "corpus/input.h"
+
+namespace dxp {
+
+// A place in a region, unrounded.
+using Point = std::vector<float>;
+
+struct Box {
+  Point low;
+  Point high;
+  Point rest;        // The point that gives the root.
+  float radius = 0;  // A step of this length is a full one.
+  Shape grid;        // Rows, columns and depth: which parameters are neighbours.
+};
+
+class Region {
+ public:
+  Region(Origin origin, Space space) : origin_(std::move(origin)), space_(std::move(space)) {}
+  virtual ~Region() = default;
+
+  const Origin& origin() const { return origin_; }
+  const Box& box() const { return box_; }
+
+  // The input at a point, clipped and rounded to what its file can hold.
+  virtual void Render(const Point& point, Values& values) const = 0;
+
+  // Turns a gradient by the input at `point` into one by the parameters.
+  virtual Point PullBack(const Point& point, std::span<const float> gradient) const = 0;
+
+  // The point nearest to an input of this region.
+  virtual Point Locate(const Values& values) const = 0;
+
+  virtual bool Contains(const Values& values) const = 0;
+
+ protected:
+  const Values& root() const { return origin_.root->values; }
+  const Space& space() const { return space_; }
+
+  // Clips values to the space's range, and rounds them if it holds whole numbers.
+  void Settle(Values& values) const;
+
+  Box box_;
+
+ private:
+  Origin origin_;
+  Space space_;
+};
+
+}  // namespace dxp

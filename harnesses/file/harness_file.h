@@ -1,0 +1,21 @@
+// Harness files, in TOML. docs/harness-files.md lists the keys.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "corpus/files.h"
+#include "harnesses/harness_spec.h"
+
+namespace dxp {
+
+// Reads the preset of that name, or else the file. Paths in a file are relative to its folder.
+// Throws an InputError.
+HarnessSpec ReadHarness(const std::string& name);
+
+// The text of a preset, or null.
+const char* FindPreset(const std::string& name);
+
+std::vector<std::string> PresetNames();
+
+}  // namespace dxp

@@ -1,0 +1,37 @@
+#include <map>
+
+#include "harnesses/file/harness_file.h"
+
+namespace dxp {
+namespace {
+
+const std::map<std::string, const char*>& Presets() {
+  static const std::map<std::string, const char*> kPresets = {
+      {"mnist", R"(
+        [input]
+        size = [28, 28]
+      )"},
+      {"imagenet", R"(
+        [defaults]
+        mean = [0.485, 0.456, 0.406]
+        std = [0.229, 0.224, 0.225]
+        [input]
+        size = [224, 224]
+      )"},
+  };
+  return kPresets;
+}
+
+}  // namespace
+
+const char* FindPreset(const std::string& name) {
+  return Presets().contains(name) ? Presets().at(name) : nullptr;
+}
+
+std::vector<std::string> PresetNames() {
+  std::vector<std::string> names;
+  for (const auto& [name, text] : Presets()) names.push_back(name);
+  return names;
+}
+
+}  // namespace dxp

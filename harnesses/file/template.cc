@@ -1,0 +1,116 @@
+#include "harnesses/file/template.h"
+
+#include <fmt/ranges.h>
+
+#include "corpus/json.h"
+#include "harnesses/models/input_fit.h"
+
+namespace dxp {
+namespace {
+
+// One setting: live if the user has given it, else commented out with an example. JSON's strings,
+// numbers and lists are valid TOML.
+template <typename T>
+std::string Line(const std::string& key, bool given, const T& value, const Json& example,
+                 const std::string& comment) {
+  const std::string setting =
+      fmt::format("{}{} = {}", given ? "" : "# ", key, ToLine(given ? Json(value) : example));
+  return fmt::format("{:<34} # {}\n", setting, comment);
+}
+
+template <typename T>
+std::string Line(const std::string& key, const T& value, const Json& example,
+                 const std::string& comment) {
+  return Line(key, !value.empty(), value, example, comment);
+}
+
+std::string ImageLines(const Inspection& model) {
+  const Preprocessing& steps = model.spec.preprocessing;
+  const std::optional<ImagePort> port = AsImagePort(model.declared, steps.layout);
+  const Shape size = port && port->height > 0 ? Shape{port->height, port->width} : Shape{224, 224};
+  const char* layout = !port || port->channels_first ? "nchw" : "nhwc";
+  return Line("resize", steps.resize, size, "Height and width, for this model alone.") +
+         Line("crop", steps.crop, size, "The centre, after resizing.") +
+         Line("channels", steps.bgr, "bgr", "rgb", "Or \"bgr\".") +
+         Line("layout", steps.layout != Layout::kAuto,
+              steps.layout == Layout::kChannelsLast ? "nhwc" : "nchw", layout,
+              R"("nchw" or "nhwc"; told from the shape if left out.)");
+}
+
+Json Nested(const FixedInput& input, size_t depth, size_t& next) {
+  if (depth == input.shape.size()) return input.values[next++];
+  Json list = Json::array();
+  for (int64_t i = 0; i < input.shape[depth]; ++i) list.push_back(Nested(input, depth + 1, next));
+  return list;
+}
+
+template <typename Map, typename Render>
+std::string InlineTable(const std::string& key, const Map& map, const Render& render,
+                        const std::string& example, const std::string& comment) {
+  std::vector<std::string> pairs;
+  pairs.reserve(map.size());
+  for (const auto& [name, value] : map)
+    pairs.push_back(ToLine(name) + " = " + ToLine(render(value)));
+  const std::string setting = map.empty()
+                                  ? fmt::format("# {} = {{ {} }}", key, example)
+                                  : fmt::format("{} = {{ {} }}", key, fmt::join(pairs, ", "));
+  return fmt::format("{:<34} # {}\n", setting, comment);
+}
+
+std::string ModelSection(const Inspection& model, const Path& folder) {
+  const ModelSpec& spec = model.spec;
+  const Preprocessing& steps = spec.preprocessing;
+  const bool image = !model.space || model.space->kind == InputKind::kImage;
+  const bool colour = image && (!model.space || model.space->shape[2] == 3);
+  const std::string path =
+      IsCommand(spec.path) ? spec.path : std::filesystem::proximate(spec.path, folder).string();
+  std::string text = fmt::format("\n[[model]]\npath = {}\n", ToLine(path));
+  text += model.info ? fmt::format("# It is fed {}, and gives {} scores.\n", model.info->input,
+                                   model.info->classes)
+                     : fmt::format("# It did not run: {}\n", model.problem);
+  if (image) text += ImageLines(model);
+  text += Line("scale", steps.scale.has_value(), steps.scale.value_or(1),
+               image && !model.declared.whole() ? Json("1/255") : Json(1),
+               "The model sees (value * scale - mean) / std.");
+  text += Line("mean", steps.mean, colour ? Json{0.485, 0.456, 0.406} : Json(0),
+               "One number, or one for each channel.");
+  text += Line("std", steps.std, colour ? Json{0.229, 0.224, 0.225} : Json(1), "Likewise.");
+  text += Line("input", spec.input, model.declared.name, "The input that is fuzzed.");
+  text += Line("output", spec.output, 0, "The name or index of the class scores.");
+  text += Line("output_kind", spec.output_kind != OutputKind::kAuto,
+               spec.output_kind == OutputKind::kLogits ? "logits" : "probabilities",
+               model.info && model.info->gives_probabilities ? "probabilities" : "logits",
+               "Told from the values if left out.");
+  const bool layered = model.info && !model.info->layers.empty();
+  text += Line("layers", spec.layers, Json::array({layered ? model.info->layers[0].name : "*"}),
+               "Patterns of the layers that count; see -inspect=1.");
+  const auto nested = [](const FixedInput& input) {
+    size_t next = 0;
+    return Nested(input, 0, next);
+  };
+  text +=
+      InlineTable("fixed", spec.fixed_inputs, nested, "mask = 1", "Values of the other inputs.");
+  return text + InlineTable("options", spec.options, std::identity(), "opt = \"none\"",
+                            "For the model's runtime.");
+}
+
+}  // namespace
+
+std::string HarnessTemplate(const HarnessSpec& spec, const std::vector<Inspection>& models,
+                            const Path& folder) {
+  std::string text =
+      "# A harness file for dxp-fuzz: dxp-fuzz CORPUS SEEDS -harness=THIS_FILE\n"
+      "# Paths are relative to this file. Lines that start with # show what can be set.\n"
+      "version = 1\n";
+  text += Line("classes", spec.class_names, "classes.txt", "A file with a name a line, or a list.");
+  text += "\n[input]\n";
+  text += Line("size", spec.input.size, {224, 224}, "Image seeds are scaled and cropped to this.");
+  text += Line("range", spec.input.range, {0, 1}, "A tensor's least and largest value.");
+  text += Line("constraint", spec.constraints, ConstraintNames(), "What may change.");
+  if (!spec.bounds.contains("linf")) text += Line("linf", false, 0, 8, "In the input's own units.");
+  for (const auto& [name, bound] : spec.bounds) text += fmt::format("{} = {}\n", name, bound);
+  for (const Inspection& model : models) text += ModelSection(model, folder.empty() ? "." : folder);
+  return text;
+}
+
+}  // namespace dxp

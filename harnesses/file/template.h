@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harnesses/inspect.h"
+
+namespace dxp {
+
+// A commented harness file for these models that changes nothing until it is edited. Paths are
+// written relative to `folder`.
+std::string HarnessTemplate(const HarnessSpec& spec, const std::vector<Inspection>& models,
+                            const Path& folder);
+
+}  // namespace dxp

@@ -1,0 +1,103 @@
+#include "harnesses/harness.h"
+
+#include <algorithm>
+
+#include "harnesses/models/device.h"
+
+namespace dxp {
+namespace {
+
+// A few seeds from all over the set, since neighbours are often alike.
+std::vector<Values> Probes(const std::vector<Sample>& samples) {
+  const size_t count = std::min<size_t>(3, samples.size());
+  std::vector<Values> probes;
+  for (size_t i = 0; i < count; ++i) {
+    const Sample& sample = samples[i * samples.size() / count];
+    probes.push_back(sample.origin ? sample.origin->root->values : sample.values);
+  }
+  return probes;
+}
+
+void CheckClasses(const Harness& harness) {
+  const ModelInfo& first = harness.models[0]->info();
+  for (const auto& model : harness.models) {
+    if (model->info().classes == first.classes) continue;
+    throw InputError(
+        "the class counts differ: {} gives {} scores, but {} gives {}. Compare models for one job, "
+        "or set `output` in a harness file.",
+        first.source, first.classes, model->info().source, model->info().classes);
+  }
+  if (!harness.class_names.empty() && std::ssize(harness.class_names) != first.classes) {
+    throw InputError("the harness names {} classes, but {} gives {} scores.",
+                     harness.class_names.size(), first.source, first.classes);
+  }
+}
+
+}  // namespace
+
+std::string Harness::NameOf(int label) const {
+  if (label == kNoLabel) return "nan";
+  if (class_names.empty()) return std::to_string(label);
+  return fmt::format("{} ({})", label, class_names[label]);
+}
+
+Confirmed Harness::Confirm(std::span<const float> input) const {
+  Confirmed confirmed{.scores = Matrix(models.size(), classes())};
+  for (size_t i = 0; i < models.size(); ++i) {
+    const Confirmation answer = models[i]->Confirm(input);
+    std::ranges::copy(answer.scores, confirmed.scores[i].begin());
+    if (confirmed.detail.empty()) confirmed.detail = answer.error;
+  }
+  Verdict& verdict = confirmed.verdict = oracle->Judge(confirmed.scores);
+  if (!confirmed.detail.empty()) verdict.kind = Verdict::Kind::kError;
+  if (verdict.kind == Verdict::Kind::kNan) {
+    const auto failed = std::ranges::find(verdict.labels, kNoLabel) - verdict.labels.begin();
+    confirmed.detail = models[failed]->FirstNonFinite(input);
+  }
+  return confirmed;
+}
+
+std::unique_ptr<Region> Harness::RegionOf(const Input& input) const {
+  for (const auto& constraint : constraints) {
+    if (constraint->name() != input.origin.rule.constraint) continue;
+    auto region = constraint->Open(input.origin.root, input.origin.rule.parameters);
+    if (region && region->Contains(input.values)) return region;
+  }
+  return nullptr;
+}
+
+LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
+                          const LoadOptions& options) {
+  const std::string device = ResolveDevice(options.device);
+  Harness harness{.oracle = MakeTopOneOracle(options.min_margin), .class_names = spec.class_names};
+  std::vector<ModelFile> files;
+  std::vector<uint64_t> hashes;
+  for (const ModelSpec& model : spec.models) {
+    const ModelFile& file = files.emplace_back(model);
+    harness.consumers.push_back({model, file.port()});
+    hashes.push_back(file.hash());
+  }
+  LoadedSeeds seeds = LoadSeeds(sources, harness.consumers, spec.input, options.messages);
+  harness.space = seeds.space;
+
+  for (const std::string& name :
+       spec.constraints.empty() ? std::vector<std::string>{"linf"} : spec.constraints) {
+    const auto bound = spec.bounds.find(name);
+    harness.constraints.push_back(MakeConstraint(
+        name, seeds.space, bound == spec.bounds.end() ? std::optional<double>() : bound->second));
+  }
+
+  BindOptions bind{seeds.space, Probes(seeds.samples), device, false, options.messages};
+  for (ModelFile& file : files) {
+    // One file under two sets of options has one graph, so only the runtime shows the difference.
+    bind.score_by_runtime = std::ranges::any_of(files, [&](const ModelFile& other) {
+      return !other.spec().options.empty() &&
+             hashes[&other - files.data()] == hashes[&file - files.data()];
+    });
+    harness.models.push_back(std::move(file).Bind(bind));
+  }
+  CheckClasses(harness);
+  return {std::move(harness), std::move(seeds.samples), device};
+}
+
+}  // namespace dxp

@@ -1,0 +1,58 @@
+// Everything that is under test, ready to run: the models, the inputs' space with its valid
+// changes, and what counts as a finding.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "harnesses/domains/constraint.h"
+#include "harnesses/models/model_file.h"
+#include "harnesses/oracles/oracle.h"
+#include "harnesses/seeds/seeds.h"
+
+namespace dxp {
+
+// The verdict of the untouched models, each in its own runtime.
+struct Confirmed {
+  Verdict verdict;
+  Matrix scores;
+  std::string detail;  // The first bad node for NaN; the runtime's message for an error.
+};
+
+struct Harness {
+  Space space;
+  std::vector<std::unique_ptr<Model>> models;
+  std::vector<std::unique_ptr<Constraint>> constraints;
+  std::unique_ptr<Oracle> oracle;
+  std::vector<std::string> class_names;
+  std::vector<Consumer> consumers;
+
+  int classes() const { return models[0]->info().classes; }
+
+  // "281 (tabby)", "7", or "nan".
+  std::string NameOf(int label) const;
+
+  Confirmed Confirm(std::span<const float> input) const;
+
+  // The region that an input with this origin lies in under today's constraints, or null.
+  std::unique_ptr<Region> RegionOf(const Input& input) const;
+};
+
+struct LoadOptions {
+  std::string device = "auto";
+  float min_margin = 0.1F;
+  Messages messages;
+};
+
+struct LoadedHarness {
+  Harness harness;
+  std::vector<Sample> samples;
+  std::string device;
+};
+
+// Loads the models and the seeds, and fits them to each other. Throws an InputError.
+LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
+                          const LoadOptions& options);
+
+}  // namespace dxp

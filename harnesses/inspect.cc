@@ -1,0 +1,61 @@
+#include "harnesses/inspect.h"
+
+#include <array>
+
+#include "corpus/hash.h"
+#include "corpus/text.h"
+
+namespace dxp {
+
+std::vector<Inspection> Inspect(const HarnessSpec& spec, SeedSources sources,
+                                const Messages& messages) {
+  sources.max_seeds = 1;
+  const bool has_seeds = !sources.data_sets.empty() || !sources.paths.empty();
+  std::vector<Inspection> inspections;
+  for (const ModelSpec& model : spec.models) {
+    ModelFile file(model);
+    Inspection& inspection = inspections.emplace_back(Inspection{model, file.port()});
+    const Consumer consumer{model, file.port()};
+    try {
+      std::optional<LoadedSeeds> seeds;
+      try {
+        if (has_seeds) seeds = LoadSeeds(sources, {consumer}, spec.input, {});
+      } catch (const InputError& error) {
+        messages.warning(error.what());
+      }
+      if (!seeds) seeds = InventSeeds(consumer, spec.input);
+      if (!seeds) throw InputError("it declares no input shape. Give it a seed to run on.");
+      const BindOptions options{seeds->space, {seeds->samples[0].values}, "cpu", false, messages};
+      inspection.info = std::move(file).Bind(options)->info();
+      inspection.space = seeds->space;
+    } catch (const InputError& error) {
+      inspection.problem = error.what();
+    }
+  }
+  return inspections;
+}
+
+std::string Describe(const Inspection& inspection) {
+  const Port& port = inspection.declared;
+  std::string text = fmt::format(
+      "{}\n  input    {}{} {}\n", inspection.spec.name, port.name.empty() ? "" : port.name + ": ",
+      port.shape.empty() ? "any shape," : Describe(port.shape), port.type);
+  if (!inspection.info) return text + fmt::format("  not run: {}\n", inspection.problem);
+  const ModelInfo& info = *inspection.info;
+  text += fmt::format("  fed      {}\n  output   {} {}\n  runtime  {}\n  hash     {}\n", info.input,
+                      info.classes, info.gives_probabilities ? "probabilities" : "logits",
+                      info.runtime, Hex(info.hash));
+  if (!info.white_box()) return text + fmt::format("  black box: {}\n", info.black_box_reason);
+
+  text += fmt::format("  neurons  {} in {}; white box, {}\n", info.neurons,
+                      Count(info.layers.size(), "layer"),
+                      info.batches ? "runs in batches" : "runs one input at a time");
+  constexpr std::array kKinds = {"convolution", "dense", "pooling", "softmax"};
+  for (const Layer& layer : info.layers) {
+    text += fmt::format("    {:>6}  {:<11}  {}\n", layer.size,
+                        kKinds.at(static_cast<size_t>(layer.kind)), layer.name);
+  }
+  return text;
+}
+
+}  // namespace dxp

@@ -1,0 +1,144 @@
+#include "harnesses/seeds/sample.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "corpus/formats/formats.h"
+#include "harnesses/models/input_fit.h"
+
+namespace dxp {
+namespace {
+
+// One way to read an array.
+struct Reading {
+  InputKind kind;
+  Shape shape;
+  bool rows;
+  bool planar = false;  // An image stored channels first.
+};
+
+Shape Squeezed(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+std::vector<Reading> ReadingsOf(const Block& block, bool data_set, const Consumer& first) {
+  const Shape& all = block.array.shape;
+  if (all.empty()) return {};
+  const Shape row(all.begin() + 1, all.end());
+  std::vector<std::pair<Shape, bool>> divisions{{all, false}};
+  if (!row.empty()) {
+    const bool has_batch =
+        first.port.shape.empty() ? data_set || all[0] == 1 : first.port.shape.size() == all.size();
+    divisions.emplace(has_batch ? divisions.begin() : divisions.end(), row, true);
+  }
+  if (block.content == Block::Content::kRows) divisions = {{row, true}};
+
+  std::vector<Reading> readings;
+  const bool may_be_images =
+      block.array.type == "uint8" && (block.content == Block::Content::kRows ||
+                                      first.port.shape.empty() || first.port.shape.size() == 4);
+  const auto is_depth = [](int64_t size) { return size == 1 || size == 3; };
+  for (const auto& [shape, rows] : divisions) {
+    if (!may_be_images) break;
+    if (shape.size() == 2) readings.push_back({InputKind::kImage, {shape[0], shape[1], 1}, rows});
+    if (shape.size() != 3) continue;
+    if (is_depth(shape[2])) {
+      readings.push_back({InputKind::kImage, shape, rows});
+    } else if (is_depth(shape[0])) {
+      readings.push_back({InputKind::kImage, {shape[1], shape[2], shape[0]}, rows, true});
+    }
+  }
+  for (const auto& [shape, rows] : divisions) readings.push_back({InputKind::kTensor, shape, rows});
+  return readings;
+}
+
+Values Interleave(const Values& planes, int64_t channels) {
+  Values image(planes.size());
+  const size_t area = planes.size() / channels;
+  for (size_t i = 0; i < planes.size(); ++i)
+    image[((i % area) * channels) + (i / area)] = planes[i];
+  return image;
+}
+
+void Divide(const Block& block, const Reading& reading, const Sample& file, size_t most,
+            std::vector<Sample>& samples) {
+  const int64_t size = Volume(reading.shape);
+  const int64_t count = reading.rows ? block.array.shape[0] : 1;
+  const std::string name = block.member.empty() ? file.name : file.name + ":" + block.member;
+  for (int64_t row = 0; row < count && samples.size() < most; ++row) {
+    Sample& sample = samples.emplace_back(file);
+    sample.kind = reading.kind;
+    sample.shape = reading.shape;
+    sample.whole = !block.array.type.starts_with("float");
+    const auto start = block.array.values.begin() + (row * size);
+    sample.values.assign(start, start + size);
+    if (reading.planar) sample.values = Interleave(sample.values, reading.shape[2]);
+    const bool numbered = count > 1 || block.content == Block::Content::kRows;
+    sample.name = numbered ? fmt::format("{}#{}", name, row) : name;
+    if (!sample.whole &&
+        !std::ranges::all_of(sample.values, [](float x) { return std::isfinite(x); })) {
+      throw InputError("{} holds NaN or Inf{}.", file.file.string(),
+                       numbered ? fmt::format(" in row {}", row) : "");
+    }
+  }
+}
+
+}  // namespace
+
+bool Consumer::Takes(InputKind kind, const Shape& shape) const {
+  const std::optional<InputFit> fit = FitInput(port, spec.preprocessing, kind, shape);
+  if (!fit || kind == InputKind::kImage) return fit.has_value();
+  // Flattening keeps a tensor's meaning, but 32x32x3 read as 3x32x32 would be scrambled.
+  const Shape given = Squeezed(shape);
+  const Shape taken = Squeezed(fit->shape);
+  return given == taken || given.size() <= 1 || taken.size() <= 1;
+}
+
+void ThrowMismatch(const Sample& sample, const Consumer& consumer) {
+  throw Mismatch(
+      "{} {} {}, but {} takes {}. {}", sample.file.string(),
+      sample.name.find('#') == std::string::npos ? "is" : "holds",
+      Describe(sample.kind, sample.shape), consumer.spec.path, DescribeOneInput(consumer.port),
+      sample.kind == InputKind::kImage ? "Set `resize` in a harness file, or use other seeds."
+                                       : "Save the seeds in that shape.");
+}
+
+std::vector<Sample> ReadSamples(const SampleSource& source, const std::vector<Consumer>& consumers,
+                                size_t most) {
+  const std::string bytes = ReadFile(source.file);
+  const Decoded decoded = Decode(bytes, source.file.string(), most);
+  const Sample file{
+      .name = source.name, .file = source.file, .bytes = bytes.size(), .origin = decoded.origin};
+  const auto refuses = [&](const Reading& reading) {
+    return std::ranges::find_if_not(
+        consumers, [&](const Consumer& one) { return one.Takes(reading.kind, reading.shape); });
+  };
+
+  std::vector<Sample> samples;
+  std::optional<Reading> unsuited;
+  for (const Block& block : decoded.blocks) {
+    if (block.array.values.empty()) continue;
+    if (block.content == Block::Content::kImage || decoded.origin) {
+      const bool image = block.content == Block::Content::kImage;
+      Divide(block, {image ? InputKind::kImage : InputKind::kTensor, block.array.shape, false},
+             file, most, samples);
+      continue;
+    }
+    const std::vector<Reading> readings = ReadingsOf(block, source.data_set, consumers[0]);
+    const auto suited = std::ranges::find(readings, consumers.end(), refuses);
+    if (suited != readings.end()) {
+      Divide(block, *suited, file, most, samples);
+    } else if (!readings.empty() && !unsuited) {
+      unsuited = readings[0];
+      // Images of another size may still be scaled to fit.
+      if (decoded.blocks.size() == 1) Divide(block, *unsuited, file, most, samples);
+    }
+  }
+  if (!samples.empty()) return samples;
+  if (!unsuited) throw InputError("{} holds no inputs.", source.file.string());
+  ThrowMismatch({.kind = unsuited->kind, .shape = unsuited->shape, .file = source.file},
+                *refuses(*unsuited));
+}
+
+}  // namespace dxp

@@ -1,0 +1,31 @@
+// Reads data sets, folders and files into inputs of one space.
+#pragma once
+
+#include <limits>
+
+#include "harnesses/harness_spec.h"
+#include "harnesses/seeds/sample.h"
+
+namespace dxp {
+
+struct SeedSources {
+  // Files must be readable. In a folder, one that is not is skipped with a warning.
+  std::vector<Path> data_sets;
+  std::vector<Path> paths;
+  size_t max_seeds = std::numeric_limits<size_t>::max();  // Files with an origin do not count.
+};
+
+struct LoadedSeeds {
+  Space space;
+  std::vector<Sample> samples;  // At least one, in the order of their sources.
+};
+
+// Throws an InputError if there are none, or if one does not suit the models.
+LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& consumers,
+                      const InputSpec& spec, const Messages& messages);
+
+// Noise of a shape that the model takes, for when there are no seeds. Nothing if the model does
+// not declare its shape.
+std::optional<LoadedSeeds> InventSeeds(const Consumer& consumer, const InputSpec& spec);
+
+}  // namespace dxp
