@@ -1,0 +1,80 @@
+#include "mutators/descent.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "mutators/boundary.h"
+#include "mutators/moves.h"
+
+namespace dxp {
+namespace {
+
+// A twin that differs by noise may flip a little before the victim does.
+float NearEnough(const Survey& survey, int victim, float margin) {
+  constexpr float kNoiseOfTwins = 1;
+  const float gap = survey.TwinGap(victim);
+  return gap < kNoiseOfTwins ? margin + (2 * gap) : margin;
+}
+
+int Rival(std::span<const float> scores, int label, int rank) {
+  if (LabelOf(scores) == kNoLabel) return -1;
+  std::vector<int> classes(scores.size());
+  std::iota(classes.begin(), classes.end(), 0);
+  std::erase(classes, label);
+  const auto chosen = classes.begin() + ((rank - 1) % std::ssize(classes));
+  std::ranges::nth_element(classes, chosen, std::greater(), [&](int one) { return scores[one]; });
+  return *chosen;
+}
+
+}  // namespace
+
+Task<Result> Descend(Lineage& lineage, const Survey& survey, Descent plan) {
+  const float margin = lineage.harness().oracle->min_margin();
+  Aim aim{plan.victim, {.index = lineage.label()}, -1};
+  Point point = co_await lineage.Begin(aim);
+  const Box& box = lineage.box();
+  if (plan.rank > 0) {
+    const Answer start = co_await lineage.Score(plan.victim, point);
+    aim.objective.rival = Rival(start.scores[0], lineage.label(), plan.rank);
+  }
+  if (plan.scatter > 0) Jitter(box, plan.scatter, lineage.rng(), point);
+
+  Result result;
+  Point before = box.rest;
+  Point best = point;
+  Point momentum;
+  for (int step = 0; step <= plan.steps; ++step) {
+    const bool last = step == plan.steps;
+    const Answer answer =
+        co_await (last ? lineage.Score(plan.victim, point) : lineage.Slope(aim, point));
+    const float lead = LeadOf(answer.scores[0], lineage.label());
+    if (!(lead > -margin)) {
+      co_return {co_await Separate(lineage, plan.victim, before, point), -margin};
+    }
+    if (lead < result.lead) {
+      result.lead = lead;
+      best = point;
+    }
+    if (last) break;
+    const float promise = Reach(box, answer.gradient, -1, point);
+    if (answer.objective > plan.patience * promise + NearEnough(survey, plan.victim, margin)) {
+      result.lead = std::min(result.lead, answer.objective - promise);
+      break;
+    }
+    // Long steps find the corner of the box; short ones settle the values that are in doubt.
+    const float progress = static_cast<float>(step) / plan.steps;
+    before = point;
+    Blend(answer.gradient, 1, 0.5F, momentum);
+    Step(box, momentum, -std::max(0.125F, 1.25F * (1 - progress) * (1 - progress)), point);
+  }
+
+  // A black box has no search of its own, and may have flipped where the victim did not.
+  const auto hidden = [](const auto& model) { return !model->info().white_box(); };
+  if (result.lead < NearEnough(survey, plan.victim, margin) ||
+      std::ranges::any_of(lineage.harness().models, hidden)) {
+    result.found = co_await Separate(lineage, plan.victim, box.rest, best);
+  }
+  co_return result;
+}
+
+}  // namespace dxp

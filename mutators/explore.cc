@@ -1,0 +1,44 @@
+// Gradient steps toward any of the nearer classes, from any parent in the corpus. It finds further
+// buckets for seeds that are split already, and starts where coverage has led.
+#include "mutators/descent.h"
+
+namespace dxp {
+namespace {
+
+class ExploreMutator : public Mutator {
+ public:
+  ExploreMutator(const Scene& scene, std::vector<int> victims)
+      : scene_(scene), victims_(std::move(victims)) {}
+
+  std::string name() const override { return "explore"; }
+
+  std::optional<Job> Plan(Rng& rng) override {
+    constexpr int kRanks = 9;
+    const Descent plan{.victim = victims_[rng.Below(victims_.size())],
+                       .rank = 1 + static_cast<int>(rng.Below(1 + rng.Below(kRanks))),
+                       .steps = 8,
+                       .scatter = rng.Uniform(0, 0.5F),
+                       .patience = 2};
+    return Job{scene_.corpus.Pick(rng), scene_.AnyConstraint(rng),
+               [survey = &scene_.survey, plan](Lineage& lineage) {
+                 return Descend(lineage, *survey, plan);
+               }};
+  }
+
+ private:
+  Scene scene_;
+  std::vector<int> victims_;
+};
+
+}  // namespace
+
+void AddExploreMutator(const Scene& scene, Mutators& mutators) {
+  std::vector<int> victims;
+  for (int model = 0; model < scene.models(); ++model) {
+    if (scene.info(model).white_box()) victims.push_back(model);
+  }
+  if (scene.models() < 2 || victims.empty()) return;
+  mutators.push_back(std::make_unique<ExploreMutator>(scene, std::move(victims)));
+}
+
+}  // namespace dxp

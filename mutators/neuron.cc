@@ -1,0 +1,149 @@
+// Gradient steps toward dormant neurons, and past the ends of every neuron's range. Each neuron is
+// pushed from the seeds that excite it most. One that stays dormant is tried ever more rarely.
+#include <fmt/ranges.h>
+
+#include <queue>
+
+#include "corpus/text.h"
+#include "mutators/ascent.h"
+
+namespace dxp {
+namespace {
+
+constexpr int kTriesBeforeDead = 4;
+
+struct Target {
+  int model;
+  const Layer* layer;
+  int neuron;
+  Push push;
+  bool dormant;  // No input so far has made it fire.
+  int tries = 0;
+  int findings = 0;
+
+  bool dead() const { return dormant && tries >= kTriesBeforeDead; }
+
+  // When its next turn comes. Pushing up finds most, and a push that has found is worth repeating.
+  float Turn() const {
+    const float wait = push == Push::kUp ? 1 : 2.5F;
+    const float turn = wait * (tries + (dormant ? 0.0F : 0.5F)) / (1 + (4 * findings));
+    return dead() ? 4 * turn : turn;
+  }
+};
+
+class NeuronMutator : public Mutator {
+ public:
+  explicit NeuronMutator(const Scene& scene) : scene_(scene) {
+    for (int model = 0; model < scene.models(); ++model) {
+      for (const Layer& layer : scene.info(model).layers) AddTargets(model, layer);
+    }
+    for (size_t i = 0; i < targets_.size(); ++i) Enqueue(i);
+  }
+
+  bool idle() const { return targets_.empty(); }
+  std::string name() const override { return "neuron"; }
+
+  std::optional<Job> Plan(Rng& rng) override {
+    if (turns_.empty()) return std::nullopt;
+    const size_t index = std::get<2>(turns_.top());
+    turns_.pop();
+    const Target& target = targets_[index];
+    const auto& leaders = scene_.survey.leaders(target.model, target.neuron, target.push).best;
+    const bool fresh = target.tries < std::ssize(leaders);
+    const auto& leader = leaders[fresh ? target.tries : rng.Below(leaders.size())];
+    const bool from_leader = leader.value > -INFINITY && (fresh || rng.Chance(0.25F));
+    const Aim aim{target.model,
+                  {target.push == Push::kPeak ? Objective::Kind::kPeak : Objective::Kind::kDrive,
+                   target.neuron},
+                  target.push == Push::kDown ? -1.0F : 1.0F};
+    const int steps = fresh ? 10 : 16;
+    const float scatter = from_leader && !fresh ? 1 : 0;
+    return Job{from_leader ? Parent{leader.seed} : scene_.corpus.Pick(rng),
+               scene_.AnyConstraint(rng),
+               [survey = &scene_.survey, aim, steps, scatter](Lineage& lineage) {
+                 return Ascend(lineage, *survey, aim, steps, scatter);
+               },
+               [this, index](const Result& result) { Learn(index, result); }};
+  }
+
+  std::vector<std::string> Notes() const override {
+    constexpr size_t kListed = 12;
+    std::vector<std::string> notes;
+    for (int model = 0; model < scene_.models(); ++model) {
+      std::vector<std::string> dead;
+      for (const Target& target : targets_) {
+        if (target.model != model || !target.dead()) continue;
+        dead.push_back(
+            fmt::format("{}[{}]", target.layer->name, target.neuron - target.layer->first));
+      }
+      if (dead.empty()) continue;
+      const std::string count = Count(dead.size(), "dead neuron");
+      if (dead.size() > kListed) {
+        dead.resize(kListed);
+        dead.emplace_back("...");
+      }
+      notes.push_back(fmt::format("{} has {}, given up on: {}", scene_.info(model).name, count,
+                                  fmt::join(dead, " ")));
+    }
+    return notes;
+  }
+
+ private:
+  void AddTargets(int model, const Layer& layer) {
+    if (layer.kind == Layer::Kind::kSoftmax) return;  // That is the margin search.
+    for (int neuron = layer.first; neuron < layer.first + layer.size; ++neuron) {
+      if (HasTwin(model, neuron)) continue;
+      for (const Push push : kPushes) {
+        if (push == Push::kPeak && (layer.positions == 1 || layer.kind == Layer::Kind::kPool)) {
+          continue;
+        }
+        const bool dormant = push == Push::kUp && Top(model, neuron, push).value <= 0;
+        targets_.push_back({model, &layer, neuron, push, dormant});
+      }
+    }
+  }
+
+  const Leaders::Leader& Top(int model, int neuron, Push push) const {
+    return scene_.survey.leaders(model, neuron, push).best[0];
+  }
+
+  // Whether an earlier model has this very neuron, so that one push serves both.
+  bool HasTwin(int model, int neuron) const {
+    for (int other = 0; other < model; ++other) {
+      const auto same = [&](Push push) {
+        const auto& [value, seed] = Top(model, neuron, push);
+        return seed == Top(other, neuron, push).seed &&
+               std::abs(value - Top(other, neuron, push).value) <= 1e-4F * std::abs(value);
+      };
+      if (neuron < scene_.info(other).neurons && std::ranges::all_of(kPushes, same)) return true;
+    }
+    return false;
+  }
+
+  void Learn(size_t index, const Result& result) {
+    Target& target = targets_[index];
+    ++target.tries;
+    target.findings += result.found ? 1 : 0;
+    target.dormant = target.dormant && result.value <= 0 && !result.found;
+    Enqueue(index);
+  }
+
+  // Ties are broken by a hash, so that a short run samples all layers of a large model.
+  void Enqueue(size_t index) { turns_.emplace(targets_[index].Turn(), Rng(index).Next(), index); }
+
+  using Turn = std::tuple<float, uint64_t, size_t>;
+
+  Scene scene_;
+  std::vector<Target> targets_;
+  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns_;
+};
+
+}  // namespace
+
+void AddNeuronMutator(const Scene& scene, Mutators& mutators) {
+  if (scene.features.size() == 0) return;
+  auto mutator = std::make_unique<NeuronMutator>(scene);
+  if (!mutator->idle()) mutators.push_back(std::move(mutator));
+}
+
+}  // namespace dxp

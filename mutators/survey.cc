@@ -1,0 +1,48 @@
+#include "mutators/survey.h"
+
+#include <algorithm>
+
+#include "harnesses/oracles/oracle.h"
+
+namespace dxp {
+
+void Leaders::Offer(float value, size_t seed) {
+  if (!(value > best.back().value)) return;
+  auto* place = std::ranges::upper_bound(best, value, std::greater(), &Leader::value);
+  std::shift_right(place, best.end(), 1);
+  *place = {value, static_cast<uint32_t>(seed)};
+}
+
+Survey::Survey(const std::vector<int>& neurons_by_model)
+    : models_(std::ssize(neurons_by_model)), gaps_(models_ * models_) {
+  for (const int neurons : neurons_by_model) leaders_.emplace_back(neurons);
+}
+
+void Survey::Add(int label, const std::vector<Response>& responses, size_t row) {
+  const size_t seed = seeds_++;
+  for (const Response& response : responses) leads_.push_back(LeadOf(response.scores[row], label));
+  for (int model = 0; model < models_; ++model) {
+    for (int other = 0; other < models_; ++other) {
+      Gap& gap = gaps_[(model * models_) + other];
+      const float size = std::abs(lead(seed, model) - lead(seed, other));
+      if (std::isfinite(size)) gap = {gap.sum + size, std::max(gap.largest, size)};
+    }
+    const Response& response = responses[model];
+    for (size_t neuron = 0; neuron < leaders_[model].size(); ++neuron) {
+      auto& [up, down, peak] = leaders_[model][neuron];
+      up.Offer(response.drives[row][neuron], seed);
+      down.Offer(-response.drives[row][neuron], seed);
+      peak.Offer(response.peaks[row][neuron], seed);
+    }
+  }
+}
+
+float Survey::TwinGap(int model) const {
+  double least = INFINITY;
+  for (int other = 0; other < models_; ++other) {
+    if (other != model) least = std::min(least, gaps_[(model * models_) + other].sum / seeds_);
+  }
+  return least;
+}
+
+}  // namespace dxp
