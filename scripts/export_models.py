@@ -1,0 +1,178 @@
+#!/usr/bin/env python3
+"""Exports pretrained image classifiers as ONNX, torch.export (.pt2) and TorchScript (.pt).
+
+    scripts/export_models.py FOLDER [MODEL...] [--formats onnx,pt2,pt] [--int8 PHOTOS]
+
+A MODEL is the Hugging Face name of a timm or transformers image classifier. The exports take
+normalised images, so the -mean and -std flags that each needs are printed.
+"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+
+DEFAULT_MODELS = ["timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k", "google/vit-base-patch16-224"]
+PHOTO_SUFFIXES = {".jpeg", ".jpg", ".png"}
+
+
+@dataclass
+class Classifier:
+    """A network from normalised images, N x 3 x height x width, to logits."""
+
+    network: torch.nn.Module
+    height: int
+    width: int
+    mean: list[float]
+    std: list[float]
+
+    def example(self) -> tuple[torch.Tensor]:
+        # With a batch of one, torch.export would fix the batch size.
+        return (torch.zeros(2, 3, self.height, self.width),)
+
+    def read_photo(self, path: Path) -> Any:
+        with Image.open(path) as photo:
+            pixels = np.asarray(ImageOps.fit(photo.convert("RGB"), (self.width, self.height)))
+        normalised = (pixels / 255 - self.mean) / self.std
+        return np.ascontiguousarray(normalised.transpose(2, 0, 1)[None], np.float32)
+
+
+class Logits(torch.nn.Module):
+    """Unwraps the output of a transformers model, which torch.jit.trace cannot return."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, images: torch.Tensor) -> Any:
+        return self.model(images).logits
+
+
+def load_timm(name: str) -> Classifier:
+    import timm
+
+    network = timm.create_model(f"hf-hub:{name}", pretrained=True).eval()
+    config = timm.data.resolve_model_data_config(network)
+    _, height, width = config["input_size"]
+    return Classifier(network, height, width, list(config["mean"]), list(config["std"]))
+
+
+def load_transformers(name: str) -> Classifier:
+    from transformers import AutoImageProcessor, AutoModelForImageClassification
+
+    network = Logits(AutoModelForImageClassification.from_pretrained(name)).eval()
+    processor = AutoImageProcessor.from_pretrained(name)
+    height, width = processor(Image.new("RGB", (256, 256)))["pixel_values"][0].shape[-2:]
+    return Classifier(network, height, width, list(processor.image_mean), list(processor.image_std))
+
+
+def load(name: str) -> Classifier:
+    return load_timm(name) if name.startswith("timm/") else load_transformers(name)
+
+
+def file_stem(name: str) -> str:
+    """resnet18 for timm/resnet18.a1_in1k."""
+    last = name.rsplit("/", 1)[-1]
+    return last.split(".")[0] if name.startswith("timm/") else last
+
+
+def export_onnx(classifier: Classifier, path: Path) -> None:
+    torch.onnx.export(
+        classifier.network,
+        classifier.example(),
+        path,
+        input_names=["images"],
+        output_names=["logits"],
+        dynamic_shapes=({0: "batch"},),
+        external_data=False,
+        verbose=False,
+    )
+
+
+def export_pt2(classifier: Classifier, path: Path) -> None:
+    shapes = ({0: torch.export.Dim.DYNAMIC},)
+    program = torch.export.export(classifier.network, classifier.example(), dynamic_shapes=shapes)
+    torch.export.save(program, path)
+
+
+def export_torchscript(classifier: Classifier, path: Path) -> None:
+    with torch.no_grad():
+        torch.jit.trace(classifier.network, classifier.example(), check_trace=False).save(path)
+
+
+EXPORTERS: dict[str, Callable[[Classifier, Path], None]] = {
+    "onnx": export_onnx,
+    "pt2": export_pt2,
+    "pt": export_torchscript,
+}
+
+
+def quantise(classifier: Classifier, source: Path, target: Path, photos: list[Path]) -> None:
+    """Writes a static QDQ twin, with ONNX Runtime's default int8 types."""
+    from onnxruntime import quantization
+
+    class Photos(quantization.CalibrationDataReader):
+        def __init__(self) -> None:
+            self.feeds: Iterator[Any] = ({"images": classifier.read_photo(p)} for p in photos)
+
+        def get_next(self) -> Any:
+            return next(self.feeds, None)
+
+    with tempfile.TemporaryDirectory() as folder:
+        prepared = Path(folder, "prepared.onnx")
+        quantization.quant_pre_process(source, prepared, skip_symbolic_shape=True)
+        quantization.quantize_static(
+            prepared, target, Photos(), quant_format=quantization.QuantFormat.QDQ, per_channel=True
+        )
+
+
+def find_photos(folder: Path, most: int) -> list[Path]:
+    """Up to `most` photos, spread over the folder, which may be sorted by class."""
+    photos = sorted(path for path in folder.rglob("*") if path.suffix.lower() in PHOTO_SUFFIXES)
+    if not photos:
+        sys.exit(f"error: {folder} holds no JPEG or PNG file.")
+    count = min(most, len(photos))
+    return [photos[i * len(photos) // count] for i in range(count)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("models", nargs="*", default=DEFAULT_MODELS)
+    parser.add_argument("--formats", default=",".join(EXPORTERS))
+    parser.add_argument(
+        "--int8", type=Path, metavar="PHOTOS", help="add an int8 ONNX twin calibrated on a folder"
+    )
+    parser.add_argument("--photos", type=int, default=100, help="how many to calibrate on")
+    arguments = parser.parse_args()
+    formats = arguments.formats.split(",")
+    if unknown := set(formats) - set(EXPORTERS):
+        parser.error(f"there is no format {unknown.pop()}. Use {', '.join(EXPORTERS)}.")
+    if arguments.int8 and "onnx" not in formats:
+        parser.error("--int8 needs onnx among the formats.")
+    photos = find_photos(arguments.int8, arguments.photos) if arguments.int8 else []
+
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    for name in arguments.models:
+        classifier = load(name)
+        paths = [arguments.folder / f"{file_stem(name)}.{suffix}" for suffix in formats]
+        for path in paths:
+            EXPORTERS[path.suffix[1:]](classifier, path)
+        if photos:
+            paths.append(arguments.folder / f"{file_stem(name)}-int8.onnx")
+            quantise(classifier, arguments.folder / f"{file_stem(name)}.onnx", paths[-1], photos)
+        mean, std = (",".join(map(str, numbers)) for numbers in (classifier.mean, classifier.std))
+        print(f"-models={','.join(map(str, paths))} -mean={mean} -std={std}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
