@@ -5,10 +5,14 @@
 #include <array>
 
 #include "corpus/files.h"
+#include "corpus/formats/zip.h"
 #include "harnesses/models/bound_model.h"
+#include "harnesses/models/command/import.h"
 #include "harnesses/models/device.h"
+#include "harnesses/models/foreign_formats.h"
 #include "harnesses/models/imported.h"
 #include "harnesses/models/onnx/import.h"
+#include "harnesses/models/torch/import.h"
 
 namespace dxp {
 namespace {
@@ -22,12 +26,16 @@ struct ModelFormat {
 
 // The first match wins. ONNX has no magic number, so it comes last.
 constexpr std::array kFormats = {
+    ModelFormat{IsZip, ImportPyTorch},
     ModelFormat{[](std::string_view) { return true; }, ImportOnnx},
 };
 
 ImportedModel Import(const ModelSpec& spec) {
+  if (IsCommand(spec)) return ImportCommand(spec);
+  RefuseFolder(spec.path);
   const std::string bytes = ReadFile(spec.path, kMaxModelBytes);
   if (bytes.empty()) throw InputError("{} is empty.", spec.path);
+  RefuseForeignFile(spec.path, bytes);
   const auto* format =
       std::ranges::find_if(kFormats, [&](const ModelFormat& one) { return one.matches(bytes); });
   return format->import(spec, bytes);
@@ -61,8 +69,10 @@ const Port& ModelFile::port() const { return imported_->port; }
 uint64_t ModelFile::hash() const { return imported_->hash; }
 
 std::unique_ptr<Model> ModelFile::Bind(const BindOptions& options) && {
-  return Blaming(
-      spec_, [&] { return std::make_unique<BoundModel>(spec_, std::move(*imported_), options); });
+  return Blaming(spec_, [&] {
+    LowerPyTorch(*imported_, spec_, options.space, options.probes.at(0));
+    return std::make_unique<BoundModel>(spec_, std::move(*imported_), options);
+  });
 }
 
 }  // namespace dxp

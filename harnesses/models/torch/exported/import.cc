@@ -1,0 +1,178 @@
+#include "harnesses/models/torch/exported/import.h"
+
+#include <ATen/ATen.h>
+#include <torch/version.h>
+
+#include "corpus/error.h"
+#include "harnesses/models/torch/exported/read_program.h"
+#include "harnesses/models/torch/exported/weights.h"
+#include "harnesses/models/torch/options.h"
+#include "harnesses/models/torch/signature.h"
+#include "harnesses/models/torch/torch_runtime.h"
+
+namespace dxp::pytorch {
+namespace {
+
+constexpr int kSchemaMajor = 8;
+
+class ExportedRuntime : public TorchRuntime {
+ public:
+  // `copies` is the batch size if the export fixed it above 1.
+  ExportedRuntime(Program program, Arguments arguments, at::ScalarType type, int64_t copies)
+      : TorchRuntime(type),
+        program_(std::move(program)),
+        arguments_(std::move(arguments)),
+        written_(program_.WrittenInputs()),
+        copies_(copies) {}
+
+  std::string Describe() const override {
+    return "dxp-fuzz's .pt2 runner on LibTorch " TORCH_VERSION;
+  }
+
+ private:
+  // Every run starts from the file's state.
+  at::Tensor Execute(const at::Tensor& input) const override {
+    Stack stack = arguments_.values;
+    for (size_t i = 0; i < stack.size(); ++i) {
+      if (written_[i] && stack[i].isTensor()) stack[i] = stack[i].toTensor().clone();
+    }
+    stack[arguments_.fuzzed] = copies_ == 1 ? input : at::cat(std::vector(copies_, input));
+    const at::Tensor output = program_.Run(std::move(stack))[0].toTensor();
+    return copies_ == 1 ? output : output.narrow(0, 0, 1);
+  }
+
+  c10::IValue Record(Recorder& recorder, const c10::IValue& input) const override {
+    if (copies_ > 1) {
+      throw Unsupported(fmt::format(
+          "its batch is fixed at {}; export it for one input or a dynamic batch", copies_));
+    }
+    Stack stack;
+    for (const c10::IValue& value : arguments_.values) stack.push_back(recorder.Constant(value));
+    stack[arguments_.fuzzed] = input;
+    return program_.Record(recorder, std::move(stack))[0];
+  }
+
+  Program program_;  // With the judged output alone.
+  Arguments arguments_;
+  std::vector<bool> written_;
+  int64_t copies_;
+};
+
+std::string ProgramName(const Archive& archive) {
+  if (archive.Has("models/model.json")) return "model";
+  for (const std::string& name : archive.names()) {
+    if (name.starts_with("models/") && name.ends_with(".json")) return Path(name).stem();
+  }
+  throw InputError(
+      "{} holds no exported graph; it may be an AOTInductor package. Write the program with "
+      "torch.export.save, or run the package as cmd:PROGRAM.",
+      archive.path());
+}
+
+Port ReadPort(const Json& graph, const std::string& name) {
+  const Json& meta = graph.at("tensor_values").at(name);
+  return {name, TypeName(ReadType(meta.at("dtype"))), ReadSizes(meta.at("sizes"))};
+}
+
+// Returns all inputs of the graph, the weights among them, and sets the port of the fuzzed one.
+Arguments ReadArguments(const ModelSpec& spec, const Json& module,
+                        const std::map<std::string, at::Tensor>& weights, Port& port) {
+  Arguments all;
+  std::vector<Parameter> parameters;
+  std::vector<size_t> positions;
+  for (const Json& input : module.at("signature").at("input_specs")) {
+    const std::string& kind = input.begin().key();
+    const Json& about = input.front();
+    c10::IValue& value = all.values.emplace_back();
+    if (kind == "parameter" || kind == "buffer" || kind == "tensor_constant") {
+      const std::string name = about.at(kind + "_name");
+      if (!weights.contains(name)) throw InputError("{} lacks the weight {:?}.", spec.path, name);
+      value = weights.at(name);
+    } else if (kind == "user_input" && about.at("arg").contains("as_tensor")) {
+      parameters.push_back({ReadPort(module.at("graph"), about["arg"]["as_tensor"].at("name"))});
+      positions.push_back(all.values.size() - 1);
+    } else if (kind == "user_input" && about["arg"].contains("as_sym_int")) {
+      parameters.push_back({{about["arg"]["as_sym_int"].at("as_name")}, Parameter::Kind::kInt});
+      positions.push_back(all.values.size() - 1);
+    }
+  }
+  const Arguments user = BindArguments(spec, parameters);
+  for (size_t i = 0; i < positions.size(); ++i) all.values[positions[i]] = user.values[i];
+  all.fuzzed = positions[user.fuzzed];
+  port = parameters[user.fuzzed].port;
+  return all;
+}
+
+// The names of the leaves of a PyTorch tree: the keys of the dictionaries and named tuples.
+void NameLeaves(const Json& module, const Json& tree, const std::string& name, int depth,
+                std::vector<std::string>& names) {
+  if (depth > 32) throw std::runtime_error("its outputs are nested too deeply");
+  if (tree.at("type").is_null()) return names.push_back(name);
+  const Json& context = tree.at("context");
+  const std::string text = context.is_string() ? context.get<std::string>() : "";
+  const Json::json_pointer fields =
+      Json::json_pointer("/treespec_namedtuple_fields") / text / "field_names";
+  const Json parsed = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  const Json& keys = module.contains(fields) ? module.at(fields) : parsed;
+  const Json& children = tree.at("children_spec");
+  for (size_t i = 0; i < children.size(); ++i) {
+    const bool named = keys.is_array() && i < keys.size() && keys[i].is_string();
+    NameLeaves(module, children[i], named ? keys[i].get<std::string>() : "", depth + 1, names);
+  }
+}
+
+// Leaves the program with the judged output alone, and returns that output's shape.
+Shape KeepOutput(const ModelSpec& spec, const Json& module, Program& program) {
+  const std::string tree = module.at("module_call_graph").at(0).at("signature").at("out_spec");
+  std::vector<std::string> names;
+  NameLeaves(module, Json::parse(tree).at(1), "", 0, names);
+  std::vector<Output> outputs;
+  std::vector<std::pair<size_t, Shape>> places;
+  const Json& specs = module.at("signature").at("output_specs");
+  for (size_t i = 0, leaf = 0; i < specs.size(); ++i) {
+    if (!specs[i].contains("user_output")) continue;
+    const std::string& name = names.at(leaf++);
+    const Json& argument = specs[i]["user_output"].at("arg");
+    if (!argument.contains("as_tensor")) continue;
+    const Port port = ReadPort(module.at("graph"), argument["as_tensor"].at("name"));
+    outputs.push_back({name, !port.whole()});
+    places.emplace_back(i, port.shape);
+  }
+  const auto [position, shape] = places[ChooseOutput(spec, outputs)];
+  program.outputs = {program.outputs.at(position)};
+  return shape;
+}
+
+}  // namespace
+
+ImportedModel ImportExported(const ModelSpec& spec, const Archive& archive) {
+  CheckOptions(spec, {});
+  const std::string name = ProgramName(archive);
+  const auto weights = ReadWeights(archive, name);
+  const Json file = Json::parse(archive.Read("models/" + name + ".json"));
+  if (const int major = file.at("schema_version").at("major"); major != kSchemaMajor) {
+    throw InputError("{} is in version {} of torch.export's format, but only {} is read.",
+                     spec.path, major, kSchemaMajor);
+  }
+  const Json& module = file.at("graph_module");
+  for (const auto& [value, meta] : module.at("graph").at("tensor_values").items()) {
+    if (IsSaneShape(ReadSizes(meta.at("sizes")))) continue;
+    throw InputError("{} is refused: {:?} has more than {} values.", spec.path, value,
+                     kMaxTensorValues);
+  }
+  Program program = ReadProgram(module);
+  ImportedModel model;
+  Arguments arguments = ReadArguments(spec, module, weights, model.port);
+  if (arguments.values.size() != program.inputs.size()) {
+    throw InputError("{} is damaged: its signature does not fit its graph.", spec.path);
+  }
+  const Shape output = KeepOutput(spec, module, program);
+  Shape& input = model.port.shape;
+  const bool fixed_batch = input.size() > 1 && output.size() > 1 && input[0] == output[0];
+  const int64_t copies = fixed_batch && input[0] > 1 ? std::exchange(input[0], 1) : 1;
+  model.runtime = std::make_unique<ExportedRuntime>(std::move(program), std::move(arguments),
+                                                    TypeNamed(spec, model.port.type), copies);
+  return model;
+}
+
+}  // namespace dxp::pytorch

@@ -1,0 +1,27 @@
+// The types, shapes and literals of torch.export's JSON. Malformed ones throw.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "corpus/space.h"
+#include "harnesses/models/torch/exported/program.h"
+
+namespace dxp::pytorch {
+
+using Json = nlohmann::json;
+
+at::ScalarType ReadType(const Json& code);
+
+// -1 for a size that is not fixed.
+Shape ReadSizes(const Json& sizes);
+
+// Reads an argument such as {"as_ints": [1, 1]}. `resolve` gives the value that a name stands for.
+Operand ReadOperand(const Json& argument, const std::function<int(const std::string&)>& resolve);
+
+// Converts a literal, or a list's type, to what an operator's schema asks for.
+Operand Conform(Operand operand, const c10::Argument& parameter);
+
+// A literal as an operand.
+Operand Literal(const c10::IValue& value);
+
+}  // namespace dxp::pytorch

@@ -1,0 +1,148 @@
+#include "harnesses/models/torch/kernel.h"
+
+#include <ATen/ATen.h>
+
+#include "harnesses/models/torch/roles.h"
+#include "harnesses/models/torch/widen.h"
+
+namespace dxp::pytorch {
+namespace {
+
+// Marks the place of a node's input among the arguments of its operator.
+struct Slot : torch::CustomClassHolder {
+  explicit Slot(size_t index) : input(index) {}
+  size_t input;
+};
+
+Operator OutOfPlace(Operator op, Role role) {
+  const bool elementwise = role == Role::kActivation || role == Role::kArithmetic;
+  const auto plain = FindOperator("aten::" + op.Stem(), op.schema->overload_name());
+  if (plain && plain->name != op.name &&
+      plain->schema->arguments().size() == op.schema->arguments().size() &&
+      (elementwise || role == Role::kIdentity || role == Role::kReshape)) {
+    op.run = [run = plain->run](Stack& stack) {
+      const at::ScalarType type = stack[0].toTensor().scalar_type();
+      run(stack);
+      stack[0] = stack[0].toTensor().to(type);
+    };
+  } else {
+    op.run = [run = op.run](Stack& stack) {
+      const at::Tensor copy = stack[0].toTensor().clone();
+      stack[0] = copy;
+      run(stack);
+      stack = {copy};
+    };
+  }
+  return op;
+}
+
+// The form of an operator that is safe in our graph.
+Operator MakeSafe(Operator op, const Stack& example, Role role) {
+  const std::string stem = op.Stem();
+  // Our tensors may be channels-last where the model's were not, and `view` would refuse them.
+  if ((stem == "view" || stem == "_unsafe_view") && example[1].isIntList()) {
+    return *FindOperator("aten::reshape", "");
+  }
+  if (stem == "view_as") return *FindOperator("aten::reshape_as", "");
+  if (op.Writes(0)) op = OutOfPlace(op, role);
+  if (stem == "round" && example[0].isTensor()) {
+    op.run = [run = op.run](Stack& stack) {
+      const at::Tensor given = stack[0].toTensor();
+      run(stack);
+      stack[0] = stack[0].toTensor().detach() + (given - given.detach()).nan_to_num(0);
+    };
+  }
+  // In training mode it updates its running statistics, which its schema does not tell.
+  const auto training = op.Find("training");
+  const auto mean = op.Find("running_mean");
+  if (training && mean && example[*training].toBool()) {
+    op.run = [run = op.run, at = *mean](Stack& stack) {
+      for (c10::IValue& statistic : std::span(stack).subspan(at, 2)) {
+        if (statistic.isTensor()) statistic = statistic.toTensor().clone();
+      }
+      run(stack);
+    };
+  }
+  return op;
+}
+
+Stack Fill(const Stack& pattern, const Call& call) {
+  const auto fill = [&](const c10::IValue& leaf) -> c10::IValue {
+    if (leaf.isDevice()) return call.device;
+    if (!leaf.isCapsule()) return leaf;
+    const c10::IValue& input = call.inputs[static_cast<const Slot&>(*leaf.toCapsule()).input];
+    if (input.isDevice()) return call.device;
+    const bool moves = !call.device.is_cpu() && input.isTensor() && input.toTensor().dim() > 0;
+    return moves ? input.toTensor().to(call.device) : input;
+  };
+  Stack stack;
+  stack.reserve(pattern.size());
+  for (const c10::IValue& argument : pattern) stack.push_back(MapLeaves(argument, fill));
+  return stack;
+}
+
+Stack Leaves(const Stack& values) {
+  Stack leaves;
+  for (const c10::IValue& value : values) {
+    MapLeaves(value, [&](const c10::IValue& leaf) { return leaves.emplace_back(leaf); });
+  }
+  return leaves;
+}
+
+}  // namespace
+
+LoweredCall LowerCall(const Operator& given, const Stack& arguments) {
+  LoweredCall lowered;
+  Stack pattern(arguments.size());
+  // A dense node takes its data, its weight and then its bias.
+  const size_t first = given.name == "aten::addmm" ? 1 : 0;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const size_t at = (first + i) % arguments.size();
+    pattern[at] = MapLeaves(arguments[at], [&](const c10::IValue& leaf) {
+      const SymbolPtr symbol = AsSymbol(leaf);
+      if (!symbol) return leaf;
+      lowered.inputs.push_back(symbol);
+      return c10::IValue::make_capsule(c10::make_intrusive<Slot>(lowered.inputs.size() - 1));
+    });
+  }
+  Call first_call;
+  for (const SymbolPtr& input : lowered.inputs) first_call.inputs.push_back(input->value);
+  const Stack example = Fill(pattern, first_call);
+  const Role role = RoleOf(given, example);
+  const Operator op = MakeSafe(given, example, role);
+  lowered.results = example;
+  op.run(lowered.results);
+
+  const c10::IValue result = lowered.results.empty() ? c10::IValue() : lowered.results[0];
+  lowered.node = {.op = given.name,
+                  .role = role,
+                  .primitive = PrimitiveOf(op, example, result),
+                  .random = op.random};
+  lowered.node.kernel = [run = op.run, pattern, widen = MakeWidener(op, example, result),
+                         outputs = Leaves(lowered.results).size()](const Call& call) {
+    Stack stack = Fill(pattern, call);
+    if (call.widen > 1 && widen) widen(stack, call.widen);
+    run(stack);
+    stack = Leaves(stack);
+    if (stack.size() != outputs) throw Unsupported("its number of results changed");
+    return stack;
+  };
+  return lowered;
+}
+
+// Viewing a tensor of positions tells where each value goes, whatever the strides are.
+Node WriteThrough(const View& view) {
+  Node node{.name = view.node.name, .op = "write through " + view.node.op};
+  node.kernel = [derive = view.node.kernel, output = view.output](Call call) {
+    const at::Tensor whole = call.inputs.front().toTensor();
+    const at::Tensor part = call.inputs.back().toTensor();
+    call.inputs.front() =
+        at::arange(whole.numel(), whole.options().dtype(at::kLong)).view(whole.sizes());
+    const at::Tensor positions = derive(call)[output].toTensor();
+    const at::Tensor values = part.expand(positions.sizes()).flatten();
+    return Stack{whole.flatten().index_copy(0, positions.flatten(), values).view(whole.sizes())};
+  };
+  return node;
+}
+
+}  // namespace dxp::pytorch

@@ -1,0 +1,156 @@
+#include "harnesses/models/torch/script/walk.h"
+
+#include <torch/csrc/jit/api/function_impl.h>
+
+#include <unordered_map>
+
+#include "corpus/error.h"
+#include "harnesses/models/torch/script/structure.h"
+
+namespace dxp::pytorch {
+namespace {
+
+namespace jit = torch::jit;
+namespace prim = c10::prim;
+
+constexpr int64_t kMaxSteps = 1'000'000;
+constexpr int kMaxDepth = 200;
+
+Operator OperatorOf(const jit::Node& node) {
+  const std::string name = node.kind().toQualString();
+  if (name.find("quantized::") != std::string::npos) {
+    throw Unsupported(fmt::format("its quantised operator {} has no gradient", name));
+  }
+  const jit::Operator* found = node.maybeOperator();
+  if (found == nullptr) throw Unsupported("we lack the operator " + name);
+  const c10::FunctionSchema& schema = found->schema();
+  if (found->isC10Op()) return FindOperator(schema.name(), schema.overload_name()).value();
+  // An operator with any number of arguments finds their count on top.
+  const auto count = schema.is_vararg() ? std::optional(std::ssize(node.inputs())) : std::nullopt;
+  return {name, &schema, [run = found->getOperation(&node), count](Stack& stack) mutable {
+            if (count) stack.emplace_back(static_cast<int64_t>(*count));
+            run(stack);
+          }};
+}
+
+bool OnlyChecks(const jit::Node& branch) {
+  const auto raises = [](const jit::Block* block) {
+    return std::any_of(block->nodes().begin(), block->nodes().end(),
+                       [](const jit::Node* node) { return node->kind() == prim::RaiseException; });
+  };
+  return std::ranges::any_of(branch.blocks(), raises);
+}
+
+class Walk {
+ public:
+  Walk(const jit::Module& root, Recorder& recorder) : recorder_(recorder) {
+    for (const auto& [path, module] : root.named_modules()) {
+      places_.emplace(module._ivalue().get(), Place{path, module.children().size() == 0});
+    }
+  }
+
+  Stack Call(jit::Function& function, const Stack& arguments) {
+    function.ensure_defined();
+    const Place caller = place_;
+    if (!arguments.empty() && arguments[0].isObject()) {
+      const auto found = places_.find(arguments[0].internalToPointer());
+      if (found != places_.end()) place_ = found->second;
+    }
+    Frame frame;
+    Stack results = RunBlock(*jit::toGraphFunction(function).graph()->block(), frame, arguments);
+    place_ = caller;
+    return results;
+  }
+
+  // Where the walk is, for a message.
+  std::string Where() const { return place_.path.empty() ? "" : " in " + place_.path; }
+
+ private:
+  using Frame = std::unordered_map<const jit::Value*, c10::IValue>;
+  struct Place {
+    std::string path;
+    bool leaf = false;
+  };
+
+  static Stack Read(const Frame& frame, c10::ArrayRef<const jit::Value*> values) {
+    Stack stack;
+    for (const jit::Value* value : values) stack.push_back(frame.at(value));
+    return stack;
+  }
+
+  static void Write(Frame& frame, c10::ArrayRef<const jit::Value*> values, const Stack& stack) {
+    for (size_t i = 0; i < values.size(); ++i) frame[values[i]] = stack.at(i);
+  }
+
+  void Count() {
+    if (++steps_ > kMaxSteps) {
+      throw OverLimit(fmt::format("it takes more than {} steps for one input", kMaxSteps));
+    }
+  }
+
+  Stack RunBlock(const jit::Block& block, Frame& frame, const Stack& arguments) {
+    if (++depth_ > kMaxDepth) throw OverLimit("its calls are nested too deeply");
+    Count();
+    Write(frame, block.inputs(), arguments);
+    for (const jit::Node* node : block.nodes()) {
+      Count();
+      Write(frame, node->outputs(), RunNode(*node, frame, Read(frame, node->inputs())));
+    }
+    --depth_;
+    return Read(frame, block.outputs());
+  }
+
+  // The inputs are the most trips, the condition and the carried values.
+  Stack RunLoop(const jit::Node& loop, Frame& frame, Stack stack) {
+    const int64_t trips = Settle(stack[0]).toInt();
+    stack.erase(stack.begin());
+    for (int64_t trip = 0; trip < trips && Settle(stack[0]).toBool(); ++trip) {
+      stack[0] = trip;
+      stack = RunBlock(*loop.blocks()[0], frame, stack);
+    }
+    stack.erase(stack.begin());
+    return stack;
+  }
+
+  Stack RunNode(const jit::Node& node, Frame& frame, Stack stack) {
+    switch (node.kind()) {
+      case prim::If: {
+        // An input that fails a check fails in the runtime too, which has the last word.
+        const bool taken = (OnlyChecks(node) ? Concrete(stack[0]) : Settle(stack[0])).toBool();
+        return RunBlock(*node.blocks()[taken ? 0 : 1], frame, {});
+      }
+      case prim::Loop:
+        return RunLoop(node, frame, std::move(stack));
+      case prim::CallMethod:
+        return Call(stack[0].toObjectRef().type()->getMethod(node.s(c10::attr::name)), stack);
+      case prim::CallFunction:
+        stack.erase(stack.begin());
+        return Call(*node.input(0)->type()->expectRef<c10::FunctionType>().function(), stack);
+      case prim::RaiseException:
+        throw Unsupported("it raises an exception");
+      default:
+        if (RunStructure(node, recorder_, stack)) return stack;
+        return recorder_.Apply(OperatorOf(node), stack, place_.path, place_.leaf);
+    }
+  }
+
+  Recorder& recorder_;
+  std::unordered_map<const void*, Place> places_;
+  Place place_;
+  int64_t steps_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+c10::IValue RecordForward(const jit::Module& module, Recorder& recorder, Stack arguments) {
+  Walk walk(module, recorder);
+  arguments.insert(arguments.begin(), module._ivalue());
+  try {
+    return walk.Call(module.get_method("forward").function(), arguments).at(0);
+  } catch (const Unsupported& error) {
+    throw Unsupported(error.what() + walk.Where());
+  }
+}
+
+}  // namespace dxp::pytorch

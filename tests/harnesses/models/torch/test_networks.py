@@ -1,0 +1,45 @@
+"""Networks of the common kinds, in every form of export, against PyTorch."""
+
+import numpy as np
+import pytest
+import torch
+
+from tests.harnesses.models.torch import networks
+from tests.harnesses.models.torch.networks import check, export, ready, sample
+
+FORMS = ["pt2", "pt2-one", "traced", "scripted"]
+SIZES = {
+    "Residual": [4, 4, 6, 4, 4, 5],
+    "Mobile": [6, 6, 6, 6, 7, 5, 5],
+    "Transformer": [8, 24, 8, 12, 8, 5],
+    "Recurrent": [5],
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "form"),
+    [(kind, form) for kind in SIZES for form in FORMS]
+    + [("Residual", "pt2-core"), ("Transformer", "pt2-core")],
+)
+def test_a_network_matches_pytorch_in_batches_with_the_same_layers(kind, form, tmp_path):
+    network, inputs = ready(getattr(networks, kind)()), sample(3, 8, 8)
+    result = check(network, export(network, inputs, form, tmp_path), inputs)
+    assert [size for _, size in result.layers] == SIZES[kind]
+    assert result.batches
+    assert not result.scored_by_runtime
+
+
+@pytest.mark.parametrize("form", ["pt2", "traced", "scripted"])
+def test_layers_have_module_names_and_survive_in_place_operators(form, tmp_path):
+    network, inputs = ready(networks.Residual()), sample(3, 8, 8)
+    result = check(network, export(network, inputs, form, tmp_path), inputs)
+    names = [name for name, _ in result.layers]
+    assert names == ["stem.0", "pool", "conv1", "conv2", "average", "fc"]
+    with torch.no_grad():
+        stem = network.stem(inputs)
+        inner = network.conv1(network.pool(stem)).relu()
+        before_shortcut = network.norm(network.conv2(inner))
+
+    np.testing.assert_allclose(result.neurons[:, :4], stem.mean((2, 3)), atol=1e-5)
+    np.testing.assert_allclose(result.neurons[:, 8:14], inner.mean((2, 3)), atol=1e-5)
+    np.testing.assert_allclose(result.neurons[:, 14:18], before_shortcut.mean((2, 3)), atol=1e-5)
