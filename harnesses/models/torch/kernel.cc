@@ -52,6 +52,17 @@ Operator MakeSafe(Operator op, const Stack& example, Role role) {
       stack[0] = stack[0].toTensor().detach() + (given - given.detach()).nan_to_num(0);
     };
   }
+  // oneDNN's LSTM writes out of bounds if the state is for another batch size than the input.
+  if (const auto batch_first = op.Find("batch_first"); batch_first && stem == "lstm") {
+    op.run = [run = op.run, axis = example[*batch_first].toBool() ? 0 : 1](Stack& stack) {
+      for (const at::Tensor& state : stack[1].toTensorVector()) {
+        if (state.size(1) != stack[0].toTensor().size(axis)) {
+          throw Unsupported("its state is for another batch size");
+        }
+      }
+      run(stack);
+    };
+  }
   // In training mode it updates its running statistics, which its schema does not tell.
   const auto training = op.Find("training");
   const auto mean = op.Find("running_mean");

@@ -1,6 +1,7 @@
 #include "harnesses/models/torch/operator.h"
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/ScalarOps.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include <set>
@@ -27,8 +28,17 @@ std::optional<size_t> Operator::Find(const std::string& argument) const {
 std::optional<Operator> FindOperator(const std::string& name, const std::string& overload) {
   const auto handle = c10::Dispatcher::singleton().findSchema({name, overload});
   if (!handle) return std::nullopt;
-  return Operator{name, &handle->schema(), [op = *handle](Stack& stack) { op.callBoxed(stack); },
-                  handle->hasTag(at::Tag::nondeterministic_seeded),
+  const auto run = [op = *handle](Stack& stack) {
+    // Python lets a number stand for a tensor, as in `x + 1`; the dispatcher does not.
+    const std::vector<c10::Argument>& parameters = op.schema().arguments();
+    for (size_t i = 0; i < parameters.size(); ++i) {
+      if (stack.at(i).isScalar() && parameters[i].type()->kind() == c10::TypeKind::TensorType) {
+        stack[i] = at::native::wrapped_scalar_tensor(stack[i].toScalar());
+      }
+    }
+    op.callBoxed(stack);
+  };
+  return Operator{name, &handle->schema(), run, handle->hasTag(at::Tag::nondeterministic_seeded),
                   handle->hasTag(at::Tag::dynamic_output_shape)};
 }
 

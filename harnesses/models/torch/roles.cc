@@ -35,7 +35,7 @@ constexpr auto kRoles = std::to_array<std::pair<Role, std::string_view>>({
      "dequantize_per_tensor dequantize_per_channel"},
     {Role::kReshape,
      "view _unsafe_view view_as reshape reshape_as flatten unflatten squeeze unsqueeze permute "
-     "transpose t movedim swapaxes"},
+     "transpose t movedim swapaxes first_row"},
 });
 
 bool Among(const std::string& word, std::string_view words) {

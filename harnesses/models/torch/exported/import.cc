@@ -17,13 +17,11 @@ constexpr int kSchemaMajor = 8;
 
 class ExportedRuntime : public TorchRuntime {
  public:
-  // `copies` is the batch size if the export fixed it above 1.
-  ExportedRuntime(Program program, Arguments arguments, at::ScalarType type, int64_t copies)
+  ExportedRuntime(Program program, Arguments arguments, at::ScalarType type)
       : TorchRuntime(type),
         program_(std::move(program)),
         arguments_(std::move(arguments)),
-        written_(program_.WrittenInputs()),
-        copies_(copies) {}
+        written_(program_.WrittenInputs()) {}
 
   std::string Describe() const override {
     return "dxp-fuzz's .pt2 runner on LibTorch " TORCH_VERSION;
@@ -36,16 +34,11 @@ class ExportedRuntime : public TorchRuntime {
     for (size_t i = 0; i < stack.size(); ++i) {
       if (written_[i] && stack[i].isTensor()) stack[i] = stack[i].toTensor().clone();
     }
-    stack[arguments_.fuzzed] = copies_ == 1 ? input : at::cat(std::vector(copies_, input));
-    const at::Tensor output = program_.Run(std::move(stack))[0].toTensor();
-    return copies_ == 1 ? output : output.narrow(0, 0, 1);
+    stack[arguments_.fuzzed] = input;
+    return program_.Run(std::move(stack))[0].toTensor();
   }
 
   c10::IValue Record(Recorder& recorder, const c10::IValue& input) const override {
-    if (copies_ > 1) {
-      throw Unsupported(fmt::format(
-          "its batch is fixed at {}; export it for one input or a dynamic batch", copies_));
-    }
     Stack stack;
     for (const c10::IValue& value : arguments_.values) stack.push_back(recorder.Constant(value));
     stack[arguments_.fuzzed] = input;
@@ -55,7 +48,6 @@ class ExportedRuntime : public TorchRuntime {
   Program program_;  // With the judged output alone.
   Arguments arguments_;
   std::vector<bool> written_;
-  int64_t copies_;
 };
 
 std::string ProgramName(const Archive& archive) {
@@ -169,9 +161,9 @@ ImportedModel ImportExported(const ModelSpec& spec, const Archive& archive) {
   const Shape output = KeepOutput(spec, module, program);
   Shape& input = model.port.shape;
   const bool fixed_batch = input.size() > 1 && output.size() > 1 && input[0] == output[0];
-  const int64_t copies = fixed_batch && input[0] > 1 ? std::exchange(input[0], 1) : 1;
+  if (fixed_batch && input[0] > 1) program.TakeOneRow(arguments.fuzzed, std::exchange(input[0], 1));
   model.runtime = std::make_unique<ExportedRuntime>(std::move(program), std::move(arguments),
-                                                    TypeNamed(spec, model.port.type), copies);
+                                                    TypeNamed(spec, model.port.type));
   return model;
 }
 

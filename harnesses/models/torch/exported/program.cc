@@ -1,5 +1,7 @@
 #include "harnesses/models/torch/exported/program.h"
 
+#include <ATen/ATen.h>
+
 #include <ranges>
 
 #include "corpus/error.h"
@@ -77,6 +79,18 @@ std::vector<bool> Program::WrittenInputs() const {
   result.reserve(inputs.size());
   for (const int input : inputs) result.push_back(written[input]);
   return result;
+}
+
+void Program::TakeOneRow(size_t input, int64_t rows) {
+  const Operator repeat{.name = "dxp::repeat_row", .run = [rows](Stack& stack) {
+                          stack[0] = at::cat(std::vector(rows, stack[0].toTensor()));
+                        }};
+  const Operator first{.name = "dxp::first_row",
+                       .run = [](Stack& stack) { stack[0] = stack[0].toTensor().narrow(0, 0, 1); }};
+  const int batch = std::exchange(inputs[input], values++);
+  steps.insert(steps.begin(), {repeat, {{inputs[input]}}, {{batch}}});
+  steps.push_back({first, outputs, {{values++}}});
+  outputs = steps.back().results;
 }
 
 Stack Program::Run(Stack arguments) const {

@@ -33,6 +33,10 @@ struct Program {
   // For each input, whether a step may write to its memory.
   std::vector<bool> WrittenInputs() const;
 
+  // For a program with one output whose batch is fixed at `rows`: lets an input hold one row, which
+  // is repeated, and keeps the output's first.
+  void TakeOneRow(size_t input, int64_t rows);
+
   Stack Run(Stack arguments) const;
   Stack Record(Recorder& recorder, Stack arguments) const;
 };

@@ -1,7 +1,6 @@
 #include "harnesses/models/torch/exported/read_program.h"
 
 #include <ATen/ATen.h>
-#include <ATen/ScalarOps.h>
 
 #include <set>
 
@@ -12,20 +11,6 @@ namespace {
 
 constexpr int kMaxNesting = 16;
 constexpr std::string_view kOps = "torch.ops.";
-
-// Python lets a number stand for a tensor, as in `x + 1`; the dispatcher does not.
-Operator AcceptNumbers(Operator op) {
-  op.run = [run = op.run, schema = op.schema](Stack& stack) {
-    for (size_t i = 0; i < stack.size(); ++i) {
-      if (stack[i].isScalar() &&
-          schema->arguments()[i].type()->kind() == c10::TypeKind::TensorType) {
-        stack[i] = at::native::wrapped_scalar_tensor(stack[i].toScalar());
-      }
-    }
-    run(stack);
-  };
-  return op;
-}
 
 // A target is "torch.ops.aten.add.Tensor", or a Python function.
 Operator FindTarget(const std::string& target) {
@@ -38,7 +23,7 @@ Operator FindTarget(const std::string& target) {
     const std::string overload = target.ends_with(".default") ? "" : target.substr(last + 1);
     if (const auto op = FindQuantisationOperator(name)) return *op;
     if (const auto op = FindOperator(name, overload)) {
-      if (!IsForbidden(name)) return AcceptNumbers(*op);
+      if (!IsForbidden(name)) return *op;
       throw std::runtime_error(fmt::format("it calls {}, which a model may not do", name));
     }
   }

@@ -32,21 +32,26 @@ std::shared_ptr<caffe2::serialize::ReadAdapterInterface> Adapt(std::string_view 
   return std::make_shared<caffe2::serialize::MemoryReadAdapter>(bytes.data(), bytes.size());
 }
 
-// LibTorch takes the sizes in the file on trust. `stored` is how many bytes of weights there are.
-void CheckWeights(const torch::jit::Module& module, size_t stored, const std::string& path) {
+// LibTorch takes the sizes in the file on trust. Each storage is one of the archive's members,
+// whose sizes are in `stored`.
+void CheckWeights(const torch::jit::Module& module, std::multiset<size_t> stored,
+                  const std::string& path) {
   std::set<const void*> seen;
   std::vector<c10::IValue> open{module._ivalue()};
   while (!open.empty()) {
     const c10::IValue value = std::move(open.back());
     open.pop_back();
-    if (value.isObject() && !value.isCustomClass() &&
+    // An object that restores itself may compute its tensors.
+    if (value.isObject() && !value.toObjectRef().type()->hasMethod("__setstate__") &&
         seen.insert(value.internalToPointer()).second) {
       std::ranges::copy(value.toObjectRef().slots(), std::back_inserter(open));
     }
     if (!value.isTensor() || !value.toTensor().has_storage()) continue;
     const at::Tensor& tensor = value.toTensor();
-    if (!LiesInStorage(tensor) || !IsSaneShape(tensor.sizes()) ||
-        tensor.storage().nbytes() > stored) {
+    const bool is_stored = tensor.numel() == 0 ||
+                           !seen.insert(tensor.storage().unsafeGetStorageImpl()).second ||
+                           !stored.extract(tensor.storage().nbytes()).empty();
+    if (!is_stored || !LiesInStorage(tensor) || !IsSaneShape(tensor.sizes())) {
       throw InputError("{} is refused: a weight reaches beyond its data.", path);
     }
   }
@@ -57,8 +62,8 @@ void CheckWeights(const torch::jit::Module& module, size_t stored, const std::st
 torch::jit::Module LoadScript(const Archive& archive, std::string_view bytes) {
   static const std::set<std::string> kRemoved = RemoveForbiddenOperators();
   // LibTorch skips the checksums, and a damaged member can crash it.
-  size_t stored = 0;
-  for (const std::string& name : archive.names()) stored += archive.Read(name).size();
+  std::multiset<size_t> stored;
+  for (const std::string& name : archive.names()) stored.insert(archive.Read(name).size());
   torch::jit::Module module;
   try {
     module = torch::jit::load(Adapt(bytes), at::Device(at::kCPU), /*load_debug_files=*/false);

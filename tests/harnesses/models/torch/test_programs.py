@@ -26,7 +26,7 @@ class Aliases(Dense):
         y = self.fc(x)
         earlier_view = y.view(-1, 2, 2).transpose(1, 2)
         y[:, 1:3].mul_(3)
-        y.chunk(2, 1)[1].add_(x[:, :2])
+        y.narrow(1, 2, 2).add_(x[:, :2])
         y[:, 3] = 0.5
         gathered = torch.zeros(x.shape[0], 4)
         for i in range(2):
