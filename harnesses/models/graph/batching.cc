@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include <array>
+
 #include "harnesses/models/scores.h"
 
 namespace dxp {
@@ -43,7 +45,11 @@ Batching ChooseBatching(const Graph& graph, const at::Tensor& inputs, int64_t ro
   }
   // A last-bit difference between batch sizes can move a rounded value by a whole step.
   const double tolerance = graph.approximate ? 3e-2 : 1e-4;
-  for (const Batching batching : {Batching::kNative, Batching::kWidened}) {
+  // That tolerance would also hide a quantisation range that the whole batch shares. Widening
+  // keeps the inputs' ranges apart, so it goes first there.
+  std::array order{Batching::kNative, Batching::kWidened};
+  if (graph.approximate) std::ranges::reverse(order);
+  for (const Batching batching : order) {
     Trace together;
     try {
       together = RunFor(graph, wanted, inputs, batching == Batching::kWidened ? rows : 1);

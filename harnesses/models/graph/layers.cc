@@ -30,7 +30,10 @@ class LayerWalk {
  public:
   LayerWalk(const Graph& graph, const Trace& trace) : graph_(graph), trace_(trace) {
     uses_.resize(trace.size());
+    carries_data_.resize(trace.size());
+    carries_data_[graph.input] = true;
     for (const Node& node : graph.nodes) {
+      MarkData(node);
       if (AsksOnlyForShape(node)) continue;
       for (const ValueId id : node.inputs) {
         if (id != kNoValue) ++uses_[id];
@@ -44,19 +47,22 @@ class LayerWalk {
   void Extend(size_t start, TappedLayer& found) const {
     std::map<ValueId, int> open{{found.after.value, uses_[found.after.value]}};
     bool activated = false;
+    bool spelt_out = false;
     bool ended = false;
     Tap last = found.after;
     for (const Node& node : graph_.nodes | std::views::drop(start + 1)) {
       const auto is_open = [&](ValueId id) { return open.contains(id); };
       if (AsksOnlyForShape(node) || std::ranges::none_of(node.inputs, is_open)) continue;
       const auto is_ours = [&](ValueId id) { return is_open(id) || !CarriesData(id); };
-      if (!Joins(node.role, ended) || !std::ranges::all_of(node.inputs, is_ours)) break;
+      const bool joins = Joins(node.role, ended) || (spelt_out && Halves(node));
+      if (!joins || !std::ranges::all_of(node.inputs, is_ours)) break;
       for (const ValueId id : node.inputs) {
         if (is_open(id) && --open[id] == 0) open.erase(id);
       }
       const ValueId output = node.outputs[0];
       open[output] = uses_[output];
       activated |= node.role == Role::kActivation;
+      spelt_out |= open.size() > 1;
       if (open.size() > 1) continue;
       const std::optional<Tap> tap = Follow(last, output, found.layer.size);
       if (!tap) break;
@@ -83,10 +89,27 @@ class LayerWalk {
            });
   }
 
-  // Computed shapes and quantisation scales do not bring in another layer's values.
-  bool CarriesData(ValueId id) const {
-    if (graph_.IsConstant(id) || !IsTensor(trace_[id])) return false;
-    return trace_[id].toTensor().is_floating_point() && trace_[id].toTensor().dim() > 0;
+  bool CarriesData(ValueId id) const { return id != kNoValue && carries_data_[id]; }
+
+  // Computed shapes and quantisation scales, and whatever is made of them alone, do not bring in
+  // another layer's values.
+  void MarkData(const Node& node) {
+    if (std::ranges::none_of(node.inputs, [&](ValueId id) { return CarriesData(id); })) return;
+    for (const ValueId id : node.outputs) {
+      if (id == kNoValue) continue;
+      const c10::IValue& value = trace_[id];
+      carries_data_[id] = IsTensor(value)
+                              ? value.toTensor().is_floating_point() && value.toTensor().dim() > 0
+                              : value.isList() || value.isTuple();
+    }
+  }
+
+  // A spelt-out GELU has narrowed to one value before its last step.
+  bool Halves(const Node& node) const {
+    return node.op == "Mul" && std::ranges::any_of(node.inputs, [&](ValueId id) {
+             return graph_.IsConstant(id) && trace_[id].toTensor().numel() == 1 &&
+                    trace_[id].toTensor().item<double>() == 0.5;
+           });
   }
 
   // Finds the channels again in a later value.
@@ -105,6 +128,7 @@ class LayerWalk {
   const Graph& graph_;
   const Trace& trace_;
   std::vector<int> uses_;
+  std::vector<bool> carries_data_;
 };
 
 int64_t ChannelAxis(Layer::Kind kind, const at::Tensor& output) {

@@ -1,53 +1,37 @@
 #include "harnesses/models/onnx/import.h"
 
 #include "corpus/error.h"
-#include "corpus/hash.h"
-#include "harnesses/models/onnx/operator.h"
+#include "harnesses/models/onnx/lowering.h"
 #include "harnesses/models/onnx/ort_runtime.h"
 
 namespace dxp {
 namespace {
 
-Graph Lower(const onnx::File& file) {
-  Graph graph;
-  std::map<std::string, ValueId> ids{{"", kNoValue}};
-  for (const auto& [name, tensor] : file.initializers) ids[name] = graph.AddValue(tensor);
-  graph.input = ids[file.inputs[0].name] = graph.AddValue();
-  for (const onnx::FileNode& from : file.nodes) {
-    const std::string op = from.domain.empty() ? from.op : from.domain + "." + from.op;
-    const onnx::Operator* known = onnx::FindOperator(op);
-    if (known == nullptr) throw Unsupported("we lack the operator " + op);
-    Node node{from.name.empty() ? from.outputs.at(0) : from.name, op, known->role};
-    for (const std::string& name : from.inputs) {
-      if (!ids.contains(name)) throw Unsupported("its nodes are out of order");
-      node.inputs.push_back(ids[name]);
-    }
-    for (const std::string& name : from.outputs) {
-      node.outputs.push_back(name.empty() ? kNoValue : ids[name] = graph.AddValue());
-    }
-    known->lower(from, node);
-    graph.nodes.push_back(std::move(node));
-  }
-  graph.output = ids.at(file.outputs[0].name);
-  return graph;
+// A file's names may hold anything, and ours is one line on a terminal.
+std::string Printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+  return FirstLine(text);
 }
 
 }  // namespace
 
-ImportedModel ImportOnnx(const ModelSpec& spec, std::string_view bytes) {
+// The runtime opens last, so that it never sees a file that our checks refuse.
+ImportedModel ImportOnnx(const ModelSpec& spec, std::string_view bytes) try {
   const onnx::File file = onnx::ParseFile(spec.path, bytes);
-  if (file.inputs.size() != 1 || file.outputs.empty()) {
-    throw InputError("{} has {} inputs and {} outputs, but one input and an output are needed.",
-                     spec.path, file.inputs.size(), file.outputs.size());
-  }
-  ImportedModel model{file.inputs[0], Hash(bytes),
-                      onnx::OpenRuntime(spec, file.inputs[0], file.outputs[0])};
+  const onnx::Ports ports = onnx::ChoosePorts(spec, file.main);
+  const onnx::Declaration& input = ports.input;
+  ImportedModel model{{input.name, std::string(Info(input.type).name), input.shape}, file.hash};
   try {
-    model.graph = Lower(file);
-  } catch (const Unsupported& error) {
-    model.black_box_reason = error.what();
+    model.graph = onnx::LowerFile(file, ports);
+  } catch (const onnx::BadFile&) {
+    throw;
+  } catch (const std::exception& error) {
+    model.black_box_reason = Printable(FirstLine(error.what()));
   }
+  model.runtime = onnx::OpenRuntime(spec, ports);
   return model;
+} catch (const onnx::BadFile& error) {
+  throw InputError("{} {}.", spec.path, Printable(error.what()));
 }
 
 }  // namespace dxp

@@ -8,49 +8,111 @@
 namespace dxp::onnx {
 namespace {
 
-Ort::Session OpenSession(const ModelSpec& spec) {
-  // Never destroyed, so that it outlives every session.
-  static const auto* const kEnvironment = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "dxp-fuzz");
+Ort::SessionOptions ReadOptions(const ModelSpec& spec) {
+  static const std::map<std::string, GraphOptimizationLevel> kLevels = {
+      {"none", ORT_DISABLE_ALL},
+      {"basic", ORT_ENABLE_BASIC},
+      {"extended", ORT_ENABLE_EXTENDED},
+      {"all", ORT_ENABLE_ALL}};
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(1);
   options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
-  try {
-    return {*kEnvironment, spec.path.c_str(), options};
-  } catch (const Ort::Exception& error) {
-    throw InputError("ONNX Runtime refuses {}: {}", spec.path, FirstLine(error.what()));
+  for (const auto& [key, value] : spec.options) {
+    if (key == "opt" && kLevels.contains(value)) {
+      options.SetGraphOptimizationLevel(kLevels.at(value));
+    } else if (key.find('.') != std::string::npos) {
+      options.AddConfigEntry(key.c_str(), value.c_str());
+    } else {
+      throw InputError(
+          "{} has the unknown option {}={}. Use opt=none|basic|extended|all, or a session config "
+          "entry of ONNX Runtime such as session.disable_quant_qdq=1.",
+          spec.path, key, value);
+    }
   }
+  return options;
+}
+
+Ort::Session OpenSession(const ModelSpec& spec) try {
+  // Never destroyed, so that it outlives every session.
+  static const auto* const kEnvironment = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "dxp-fuzz");
+  return {*kEnvironment, spec.path.c_str(), ReadOptions(spec)};
+} catch (const Ort::Exception& error) {
+  throw InputError("ONNX Runtime refuses {}: {}", spec.path, FirstLine(error.what()));
+}
+
+// A contiguous tensor of the type that the runtime wants. Integers saturate.
+at::Tensor Store(at::Tensor values, const TypeInfo& info) {
+  if (info.whole() && values.is_floating_point()) {
+    values = values.to(at::kDouble).round().clamp(info.low, info.high);
+  }
+  return values.to(info.stored, false, false, at::MemoryFormat::Contiguous).contiguous();
+}
+
+at::Tensor CopyTensor(const Ort::Value& value) {
+  const auto declared = value.GetTensorTypeAndShapeInfo();
+  const TypeInfo& info = Info(static_cast<Type>(declared.GetElementType()));
+  if (info.bits < 8) throw std::runtime_error("its output has 4-bit values");
+  const at::Tensor copy = at::empty(declared.GetShape(), info.stored);
+  std::copy_n(static_cast<const char*>(value.GetTensorRawData()), copy.nbytes(),
+              static_cast<char*>(copy.data_ptr()));
+  return info.stored == at::kFloat ? copy : copy.to(at::kFloat);
+}
+
+// A row for each map, with the classes in the order of their labels.
+at::Tensor CopyMaps(const Ort::Value& list) {
+  const Ort::AllocatorWithDefaultOptions allocator;
+  std::vector<at::Tensor> rows;
+  rows.reserve(list.GetCount());
+  for (int row = 0; row < list.GetCount(); ++row) {
+    rows.push_back(CopyTensor(list.GetValue(row, allocator).GetValue(1, allocator)));
+  }
+  return at::stack(rows);
 }
 
 class OrtRuntime : public Runtime {
  public:
-  OrtRuntime(const ModelSpec& spec, const Port& input, const Port& output)
-      : session_(OpenSession(spec)), input_(input.name), output_(output.name) {}
+  OrtRuntime(const ModelSpec& spec, Ports ports)
+      : session_(OpenSession(spec)), ports_(std::move(ports)) {
+    names_.push_back(ports_.input.name.c_str());
+    for (auto& [name, literal] : ports_.fixed) {
+      names_.push_back(name.c_str());
+      literal.tensor = Store(literal.tensor, Info(literal.type));
+    }
+  }
 
   std::string Describe() const override { return "ONNX Runtime " + Ort::GetVersionString(); }
 
   at::Tensor Run(const at::Tensor& input) const override {
-    const at::Tensor data = input.to(at::kFloat).contiguous();
-    const Ort::Value value = Ort::Value::CreateTensor(memory_, data.data_ptr<float>(), data.numel(),
-                                                      data.sizes().data(), data.dim());
-    const char* input_name = input_.c_str();
-    const char* output_name = output_.c_str();
-    auto outputs = session_.Run(Ort::RunOptions(nullptr), &input_name, &value, 1, &output_name, 1);
-    return at::from_blob(outputs[0].GetTensorMutableData<float>(),
-                         outputs[0].GetTensorTypeAndShapeInfo().GetShape(), at::kFloat)
-        .clone();
+    const Literal fuzzed{Store(input, Info(ports_.input.type)), ports_.input.type};
+    std::vector<Ort::Value> values;
+    values.push_back(View(fuzzed));
+    for (const auto& [name, literal] : ports_.fixed) values.push_back(View(literal));
+    const char* output_name = ports_.output.name.c_str();
+    Ort::Value output;
+    session_.Run(Ort::RunOptions(nullptr), names_.data(), values.data(), values.size(),
+                 &output_name, &output, 1);
+    const at::Tensor scores = ports_.output.maps ? CopyMaps(output) : CopyTensor(output);
+    return ports_.scale ? (scores - ports_.zero_point) * *ports_.scale : scores;
   }
 
  private:
+  Ort::Value View(const Literal& stored) const {
+    const at::Tensor& data = stored.tensor;
+    return Ort::Value::CreateTensor(memory_, data.data_ptr(), data.nbytes(), data.sizes().data(),
+                                    data.dim(),
+                                    static_cast<ONNXTensorElementDataType>(stored.type));
+  }
+
   mutable Ort::Session session_;  // Run is thread-safe, though not const.
   Ort::MemoryInfo memory_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
-  std::string input_;
-  std::string output_;
+  Ports ports_;
+  std::vector<const char*> names_;  // Of the fuzzed input, then the fixed ones.
 };
 
 }  // namespace
 
-std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& spec, const Port& input, const Port& output) {
-  return std::make_unique<OrtRuntime>(spec, input, output);
+std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& spec, const Ports& ports) {
+  return std::make_unique<OrtRuntime>(spec, ports);
 }
 
 }  // namespace dxp::onnx

@@ -2,12 +2,13 @@
 
 #include <memory>
 
+#include "harnesses/models/onnx/ports.h"
 #include "harnesses/models/runtime.h"
-#include "harnesses/models/spec.h"
 
 namespace dxp::onnx {
 
-// Opens the untouched file in ONNX Runtime, on the CPU and on the calling thread.
-std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& spec, const Port& input, const Port& output);
+// Opens the untouched file in ONNX Runtime, on the CPU and on the calling thread. Of the spec's
+// options, `opt` is the level of graph optimisation and dotted keys are session config entries.
+std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& spec, const Ports& ports);
 
 }  // namespace dxp::onnx

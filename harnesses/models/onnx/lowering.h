@@ -1,0 +1,14 @@
+#pragma once
+
+#include "harnesses/models/graph/graph.h"
+#include "harnesses/models/onnx/ports.h"
+
+namespace dxp::onnx {
+
+// Throws an Unsupported that names every operator that the values in `wanted` need and we lack.
+void RequireOperators(const File& file, const Names& wanted);
+
+// Our graph from the fuzzed input to the judged output. Throws Unsupported or BadFile.
+Graph LowerFile(const File& file, const Ports& ports);
+
+}  // namespace dxp::onnx

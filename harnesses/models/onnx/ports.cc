@@ -1,0 +1,131 @@
+#include "harnesses/models/onnx/ports.h"
+
+#include <ATen/ATen.h>
+#include <fmt/ranges.h>
+
+#include <ranges>
+#include <set>
+
+#include "corpus/error.h"
+#include "harnesses/models/onnx/file/structure.h"
+
+namespace dxp::onnx {
+namespace {
+
+std::string List(const std::vector<Declaration>& declared) {
+  return fmt::to_string(fmt::join(declared | std::views::transform(&Declaration::name), ", "));
+}
+
+const Declaration& FindInput(const ModelSpec& spec, const Body& body, const std::string& name) {
+  const auto found = std::ranges::find(body.inputs, name, &Declaration::name);
+  if (found != body.inputs.end()) return *found;
+  throw InputError("{} has no input '{}'. Its inputs are {}.", spec.path, name, List(body.inputs));
+}
+
+Literal Fix(const ModelSpec& spec, const Declaration& input, const FixedInput& fixed) {
+  Shape shape = fixed.shape.empty() ? input.shape : fixed.shape;
+  const auto count = std::ssize(fixed.values);
+  if (!shape.empty() && shape[0] < 0 && (shape.size() > 1 || count == 1)) shape[0] = 1;
+  CheckSize(CountValues(shape));
+  if (count > 1 && std::ranges::count(shape, -1) == 1 && Volume(shape) != 0) {
+    *std::ranges::find(shape, -1) = count / -Volume(shape);
+  }
+  if (std::ranges::count(shape, -1) > 0 || (count != 1 && count != Volume(shape))) {
+    throw InputError("the input '{}' of {} is {}, but has {} fixed value(s). Give its shape.",
+                     input.name, spec.path, Describe(input.shape), count);
+  }
+  const at::Tensor values = at::tensor(fixed.values, at::kDouble).to(Info(input.type).carried);
+  return {values.expand({Volume(shape)}).contiguous().view(shape), input.type};
+}
+
+void ChooseInputs(const ModelSpec& spec, const Body& body, Ports& ports) {
+  for (const Declaration& input : body.inputs) {
+    if (input.maps || FindType(input.type) == nullptr || Info(input.type).bits < 8) {
+      throw InputError("the input '{}' of {} is no tensor of numbers.", input.name, spec.path);
+    }
+  }
+  for (const auto& [name, fixed] : spec.fixed_inputs) {
+    ports.fixed[name] = Fix(spec, FindInput(spec, body, name), fixed);
+  }
+  if (!spec.input.empty()) ports.fixed.erase(FindInput(spec, body, spec.input).name);
+  std::vector<Declaration> free = body.inputs;
+  std::erase_if(free, [&](const Declaration& input) { return ports.fixed.contains(input.name); });
+  if (free.empty()) throw InputError("{} has no input left to fuzz.", spec.path);
+  if (free.size() > 1) {
+    throw InputError("{} has the inputs {}. Fix the values of all but one in a harness file.",
+                     spec.path, List(free));
+  }
+  ports.input = free[0];
+  CheckSize(CountValues(ports.input.shape));
+}
+
+std::optional<double> ScalarOf(const Body& body, const std::string& name) {
+  const auto initializer = body.initializers.find(name);
+  const FileNode* node = Producer(body, name);
+  Literal literal;
+  if (initializer != body.initializers.end()) literal = initializer->second;
+  if (node != nullptr && node->op == "Constant") literal = node->attributes.Get<Literal>("value");
+  if (!literal.tensor.defined() || literal.tensor.numel() != 1) return std::nullopt;
+  return literal.tensor.item<double>();
+}
+
+// Walks back from the output, past the nodes that only move values, to the one that quantised them.
+void FindQuantization(const Body& body, Ports& ports) {
+  static const std::set<std::string> kMoves = {"Identity", "Reshape", "Flatten",
+                                               "Squeeze",  "Slice",   "Unsqueeze",
+                                               "MaxPool",  "Gather",  "Transpose"};
+  static const std::map<std::string, size_t> kScaleInput = {
+      {"QuantizeLinear", 1}, {"QLinearConv", 6},   {"QLinearMatMul", 6}, {"QLinearAdd", 6},
+      {"QLinearMul", 6},     {"QLinearConcat", 0}, {"QGemm", 7},         {"QLinearWhere", 7}};
+  const FileNode* node = Producer(body, ports.output.name);
+  while (node != nullptr && kMoves.contains(node->op)) node = Producer(body, node->inputs.at(0));
+  if (node == nullptr) return;
+  const std::string op = node->op.substr(node->op.rfind('.') + 1);
+  if (!kScaleInput.contains(op) && !op.starts_with("QLinear")) return;
+  const size_t scale = kScaleInput.contains(op) ? kScaleInput.at(op) : 3;
+  if (scale < node->inputs.size()) ports.scale = ScalarOf(body, node->inputs[scale]);
+  if (scale + 1 < node->inputs.size()) {
+    ports.zero_point = ScalarOf(body, node->inputs[scale + 1]).value_or(0);
+  }
+}
+
+// Labels are strings or wide integers; scores are real or quantised.
+bool HoldsScores(const Declaration& output) {
+  const TypeInfo* info = FindType(output.type);
+  return info != nullptr && info->carried != at::kLong && info->carried != at::kBool;
+}
+
+const Declaration& ChooseOutput(const ModelSpec& spec, const Body& body) {
+  const auto& outputs = body.outputs;
+  if (spec.output.empty()) {
+    const auto found = std::ranges::find_if(outputs, HoldsScores);
+    if (found != outputs.end()) return *found;
+    throw InputError("{} gives no class scores, only labels ({}). Export it with its scores.",
+                     spec.path, List(outputs));
+  }
+  auto found = std::ranges::find(outputs, spec.output, &Declaration::name);
+  for (size_t i = 0; i < outputs.size() && found == outputs.end(); ++i) {
+    if (spec.output == std::to_string(i)) found = outputs.begin() + i;
+  }
+  if (found == outputs.end()) {
+    throw InputError("{} has no output '{}'. Its outputs are {}.", spec.path, spec.output,
+                     List(outputs));
+  }
+  if (FindType(found->type) == nullptr) {
+    throw InputError("the output '{}' of {} holds no numbers.", found->name, spec.path);
+  }
+  return *found;
+}
+
+}  // namespace
+
+Ports ChoosePorts(const ModelSpec& spec, const Body& body) {
+  if (body.outputs.empty()) throw BadFile("has no output");
+  Ports ports;
+  ChooseInputs(spec, body, ports);
+  ports.output = ChooseOutput(spec, body);
+  if (Info(ports.output.type).narrow()) FindQuantization(body, ports);
+  return ports;
+}
+
+}  // namespace dxp::onnx
