@@ -3,10 +3,13 @@
 //   dxp-probe REQUEST.json
 #include <nlohmann/json.hpp>
 
+#include <fstream>
 #include <iostream>
 
 #include "corpus/files.h"
+#include "corpus/hash.h"
 #include "harnesses/models/model_file.h"
+#include "harnesses/models/onnx/conformance.h"
 
 namespace dxp {
 namespace {
@@ -30,14 +33,33 @@ ModelSpec ReadSpec(const Json& request) {
 Json Describe(const ModelInfo& info) {
   Json layers = Json::array();
   for (const Layer& layer : info.layers) layers.push_back({layer.name, layer.size});
-  return {{"layers", layers},
-          {"black_box_reason", info.black_box_reason},
-          {"batches", info.batches},
-          {"scored_by_runtime", info.scored_by_runtime},
-          {"runtime_name", info.runtime}};
+  return {{"layers", layers},        {"black_box_reason", info.black_box_reason},
+          {"batches", info.batches}, {"scored_by_runtime", info.scored_by_runtime},
+          {"hash", Hex(info.hash)},  {"runtime_name", info.runtime}};
+}
+
+// JSON has no NaN or infinity, so the values go to a file beside each model, as doubles.
+Json Evaluate(const std::vector<std::string>& paths) {
+  Json results = Json::array();
+  for (const std::string& path : paths) {
+    Json result{{"shapes", Json::array()}};
+    try {
+      std::ofstream values(path + ".out", std::ios::binary);
+      for (const onnx::PlainTensor& output : onnx::EvaluateFile(path)) {
+        result["shapes"].push_back(output.shape);
+        values.write(reinterpret_cast<const char*>(output.values.data()),
+                     std::ssize(output.values) * 8);
+      }
+    } catch (const std::exception& error) {
+      result["error"] = FirstLine(error.what());
+    }
+    results.push_back(result);
+  }
+  return {{"results", results}, {"operators", onnx::OperatorNames()}};
 }
 
 Json Probe(const Json& request) {
+  if (request.contains("evaluate")) return Evaluate(request.at("evaluate"));
   BindOptions options{.space = {.kind = InputKind::kTensor, .shape = request.at("shape")}};
   const std::string bytes = ReadFile(request.at("inputs").get<std::string>());
   const size_t row_bytes = options.space.size() * sizeof(float);

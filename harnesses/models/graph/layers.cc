@@ -131,8 +131,16 @@ class LayerWalk {
   std::vector<bool> carries_data_;
 };
 
-int64_t ChannelAxis(Layer::Kind kind, const at::Tensor& output) {
+// Nothing for a mean that was taken for a pooling but keeps no channels.
+std::optional<int64_t> ChannelAxis(Layer::Kind kind, const c10::IValue& input,
+                                   const at::Tensor& output) {
   const int64_t last = output.dim() - 1;
+  if (kind == Layer::Kind::kPool && IsTensor(input) && input.toTensor().dim() > 2) {
+    const at::Tensor& map = input.toTensor();
+    if (last > 0 && output.size(1) == map.size(1)) return 1;
+    const bool channels_last = map.dim() == 4 && output.size(last) == map.size(3);
+    return channels_last ? std::optional(last) : std::nullopt;
+  }
   if (kind == Layer::Kind::kDense) return last;
   if (kind == Layer::Kind::kSoftmax && output.size(last) > 1) return last;
   return std::min<int64_t>(1, last);
@@ -183,12 +191,14 @@ std::vector<TappedLayer> FindLayers(const Graph& graph, const Trace& trace,
     if (!kind || node.outputs[0] == kNoValue || !IsTensor(trace[node.outputs[0]])) continue;
     const at::Tensor& output = trace[node.outputs[0]].toTensor();
     if (output.dim() == 0 || output.numel() == 0 || !output.is_floating_point()) continue;
+    const std::optional<int64_t> axis = ChannelAxis(*kind, trace[node.inputs[0]], output);
+    if (!axis) continue;
 
     const int repeats = times_named[node.name]++;  // A module may be called more than once.
     const std::string name =
         repeats == 0 ? node.name : fmt::format("{}#{}", node.name, repeats + 1);
     if (!Matches(name, patterns)) continue;
-    const Tap tap{node.outputs[0], ChannelAxis(*kind, output)};
+    const Tap tap{node.outputs[0], *axis};
     const int size = static_cast<int>(output.size(tap.channel_axis));
     TappedLayer found{
         {name, *kind, neurons, size, static_cast<int>(output.numel() / size)}, tap, tap};

@@ -74,8 +74,9 @@ Operands Builder::Lower(const Body& body, Scope& scope, const Names& wanted) {
     const Operands results = Lower(node, find(node.inputs), scope);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (node.outputs[i].empty()) continue;
-      if (i >= results.size())
+      if (i >= results.size() || !results[i].given()) {
         throw Unsupported(fmt::format("we lack output {} of {}", i, node.op));
+      }
       scope.values[node.outputs[i]] = results[i];
     }
   }
@@ -110,11 +111,17 @@ Operands Builder::Inline(const Body& function, const FileNode& call, const Opera
 
 Operand Builder::Emit(const std::string& name, const std::string& op, const Operands& inputs,
                       const Attributes& attributes) {
-  const FileNode node{name, op, INT_MAX, {}, {name}, attributes, name};
-  return Lower(node, inputs, Scope()).at(0);
+  return EmitAll(name, op, inputs, attributes, 1).at(0);
+}
+
+Operands Builder::EmitAll(const std::string& name, const std::string& op, const Operands& inputs,
+                          const Attributes& attributes, size_t outputs) {
+  return Lower(FileNode{name, op, INT_MAX, {}, Names(outputs, name), attributes, name}, inputs,
+               Scope());
 }
 
 Operands Builder::Add(Node node, const Operands& inputs, const std::vector<Type>& types) {
+  if (types.empty()) throw BadFile("has a node {} with no output", node.name);
   Operands outputs;
   for (const Operand input : inputs) node.inputs.push_back(input.id);
   for (const Type type : types) {

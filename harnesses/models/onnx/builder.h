@@ -37,6 +37,10 @@ class Builder {
   Operand Emit(const std::string& name, const std::string& op, const Operands& inputs,
                const Attributes& attributes = {});
 
+  // The same for an operator with several outputs.
+  Operands EmitAll(const std::string& name, const std::string& op, const Operands& inputs,
+                   const Attributes& attributes, size_t outputs);
+
   // Adds a node whose kernel is set, and returns its outputs.
   Operands Add(Node node, const Operands& inputs, const std::vector<Type>& types);
 

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "harnesses/models/onnx/builder.h"
+#include "harnesses/models/onnx/conformance.h"
 #include "harnesses/models/onnx/operators/families.h"
 
 namespace dxp::onnx {

@@ -100,7 +100,4 @@ struct Operator {
 // Null if we lack it.
 const Operator* FindOperator(std::string_view name);
 
-// Sorted by name.
-std::vector<std::string> OperatorNames();
-
 }  // namespace dxp::onnx

@@ -12,7 +12,8 @@ namespace dxp::onnx {
 inline constexpr int64_t kMaxWeightBytes = int64_t{8} << 30;  // Of all external weights together.
 inline constexpr int64_t kMaxValues = int64_t{1} << 28;       // In an input or a computed tensor.
 inline constexpr int64_t kMaxNodes = 200'000;                 // With every function written out.
-inline constexpr int kMaxDepth = 24;                          // Of subgraphs and function calls.
+inline constexpr int64_t kMaxTurns = 100'000;  // Of a loop, with the loops inside it.
+inline constexpr int kMaxDepth = 24;           // Of subgraphs and function calls.
 inline constexpr int kMaxRank = 32;
 
 // A fault that no runtime should be asked to load. The message goes on from the file's name.
