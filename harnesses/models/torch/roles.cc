@@ -53,6 +53,13 @@ bool PoolsGlobally(const Stack& arguments) {
          std::ranges::all_of(axes, [&](int64_t axis) { return (axis + rank) % rank >= 2; });
 }
 
+// An einsum of data and a weight is a dense layer if its last axis comes from the weight alone.
+bool ContractsLikeDense(const Stack& arguments) {
+  const std::string& equation = arguments[0].toStringRef();
+  return arguments[1].toListRef().size() == 2 && equation.find("->") != std::string::npos &&
+         equation.find(equation.back()) > equation.find(',');
+}
+
 // Reads a call's arguments by name.
 class Named {
  public:
@@ -94,6 +101,7 @@ Primitive Window(Kind kind, const std::vector<int64_t>& window, const Named& nam
 }  // namespace
 
 Role RoleOf(const Operator& op, const Stack& arguments) {
+  if (op.name == "aten::einsum" && ContractsLikeDense(arguments)) return Role::kDense;
   if (std::ranges::none_of(arguments, &c10::IValue::isTensor)) return Role::kOther;
   const std::string stem = op.Stem();
   if (Among(stem, "mean amax") && PoolsGlobally(arguments)) return Role::kPool;

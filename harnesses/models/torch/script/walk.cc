@@ -6,6 +6,7 @@
 
 #include "corpus/error.h"
 #include "harnesses/models/torch/script/structure.h"
+#include "harnesses/models/torch/script/unfused.h"
 
 namespace dxp::pytorch {
 namespace {
@@ -20,6 +21,9 @@ Operator OperatorOf(const jit::Node& node) {
   const std::string name = node.kind().toQualString();
   if (name.find("quantized::") != std::string::npos) {
     throw Unsupported(fmt::format("its quantised operator {} has no gradient", name));
+  }
+  if (!node.kind().is_aten() && !node.kind().is_prim()) {
+    throw Unsupported(fmt::format("its operator {} has no gradient", name));
   }
   const jit::Operator* found = node.maybeOperator();
   if (found == nullptr) throw Unsupported("we lack the operator " + name);
@@ -130,6 +134,10 @@ class Walk {
         throw Unsupported("it raises an exception");
       default:
         if (RunStructure(node, recorder_, stack)) return stack;
+        if (jit::Function* unfused = FindUnfused(node.kind())) {
+          const Stack results = Call(*unfused, stack);
+          return results[0].isTuple() ? results[0].toTupleRef().elements().vec() : results;
+        }
         return recorder_.Apply(OperatorOf(node), stack, place_.path, place_.leaf);
     }
   }

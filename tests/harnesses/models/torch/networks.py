@@ -32,6 +32,9 @@ def export(network, inputs, form, folder, extra=()):
         one = (inputs[:1].clone(), *extra)
         if form == "traced":
             torch.jit.trace(network, one, check_trace=False, strict=False).save(path)
+        elif form == "traced-no-grad":
+            with torch.no_grad():
+                torch.jit.trace(network, one, check_trace=False).save(path)
         elif form == "scripted":
             torch.jit.script(network).save(path)
         elif form == "onnx":

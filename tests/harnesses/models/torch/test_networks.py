@@ -19,7 +19,8 @@ SIZES = {
 @pytest.mark.parametrize(
     ("kind", "form"),
     [(kind, form) for kind in SIZES for form in FORMS]
-    + [("Residual", "pt2-core"), ("Transformer", "pt2-core")],
+    + [("Residual", "pt2-core"), ("Transformer", "pt2-core"), ("Transformer", "traced-no-grad")]
+    + [("Residual", "onnx"), ("Mobile", "onnx"), ("Transformer", "onnx"), ("Recurrent", "onnx")],
 )
 def test_a_network_matches_pytorch_in_batches_with_the_same_layers(kind, form, tmp_path):
     network, inputs = ready(getattr(networks, kind)()), sample(3, 8, 8)
@@ -43,3 +44,21 @@ def test_layers_have_module_names_and_survive_in_place_operators(form, tmp_path)
     np.testing.assert_allclose(result.neurons[:, :4], stem.mean((2, 3)), atol=1e-5)
     np.testing.assert_allclose(result.neurons[:, 8:14], inner.mean((2, 3)), atol=1e-5)
     np.testing.assert_allclose(result.neurons[:, 14:18], before_shortcut.mean((2, 3)), atol=1e-5)
+
+
+class MaskedAttention(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.block = torch.nn.TransformerEncoderLayer(4, 2, 6, batch_first=True, norm_first=True)
+
+    def forward(self, x):
+        later = torch.ones(3, 3, dtype=torch.bool).triu(1)
+        padding = (torch.arange(3) == 1).expand(x.shape[0], 3)
+        return self.block(self.block(x, later), src_key_padding_mask=padding)[:, -1]
+
+
+def test_fused_attention_keeps_its_masks(tmp_path):
+    network, inputs = MaskedAttention().eval(), sample(3, 4)
+    path = export(network, inputs, "traced-no-grad", tmp_path)
+    assert "_transformer_encoder_layer_fwd" in str(torch.jit.load(path).inlined_graph)
+    check(network, path, inputs)

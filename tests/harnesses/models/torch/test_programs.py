@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from tests.harnesses.models.torch.networks import check, error, export, reference, sample
+from tests.harnesses.models.torch.networks import check, error, export, sample
 from tests.support.probe import Refused, probe
 
 FORMS = ["pt2", "traced", "scripted"]
@@ -47,6 +47,9 @@ class Scores(NamedTuple):
     second: torch.Tensor
 
 
+torch.utils._pytree._register_namedtuple(Scores, serialized_type_name="Scores")
+
+
 class Several(Dense):
     def forward(self, offset, x):
         y = self.fc(x) + offset
@@ -56,9 +59,6 @@ class Several(Dense):
 @pytest.mark.parametrize("form", ["pt2-one", "scripted"])
 def test_the_user_chooses_the_input_and_the_output(form, tmp_path):
     network, inputs = Several().eval(), sample(4)
-    torch.utils._pytree.SUPPORTED_NODES.get(Scores) or torch.utils._pytree._register_namedtuple(
-        Scores, serialized_type_name="Scores"
-    )
     path = export(network, inputs, form, tmp_path, extra=(inputs[:1],))
     offset = torch.tensor([1.0, 2, 3, 4])
     fixed = {"offset": {"values": offset.tolist(), "shape": []}}
@@ -127,9 +127,10 @@ def test_control_by_values_makes_a_black_box_that_still_answers(kind, form, caus
     assert (inputs[:, 0] > 0).unique().numel() == 2
     result = probe(export(network, inputs, form, tmp_path), inputs.numpy(), raw=True)
     assert cause in result.black_box_reason
-    expected = reference(Masks.forward.__get__(network) if kind is Masks else
-                         Branches.forward.__get__(network), inputs)[0]
-    assert error(result.runtime, expected) < 1e-5
+    with torch.no_grad():
+        masked = network.fc(inputs) + inputs.relu().sum(1, keepdim=True)
+        branched = torch.where(inputs[:, :1] > 0, network.fc(inputs), -inputs)
+    assert error(result.runtime, (masked if kind is Masks else branched).numpy()) < 1e-5
 
 
 class Counts(Dense):
