@@ -30,7 +30,10 @@ class LayerWalk {
  public:
   LayerWalk(const Graph& graph, const Trace& trace) : graph_(graph), trace_(trace) {
     uses_.resize(trace.size());
+    carries_data_.resize(trace.size());
+    carries_data_[graph.input] = true;
     for (const Node& node : graph.nodes) {
+      MarkData(node);
       if (AsksOnlyForShape(node)) continue;
       for (const ValueId id : node.inputs) {
         if (id != kNoValue) ++uses_[id];
@@ -44,19 +47,22 @@ class LayerWalk {
   void Extend(size_t start, TappedLayer& found) const {
     std::map<ValueId, int> open{{found.after.value, uses_[found.after.value]}};
     bool activated = false;
+    bool spelt_out = false;
     bool ended = false;
     Tap last = found.after;
     for (const Node& node : graph_.nodes | std::views::drop(start + 1)) {
       const auto is_open = [&](ValueId id) { return open.contains(id); };
       if (AsksOnlyForShape(node) || std::ranges::none_of(node.inputs, is_open)) continue;
       const auto is_ours = [&](ValueId id) { return is_open(id) || !CarriesData(id); };
-      if (!Joins(node.role, ended) || !std::ranges::all_of(node.inputs, is_ours)) break;
+      const bool joins = Joins(node.role, ended) || (spelt_out && Halves(node));
+      if (!joins || !std::ranges::all_of(node.inputs, is_ours)) break;
       for (const ValueId id : node.inputs) {
         if (is_open(id) && --open[id] == 0) open.erase(id);
       }
       const ValueId output = node.outputs[0];
       open[output] = uses_[output];
       activated |= node.role == Role::kActivation;
+      spelt_out |= open.size() > 1;
       if (open.size() > 1) continue;
       const std::optional<Tap> tap = Follow(last, output, found.layer.size);
       if (!tap) break;
@@ -83,10 +89,27 @@ class LayerWalk {
            });
   }
 
-  // Computed shapes and quantisation scales do not bring in another layer's values.
-  bool CarriesData(ValueId id) const {
-    if (graph_.IsConstant(id) || !IsTensor(trace_[id])) return false;
-    return trace_[id].toTensor().is_floating_point() && trace_[id].toTensor().dim() > 0;
+  bool CarriesData(ValueId id) const { return id != kNoValue && carries_data_[id]; }
+
+  // Computed shapes and quantisation scales, and whatever is made of them alone, do not bring in
+  // another layer's values.
+  void MarkData(const Node& node) {
+    if (std::ranges::none_of(node.inputs, [&](ValueId id) { return CarriesData(id); })) return;
+    for (const ValueId id : node.outputs) {
+      if (id == kNoValue) continue;
+      const c10::IValue& value = trace_[id];
+      carries_data_[id] = IsTensor(value)
+                              ? value.toTensor().is_floating_point() && value.toTensor().dim() > 0
+                              : value.isList() || value.isTuple();
+    }
+  }
+
+  // A spelt-out GELU has narrowed to one value before its last step.
+  bool Halves(const Node& node) const {
+    return node.op == "Mul" && std::ranges::any_of(node.inputs, [&](ValueId id) {
+             return graph_.IsConstant(id) && trace_[id].toTensor().numel() == 1 &&
+                    trace_[id].toTensor().item<double>() == 0.5;
+           });
   }
 
   // Finds the channels again in a later value.
@@ -105,10 +128,19 @@ class LayerWalk {
   const Graph& graph_;
   const Trace& trace_;
   std::vector<int> uses_;
+  std::vector<bool> carries_data_;
 };
 
-int64_t ChannelAxis(Layer::Kind kind, const at::Tensor& output) {
+// Nothing for a mean that was taken for a pooling but keeps no channels.
+std::optional<int64_t> ChannelAxis(Layer::Kind kind, const c10::IValue& input,
+                                   const at::Tensor& output) {
   const int64_t last = output.dim() - 1;
+  if (kind == Layer::Kind::kPool && IsTensor(input) && input.toTensor().dim() > 2) {
+    const at::Tensor& map = input.toTensor();
+    if (last > 0 && output.size(1) == map.size(1)) return 1;
+    const bool channels_last = map.dim() == 4 && output.size(last) == map.size(3);
+    return channels_last ? std::optional(last) : std::nullopt;
+  }
   if (kind == Layer::Kind::kDense) return last;
   if (kind == Layer::Kind::kSoftmax && output.size(last) > 1) return last;
   return std::min<int64_t>(1, last);
@@ -159,12 +191,14 @@ std::vector<TappedLayer> FindLayers(const Graph& graph, const Trace& trace,
     if (!kind || node.outputs[0] == kNoValue || !IsTensor(trace[node.outputs[0]])) continue;
     const at::Tensor& output = trace[node.outputs[0]].toTensor();
     if (output.dim() == 0 || output.numel() == 0 || !output.is_floating_point()) continue;
+    const std::optional<int64_t> axis = ChannelAxis(*kind, trace[node.inputs[0]], output);
+    if (!axis) continue;
 
     const int repeats = times_named[node.name]++;  // A module may be called more than once.
     const std::string name =
         repeats == 0 ? node.name : fmt::format("{}#{}", node.name, repeats + 1);
     if (!Matches(name, patterns)) continue;
-    const Tap tap{node.outputs[0], ChannelAxis(*kind, output)};
+    const Tap tap{node.outputs[0], *axis};
     const int size = static_cast<int>(output.size(tap.channel_axis));
     TappedLayer found{
         {name, *kind, neurons, size, static_cast<int>(output.numel() / size)}, tap, tap};
