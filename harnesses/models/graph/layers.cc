@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
-#include <set>
+
+#include "harnesses/models/graph/layer_walk.h"
 
 namespace dxp {
 namespace {
-
-bool IsTensor(const c10::IValue& value) { return value.isTensor() && value.toTensor().defined(); }
 
 std::optional<Layer::Kind> KindOf(const Graph& graph, const Node& node, const Node* softmax) {
   const auto varies = [&](ValueId id) { return !graph.IsConstant(id); };
@@ -25,112 +24,6 @@ std::optional<Layer::Kind> KindOf(const Graph& graph, const Node& node, const No
   return std::nullopt;
 }
 
-// Follows a linear node's output through the nodes that belong to its layer.
-class LayerWalk {
- public:
-  LayerWalk(const Graph& graph, const Trace& trace) : graph_(graph), trace_(trace) {
-    uses_.resize(trace.size());
-    carries_data_.resize(trace.size());
-    carries_data_[graph.input] = true;
-    for (const Node& node : graph.nodes) {
-      MarkData(node);
-      if (AsksOnlyForShape(node)) continue;
-      for (const ValueId id : node.inputs) {
-        if (id != kNoValue) ++uses_[id];
-      }
-    }
-    ++uses_[graph.output];
-  }
-
-  // The layer may end wherever all that it computed has narrowed to a single value. It ends at
-  // the first such place after an activation, which may be spelt out in several nodes.
-  void Extend(size_t start, TappedLayer& found) const {
-    std::map<ValueId, int> open{{found.after.value, uses_[found.after.value]}};
-    bool activated = false;
-    bool spelt_out = false;
-    bool ended = false;
-    Tap last = found.after;
-    for (const Node& node : graph_.nodes | std::views::drop(start + 1)) {
-      const auto is_open = [&](ValueId id) { return open.contains(id); };
-      if (AsksOnlyForShape(node) || std::ranges::none_of(node.inputs, is_open)) continue;
-      const auto is_ours = [&](ValueId id) { return is_open(id) || !CarriesData(id); };
-      const bool joins = Joins(node.role, ended) || (spelt_out && Halves(node));
-      if (!joins || !std::ranges::all_of(node.inputs, is_ours)) break;
-      for (const ValueId id : node.inputs) {
-        if (is_open(id) && --open[id] == 0) open.erase(id);
-      }
-      const ValueId output = node.outputs[0];
-      open[output] = uses_[output];
-      activated |= node.role == Role::kActivation;
-      spelt_out |= open.size() > 1;
-      if (open.size() > 1) continue;
-      const std::optional<Tap> tap = Follow(last, output, found.layer.size);
-      if (!tap) break;
-      last = *tap;
-      if (node.role == Role::kReshape) continue;
-      found.after = last;
-      // Quantisation clamps, and often stands in for a ReLU, so `before` stays ahead of it.
-      if (!activated && node.role != Role::kIdentity) found.before = last;
-      ended = activated;
-    }
-  }
-
- private:
-  static bool Joins(Role role, bool ended) {
-    if (ended) return role == Role::kIdentity;
-    return role == Role::kNormalization || role == Role::kActivation || role == Role::kArithmetic ||
-           role == Role::kIdentity || role == Role::kReshape;
-  }
-
-  bool AsksOnlyForShape(const Node& node) const {
-    return node.role == Role::kOther && std::ranges::none_of(node.outputs, [&](ValueId id) {
-             return id != kNoValue && IsTensor(trace_[id]) &&
-                    trace_[id].toTensor().scalar_type() != at::kLong;
-           });
-  }
-
-  bool CarriesData(ValueId id) const { return id != kNoValue && carries_data_[id]; }
-
-  // Computed shapes and quantisation scales, and whatever is made of them alone, do not bring in
-  // another layer's values.
-  void MarkData(const Node& node) {
-    if (std::ranges::none_of(node.inputs, [&](ValueId id) { return CarriesData(id); })) return;
-    for (const ValueId id : node.outputs) {
-      if (id == kNoValue) continue;
-      const c10::IValue& value = trace_[id];
-      carries_data_[id] = IsTensor(value)
-                              ? value.toTensor().is_floating_point() && value.toTensor().dim() > 0
-                              : value.isList() || value.isTuple();
-    }
-  }
-
-  // A spelt-out GELU has narrowed to one value before its last step.
-  bool Halves(const Node& node) const {
-    return node.op == "Mul" && std::ranges::any_of(node.inputs, [&](ValueId id) {
-             return graph_.IsConstant(id) && trace_[id].toTensor().numel() == 1 &&
-                    trace_[id].toTensor().item<double>() == 0.5;
-           });
-  }
-
-  // Finds the channels again in a later value.
-  std::optional<Tap> Follow(const Tap& from, ValueId to, int64_t channels) const {
-    if (!IsTensor(trace_[to])) return std::nullopt;
-    const at::Tensor& old = trace_[from.value].toTensor();
-    const at::Tensor& now = trace_[to].toTensor();
-    if (now.numel() != old.numel() || !now.is_floating_point()) return std::nullopt;
-    if (now.sizes() == old.sizes()) return Tap{to, from.channel_axis};
-    for (int64_t axis = now.dim() - 1; axis >= 0; --axis) {
-      if (now.size(axis) == channels) return Tap{to, axis};
-    }
-    return std::nullopt;
-  }
-
-  const Graph& graph_;
-  const Trace& trace_;
-  std::vector<int> uses_;
-  std::vector<bool> carries_data_;
-};
-
 // Nothing for a mean that was taken for a pooling but keeps no channels.
 std::optional<int64_t> ChannelAxis(Layer::Kind kind, const c10::IValue& input,
                                    const at::Tensor& output) {
@@ -144,6 +37,36 @@ std::optional<int64_t> ChannelAxis(Layer::Kind kind, const c10::IValue& input,
   if (kind == Layer::Kind::kDense) return last;
   if (kind == Layer::Kind::kSoftmax && output.size(last) > 1) return last;
   return std::min<int64_t>(1, last);
+}
+
+// Depth first from the output. Converters and quantisers reorder parallel branches in the file,
+// and a twin's neurons should still have the same numbers.
+std::vector<size_t> CanonicalOrder(const Graph& graph) {
+  std::map<ValueId, size_t> makers;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    for (const ValueId id : graph.nodes[i].outputs) {
+      if (id != kNoValue) makers[id] = i;
+    }
+  }
+  std::vector<size_t> order;
+  std::vector<bool> seen(graph.nodes.size());
+  std::vector<std::pair<size_t, size_t>> path;  // A node, and how many of its inputs are done.
+  const auto enter = [&](ValueId id) {
+    const auto maker = makers.find(id);
+    if (maker == makers.end() || seen[maker->second]) return;
+    seen[maker->second] = true;
+    path.emplace_back(maker->second, 0);
+  };
+  for (enter(graph.output); !path.empty();) {
+    auto& [index, done] = path.back();
+    if (done < graph.nodes[index].inputs.size()) {
+      enter(graph.nodes[index].inputs[done++]);
+    } else {
+      order.push_back(index);
+      path.pop_back();
+    }
+  }
+  return order;
 }
 
 bool Matches(const std::string& name, const std::vector<std::string>& patterns) {
@@ -185,7 +108,7 @@ std::vector<TappedLayer> FindLayers(const Graph& graph, const Trace& trace,
   std::vector<TappedLayer> layers;
   std::map<std::string, int> times_named;
   int neurons = 0;
-  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+  for (const size_t i : CanonicalOrder(graph)) {
     const Node& node = graph.nodes[i];
     const std::optional<Layer::Kind> kind = KindOf(graph, node, softmax);
     if (!kind || node.outputs[0] == kNoValue || !IsTensor(trace[node.outputs[0]])) continue;

@@ -15,6 +15,11 @@ void Conv(Op& op) {
   if (const Tensor weight = op.Known(1); groups == 1 && weight.defined() && weight.dim() == 4) {
     op.node.primitive = rule.AsPrimitive(Primitive::Kind::kConvolution, Spatial(weight));
   }
+  // PyTorch's exporter can hand a convolution the longer bias of another. That is a fault to find,
+  // and ONNX Runtime runs it, on the first values.
+  if (op.Known(1).defined() && op.Known(2).defined() && op.Known(2).numel() > op.Known(1).size(0)) {
+    op.inputs[2] = op.Constant(op.Known(2).slice(0, 0, op.Known(1).size(0)), op.inputs[2].type);
+  }
   op.Compute([=](Inputs in) {
     const Window window = rule.For(Spatial(in[0]), Spatial(in[1]));
     const Shape none(window.kernel.size(), 0);

@@ -78,7 +78,10 @@ void MaxPool(Op& op) {
 }
 
 void AveragePool(Op& op) {
-  op.Compute([rule = WindowRule(op), count_pads = op.Flag("count_include_pad")](Inputs in) {
+  const bool count_pads = op.Flag("count_include_pad");
+  // As ONNX Runtime does it; the old opsets leave it open.
+  const bool count_overhang = count_pads && op.opset < 19;
+  op.Compute([=, rule = WindowRule(op)](Inputs in) {
     const Window window = rule.For(Spatial(in[0]));
     if (PadsItself(window) && CountValues(window.dilations) == 1) {
       return at::avg_pool2d(in[0], window.kernel, window.strides, window.before,
@@ -87,7 +90,7 @@ void AveragePool(Op& op) {
     // The same pooling of a mask gives the share of each window that counts.
     Tensor mask = at::ones(Spatial(in[0]), in[0].options()).unsqueeze(0).unsqueeze(0);
     mask = PadEnds(mask, window.before, window.after, count_pads ? 1 : 0);
-    mask = PadEnds(mask, Shape(window.kernel.size(), 0), window.overhang, 0);
+    mask = PadEnds(mask, Shape(window.kernel.size(), 0), window.overhang, count_overhang ? 1 : 0);
     return Average(window, PadFor(window, in[0], 0)) / Average(window, mask);
   });
 }

@@ -29,9 +29,9 @@ float Sampler::Source(int64_t place, const Stretch& stretch) const {
            (x * (stretch.end - stretch.start) * (from - 1) / (to - 1));
   }
   if (coordinates_ == "pytorch_half_pixel" && to == 1) return 0;
-  const float centre = ((x + 0.5F) / stretch.scale) - 0.5F;
-  if (coordinates_ != "half_pixel_symmetric") return centre;
-  return centre + (from / 2 * (1 - (to / (stretch.scale * from))));
+  if (coordinates_ != "half_pixel_symmetric") return ((x + 0.5F) / stretch.scale) - 0.5F;
+  const float offset = from / 2 * (1 - (to / (stretch.scale * from)));
+  return static_cast<float>(offset + ((x + 0.5) / stretch.scale) - 0.5);
 }
 
 int64_t Sampler::Nearest(float source, const Stretch& stretch) const {

@@ -8,6 +8,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from tests.harnesses.models.onnx.making import run_runtime
 from tests.support.paths import ROOT
 from tests.support.probe import evaluate, onnx_operators
 
@@ -20,7 +21,10 @@ LACKING = re.compile(
     "|the operator Scan with the batch axis)"
 )
 # Cases on which ONNX Runtime disagrees with ONNX's reference. We follow the runtime.
-DISPUTED = set()
+DISPUTED = [
+    *(f"test_qlinearmatmul_{rank}D_int8_float{bits}" for rank in (2, 3) for bits in (16, 32)),
+    *(f"test_resize_downsample_scales_{mode}_align_corners" for mode in ("cubic", "linear")),
+]
 
 
 def operators_of(graph):
@@ -92,6 +96,13 @@ def verdicts():
 def test_every_case_passes_or_is_refused_for_a_stated_reason(verdicts):
     failed = {name: why for name, (_, why) in verdicts.items() if why and not LACKING.match(why)}
     assert failed == dict.fromkeys(DISPUTED, "wrong values")
+
+
+@pytest.mark.parametrize("name", [name for name in DISPUTED if "float16" not in name])
+def test_disputed_cases_match_the_runtime(name):
+    model = onnx.load(CASES / name / "model.onnx")
+    read_case(CASES / name, model)
+    np.testing.assert_allclose(evaluate([model])[0][0], run_runtime(model)[0], atol=1e-4)
 
 
 def test_the_manual_gives_the_count_of_passing_cases(verdicts):
