@@ -1,0 +1,70 @@
+#pragma once
+
+// The command line, parsed. cli/flags.cc says what each flag means.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "corpus/files.h"
+
+namespace dxp {
+
+struct Options {
+  std::vector<Path> paths;  // The arguments that are no flags.
+
+  std::vector<std::string> models;
+  std::string harness;
+  std::optional<double> scale;
+  std::vector<double> mean;
+  std::vector<double> std;
+
+  std::vector<std::string> seed_inputs;
+  size_t max_seeds = 0;
+  std::vector<double> range;
+  std::vector<std::string> constraints;
+  std::map<std::string, double> bounds;
+
+  std::string strategy = "auto";
+  std::vector<std::string> coverage = {"nc", "kmnc", "snac"};
+  double nc_threshold = 0.5;
+  int kmnc_k = 100;
+  std::vector<std::string> profile;
+  size_t max_corpus_mb = 256;
+
+  double min_margin = 0.1;
+  size_t max_per_bucket = 20;
+  std::optional<size_t> max_artifacts;
+  size_t max_findings = 0;
+  std::string artifact_prefix;
+  std::string exact_artifact_path;
+  int error_exitcode = 77;
+
+  int64_t runs = -1;
+  double max_total_time = 0;
+  double stop_on_plateau = 0;
+  std::string stop_file;
+  double timeout = 1200;
+  size_t rss_limit_mb = 0;
+
+  uint64_t seed = 0;
+  int threads = 0;
+  int batch = 0;
+  std::string device = "auto";
+
+  int verbosity = 1;
+  bool print_final_stats = false;
+  bool print_coverage = false;
+
+  std::string demo;
+  bool inspect = false;
+  std::string init_harness;
+  bool help = false;
+  bool version = false;
+
+  // Whether the seeds are only judged, and nothing is written.
+  bool dry() const { return runs == 0; }
+};
+
+}  // namespace dxp

@@ -1,0 +1,22 @@
+#include "fuzzer/report/console.h"
+
+namespace dxp {
+
+void PrintLine(std::string line) {
+  const auto is_control = [](unsigned char byte) { return byte < ' ' && byte != '\t'; };
+  std::ranges::replace_if(line, is_control, '?');
+  line += '\n';
+  std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+const Messages& Console() {
+  static const Messages kConsole{[](const std::string& text) { Say("INFO: {}", text); },
+                                 [](const std::string& text) { Say("WARNING: {}", text); }};
+  return kConsole;
+}
+
+std::string Percent(size_t part, size_t whole) {
+  return fmt::format("{:.1f}%", whole == 0 ? 0 : 100.0 * part / whole);
+}
+
+}  // namespace dxp

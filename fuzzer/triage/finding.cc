@@ -1,0 +1,54 @@
+#include "fuzzer/triage/finding.h"
+
+namespace dxp {
+namespace {
+
+std::string Spell(int label) { return label == kNoLabel ? "nan" : std::to_string(label); }
+
+std::string Join(const std::string& kind, int seed_label, const std::vector<int>& labels) {
+  std::string text = kind + ':' + Spell(seed_label);
+  for (size_t i = 0; i < labels.size(); ++i) text += (i == 0 ? ':' : ',') + Spell(labels[i]);
+  return text;
+}
+
+}  // namespace
+
+std::string Finding::Kind() const {
+  return untouched() ? "seed" : ToString(confirmed.verdict.kind);
+}
+
+std::string Finding::Bucket() const {
+  const bool has_node = confirmed.verdict.kind == Verdict::Kind::kNan && !confirmed.detail.empty();
+  return Join(Kind(), seed_label, confirmed.verdict.labels) +
+         (has_node ? ':' + confirmed.detail : "");
+}
+
+std::string DisagreementBucket(int seed_label, const std::vector<int>& labels) {
+  return Join(ToString(Verdict::Kind::kDisagreement), seed_label, labels);
+}
+
+int MajorityLabel(const std::vector<int>& labels) {
+  return std::ranges::max(labels, {}, [&](int label) {
+    return label == kNoLabel ? 0 : std::ranges::count(labels, label);
+  });
+}
+
+std::string Describe(const Confirmed& confirmed, const Harness& harness) {
+  const Verdict& verdict = confirmed.verdict;
+  const bool error = verdict.kind == Verdict::Kind::kError;
+  std::vector<std::string> answers;
+  for (size_t model = 0; model < harness.models.size(); ++model) {
+    const int label = verdict.labels[model];
+    const std::string failure = error ? " fails" : " gives NaN or Inf";
+    answers.push_back(harness.models[model]->info().name +
+                      (label == kNoLabel ? failure : " says " + harness.NameOf(label)));
+  }
+  std::string text = fmt::to_string(fmt::join(answers, ", "));
+  if (!confirmed.detail.empty()) {
+    return fmt::format("{} ({}{})", text, error ? "" : "first in ", confirmed.detail);
+  }
+  if (verdict.kind == Verdict::Kind::kAgreement || std::isinf(verdict.margin)) return text;
+  return fmt::format("{} (margin {:.3f})", text, verdict.margin);
+}
+
+}  // namespace dxp

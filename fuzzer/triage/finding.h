@@ -1,0 +1,33 @@
+#pragma once
+
+#include "corpus/input.h"
+#include "harnesses/harness.h"
+
+namespace dxp {
+
+// An input on which the runtimes confirm that the models differ.
+struct Finding {
+  Input input;
+  int seed_label = 0;
+  Confirmed confirmed;
+
+  // Whether it is a seed on which the models differ as it is.
+  bool untouched() const { return input.origin.rule.constraint == "none"; }
+
+  // As findings.jsonl spells it.
+  std::string Kind() const;
+
+  // "disagreement:7:7,7,2" is the kind, the seed's label and each model's label. A NaN adds its node.
+  std::string Bucket() const;
+};
+
+// The bucket of a mutant on which the models give these labels.
+std::string DisagreementBucket(int seed_label, const std::vector<int>& labels);
+
+// The label that most models give, or the earliest model's among equals.
+int MajorityLabel(const std::vector<int>& labels);
+
+// "a.onnx says 7, b.onnx says 2 (margin 3.14)"
+std::string Describe(const Confirmed& confirmed, const Harness& harness);
+
+}  // namespace dxp

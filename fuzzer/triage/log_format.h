@@ -1,0 +1,35 @@
+#pragma once
+
+// The lines of findings.jsonl. docs/formats.md lists the fields.
+
+#include "corpus/files.h"
+#include "corpus/json.h"
+#include "fuzzer/triage/finding.h"
+
+namespace dxp {
+
+struct LogLine {
+  std::string artifact;
+  bool untouched = false;
+  uint64_t seed = 0;
+  std::string bucket;
+  float margin = 0;
+  Json fields;
+};
+
+inline Path LogPath(const std::string& artifact_prefix) { return artifact_prefix + "findings.jsonl"; }
+
+// `provenance` is one line of JSON, since it is the same for every finding.
+std::string WriteLogLine(const Finding& finding, const std::string& artifact,
+                         const std::string& provenance);
+
+// A log's lines, without a torn last one. A missing log has none.
+std::vector<std::string> ReadLog(const Path& log);
+
+// Makes a log ready for the next line: a torn last line goes, and a whole one gets its line end.
+void MendLog(const Path& log);
+
+// Throws an InputError that names the log and the line, counted from 1.
+LogLine ReadLogLine(const std::string& text, const Path& log, size_t number);
+
+}  // namespace dxp
