@@ -13,12 +13,11 @@ void Corpus::Adopt(size_t seed, Entry entry) {
 }
 
 bool Corpus::Keep(size_t seed, InputPtr input, size_t features) {
-  if (!store_) return false;
   std::vector<Entry>& entries = seeds_[seed].entries;
   std::optional<size_t> weakest;
   for (size_t i = 0; i < entries.size(); ++i) {
     const size_t to_beat = weakest ? entries[*weakest].features : features;
-    if (entries[i].features < to_beat && store_->Owns(entries[i].file)) weakest = i;
+    if (entries[i].features < to_beat && MayRetire(entries[i])) weakest = i;
   }
   const bool crowded = entries.size() >= limits_.entries_per_seed;
   if (crowded && !weakest) return false;
@@ -28,11 +27,12 @@ bool Corpus::Keep(size_t seed, InputPtr input, size_t features) {
   if (replaces && (!weakest || bytes_ - entries[*weakest].bytes + bytes.size() > limits_.bytes)) {
     return false;
   }
-  Path file = store_->Add(FileName(bytes, space_), bytes);
+  Path file = FileName(bytes, space_);
+  if (store_) file = store_->Add(file, bytes);
   if (std::ranges::find(entries, file, &Entry::file) != entries.end()) return false;
   Adopt(seed, {std::move(input), std::move(file), bytes.size(), features});
   if (replaces) {
-    store_->Retire(entries[*weakest].file);
+    if (store_) store_->Retire(entries[*weakest].file);
     --entries_;
     bytes_ -= entries[*weakest].bytes;
     entries.erase(entries.begin() + *weakest);

@@ -43,7 +43,7 @@ struct CorpusLimits {
 
 class Corpus {
  public:
-  // Without a store nothing is kept.
+  // Without a store, entries are kept in memory only.
   Corpus(Space space, CorpusLimits limits, std::optional<Store> store)
       : space_(std::move(space)), limits_(limits), store_(std::move(store)) {}
 
@@ -63,6 +63,8 @@ class Corpus {
   Parent Pick(Rng& rng) const;
 
  private:
+  bool MayRetire(const Entry& entry) const { return !store_ || store_->Owns(entry.file); }
+
   Space space_;
   CorpusLimits limits_;
   std::optional<Store> store_;

@@ -87,6 +87,7 @@ Watch::Call::Call(Watch& watch) : watch_(watch) {
 
 Watch::Call::~Call() {
   const std::scoped_lock lock(watch_.mutex_);
+  watch_.slowest_ = std::max(watch_.SlowestCall(), watch_.Seconds() - *start_);
   watch_.calls_.erase(start_);
 }
 

@@ -32,6 +32,7 @@ class Watch {
   ~Watch();
 
   double Seconds() const;
+  double SlowestCall() const { return slowest_; }
   Stop reason() const { return reason_; }
   bool stopped() const { return reason_ != Stop::kNone; }
 
@@ -61,6 +62,7 @@ class Watch {
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::atomic<Stop> reason_ = Stop::kNone;
   std::atomic<double> progress_ = INFINITY;
+  std::atomic<double> slowest_ = 0;
   std::mutex mutex_;
   std::list<double> calls_;  // When each began, the oldest first.
   std::jthread thread_;

@@ -18,3 +18,17 @@ dxp_library(dxp_models SOURCES models/*.cc PCH dxp_torch_pch
 
 dxp_library(dxp_harnesses SOURCES *.cc EXCLUDE ^models/
   PUBLIC dxp_models PRIVATE tomlplusplus::tomlplusplus)
+
+# The demo's files become string literals, so that the program needs nothing beside it.
+file(GLOB demo_files CONFIGURE_DEPENDS demo/files/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${demo_files})
+set(entries "")
+foreach(file IN LISTS demo_files)
+  cmake_path(GET file FILENAME name)
+  file(SIZE ${file} size)
+  file(READ ${file} digits HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${digits})
+  string(APPEND entries "{\"${name}\", {\"${escaped}\", ${size}}},\n")
+endforeach()
+file(CONFIGURE OUTPUT ${generated}/demo_files.inc CONTENT "${entries}" @ONLY)
+target_include_directories(dxp_harnesses SYSTEM PRIVATE ${generated})

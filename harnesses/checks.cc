@@ -79,10 +79,8 @@ Values Apply(const Slip& slip, Values values) {
 
 }  // namespace
 
-void CheckModels(const Harness& harness, const std::vector<RootPtr>& roots,
-                 const Messages& messages) {
+void CheckModels(const Harness& harness, std::vector<Values> inputs, const Messages& messages) {
   const Space& space = harness.space;
-  std::vector<Values> inputs = Spread(roots, 3);
   Rng rng(1);
   for (float& value : inputs.emplace_back(space.size())) {
     value = rng.Chance(0.5F) ? space.low : space.high;

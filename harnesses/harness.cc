@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harnesses/checks.h"
 #include "harnesses/models/device.h"
 
 namespace dxp {
@@ -97,6 +98,7 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
     harness.models.push_back(std::move(file).Bind(bind));
   }
   CheckClasses(harness);
+  CheckModels(harness, bind.probes, options.messages);
   return {std::move(harness), std::move(seeds.samples), device};
 }
 

@@ -51,7 +51,8 @@ struct LoadedHarness {
   std::string device;
 };
 
-// Loads the models and the seeds, and fits them to each other. Throws an InputError.
+// Loads the models and the seeds, fits them to each other, and checks them (checks.h).
+// Throws an InputError.
 LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
                           const LoadOptions& options);
 

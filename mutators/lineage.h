@@ -83,6 +83,9 @@ class Lineage {
   const Question& question() const { return question_; }
   void Reply(Answer answer);
 
+  // The input of a kJudge question, with its origin.
+  Input input() const { return {question_.input, region_->origin()}; }
+
  private:
   Pending Ask(Question::Kind kind, const Aim& aim, const Point& point);
 

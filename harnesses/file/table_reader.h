@@ -1,7 +1,7 @@
 // Typed access to one table of a harness file. Every error gives the file, the line and the key.
 #pragma once
 
-#include <toml++/toml.hpp>
+#include <toml++/toml.h>
 
 #include <optional>
 #include <string>

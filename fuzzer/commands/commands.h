@@ -1,0 +1,19 @@
+#pragma once
+
+// The things that the program can be asked to do. Each returns the exit code, and throws an
+// InputError for bad usage or input.
+
+#include "fuzzer/options.h"
+
+namespace dxp {
+
+// Chooses among the others by the options.
+int RunCommand(const Options& options);
+
+int Fuzz(const Options& options);
+int Replay(const Options& options);
+int InspectModels(const Options& options);
+int InitHarness(const Options& options);
+int Demo(Options options);
+
+}  // namespace dxp

@@ -1,0 +1,97 @@
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/task_arena.h>
+
+#include <random>
+
+#include "corpus/text.h"
+#include "fuzzer/commands/commands.h"
+#include "fuzzer/commands/setup.h"
+#include "fuzzer/report/console.h"
+#include "fuzzer/report/status.h"
+#include "fuzzer/report/summary.h"
+#include "fuzzer/search/examine.h"
+#include "fuzzer/search/intake.h"
+#include "fuzzer/search/loop.h"
+
+namespace dxp {
+namespace {
+
+void PrintPlan(const Options& options, const LoadedHarness& loaded) {
+  if (options.paths.empty()) {
+    Say("INFO: no corpus folder is named, so the corpus is not saved.");
+  } else if (std::ranges::any_of(loaded.samples, [&](const Sample& sample) {
+               return !sample.origin &&
+                      sample.file.native().starts_with((options.paths[0] / "").native());
+             })) {
+    const std::string folder = ShellWord(options.paths[0].string());
+    Say("INFO: {0} holds your seeds, and new inputs will be written beside them. To keep it as it "
+        "is, "
+        "name a corpus folder first: dxp-fuzz CORPUS {0}",
+        folder);
+  }
+  if (options.runs < 0 && options.max_total_time == 0 && options.max_findings == 0 &&
+      options.stop_on_plateau == 0) {
+    Say("INFO: no limit is set, so the run goes on until Ctrl-C. -max_total_time=SECONDS sets "
+        "one.");
+  }
+}
+
+// Otherwise the first input to be run would get the blame.
+void CheckMemory(const Options& options) {
+  if (options.rss_limit_mb == 0 || PeakMegabytes() < 0.9 * options.rss_limit_mb) return;
+  throw InputError(
+      "the runtimes, models and seeds alone take {} MB, so -rss_limit_mb={} leaves no room. Raise "
+      "it.",
+      PeakMegabytes(), options.rss_limit_mb);
+}
+
+int ExitCode(const Campaign& campaign) {
+  const Options& options = campaign.options;
+  if (campaign.watch.reason() == Stop::kSignal) return kExitInterrupted;
+  if (campaign.watch.reason() == Stop::kMemory) {
+    Say("ERROR: out of memory: {} MB used, with -rss_limit_mb={}. Raise it, or lower -batch or "
+        "-threads.",
+        PeakMegabytes(), options.rss_limit_mb);
+    return kExitMemory;
+  }
+  const bool found =
+      campaign.findings.found_now() > 0 || (options.dry() && campaign.counters.seeds_differing > 0);
+  return found ? options.error_exitcode : 0;
+}
+
+}  // namespace
+
+int Fuzz(const Options& options) {
+  Watch watch(options);
+  const Path folder = options.paths.empty() ? Path() : options.paths[0];
+  if (!options.dry() && !folder.empty()) RefuseSourceFolder(folder);
+  LoadedHarness loaded = LoadChecked(options, watch);
+  CheckMemory(options);
+  const size_t batch =
+      options.batch > 0 ? options.batch : UsualBatch(loaded.harness, loaded.device != "cpu");
+  Campaign campaign(options, loaded.harness, folder, batch, watch);
+
+  const int threads = options.threads > 0 ? options.threads : tbb::info::default_concurrency();
+  const uint64_t seed = options.seed != 0 ? options.seed : std::max(1U, std::random_device()());
+  Say("INFO: Seed: {}", seed);
+  Say("INFO: {} with batches of {}, on {}.", Count(threads, "thread"), batch, loaded.device);
+  PrintSetting(loaded.harness, /*with_constraints=*/!options.dry());
+  if (!options.dry()) PrintPlan(options, loaded);
+
+  Status status(campaign);
+  campaign.findings.on_saved = [&](const SavedFinding& saved) { status.Announce(saved); };
+  const tbb::global_control workers(tbb::global_control::max_allowed_parallelism, threads);
+  tbb::task_arena(threads).execute([&] {
+    TakeIn(std::move(loaded.samples), campaign, Console());
+    status.Print("INITED");
+    if (!options.dry()) Search(campaign, seed, [&](bool progress) { status.Update(progress); });
+  });
+  status.Print("DONE");
+  PrintSummary(campaign);
+  if (options.print_coverage) PrintCoverage(campaign);
+  if (options.print_final_stats) PrintFinalStats(campaign);
+  return ExitCode(campaign);
+}
+
+}  // namespace dxp

@@ -1,0 +1,124 @@
+#include <numeric>
+
+#include "corpus/text.h"
+#include "fuzzer/commands/commands.h"
+#include "fuzzer/commands/setup.h"
+#include "fuzzer/report/console.h"
+#include "fuzzer/report/summary.h"
+#include "fuzzer/triage/log_format.h"
+#include "fuzzer/triage/provenance.h"
+
+namespace dxp {
+namespace {
+
+// What the logs beside the artifacts say about them. An artifact replays without one.
+class Records {
+ public:
+  const Json* Find(const Path& artifact) {
+    const std::string name = artifact.filename();
+    const size_t mark = name.rfind("crash-");
+    const Path log =
+        LogPath(artifact.parent_path() / name.substr(0, mark == std::string::npos ? 0 : mark));
+    const auto [place, is_new] = logs_.try_emplace(log);
+    if (is_new) Read(log, place->second);
+    const auto line = place->second.find(name);
+    return line == place->second.end() ? nullptr : &line->second;
+  }
+
+ private:
+  static void Read(const Path& log, std::map<std::string, Json>& lines) {
+    try {
+      size_t number = 0;
+      for (const std::string& text : ReadLog(log)) {
+        if (++number; text.empty()) continue;
+        LogLine line = ReadLogLine(text, log, number);
+        lines[line.artifact] = std::move(line.fields);
+      }
+    } catch (const InputError& error) {
+      Console().warning(error.what());
+    }
+  }
+
+  std::map<Path, std::map<std::string, Json>> logs_;
+};
+
+// "7 (99.1%), then 2 (0.8%)"
+std::string Ranking(std::span<const float> scores, const Harness& harness) {
+  const int first = LabelOf(scores);
+  if (first == kNoLabel) return "no answer";
+  int second = first == 0 ? 1 : 0;
+  double sum = 0;
+  for (int i = 0; i < std::ssize(scores); ++i) {
+    sum += std::exp(scores[i] - scores[first]);
+    if (i != first && scores[i] > scores[second]) second = i;
+  }
+  return fmt::format("{} at {:.1f}%, then {} at {:.1f}%", harness.NameOf(first), 100 / sum,
+                     harness.NameOf(second), 100 * std::exp(scores[second] - scores[first]) / sum);
+}
+
+void PrintOrigin(const Sample& sample) {
+  const Values& root = sample.origin->root->values;
+  size_t changed = 0;
+  float largest = 0;
+  for (size_t i = 0; i < root.size(); ++i) {
+    changed += sample.values[i] != root[i] ? 1 : 0;
+    largest = std::max(largest, std::abs(sample.values[i] - root[i]));
+  }
+  const std::string& name = sample.origin->root->name;
+  if (changed == 0) return Say("  It is the seed {}, untouched.", name);
+  Say("  It is {} under {}: {} of {} values changed, by at most {:.6g}.", name,
+      sample.origin->rule.constraint, Grouped(changed), Grouped(root.size()), largest);
+}
+
+bool ReplayOne(const Sample& sample, const Harness& harness, const Json* record) {
+  const bool is_row = sample.name != sample.file.filename();
+  Say("Running: {}",
+      is_row ? (sample.file.parent_path() / sample.name).string() : sample.file.string());
+  if (sample.origin) PrintOrigin(sample);
+  const Confirmed confirmed = harness.Confirm(sample.values);
+  for (size_t model = 0; model < harness.models.size(); ++model) {
+    Say("  {}: {}", harness.models[model]->info().name, Ranking(confirmed.scores[model], harness));
+  }
+  if (record != nullptr) {
+    for (const std::string& change : Changes(*record, Provenance(harness)))
+      Say("  Since it was found, {}.", change);
+  }
+  const Verdict& verdict = confirmed.verdict;
+  if (verdict.is_finding()) {
+    Say("  FINDING: {}: {}", ToString(verdict.kind), Describe(confirmed, harness));
+  } else if (verdict.kind == Verdict::Kind::kTie) {
+    Say("  No finding: the margin of {:.4f} is a tie, below {}.", verdict.margin,
+        harness.oracle->min_margin());
+  } else {
+    Say("  No finding: the models agree.");
+  }
+  return verdict.is_finding();
+}
+
+}  // namespace
+
+int Replay(const Options& options) {
+  // Only the files named are replayed, whatever else the campaign's command line held.
+  Options own = options;
+  own.seed_inputs.clear();
+  own.max_seeds = 0;
+  for (const Path& path : options.paths) {
+    std::error_code unknown;
+    if (!std::filesystem::exists(path, unknown))
+      throw InputError("{} does not exist.", path.string());
+  }
+  Watch watch(own);
+  const LoadedHarness loaded = LoadChecked(own, watch);
+  PrintSetting(loaded.harness, /*with_constraints=*/false);
+  Records records;
+  size_t holding = 0;
+  for (const Sample& sample : loaded.samples) {
+    if (watch.reason() == Stop::kSignal) return kExitInterrupted;
+    const Watch::Call call(watch);
+    holding += ReplayOne(sample, loaded.harness, records.Find(sample.file)) ? 1 : 0;
+  }
+  Say("The models differ on {} of {}.", Grouped(holding), Count(loaded.samples.size(), "input"));
+  return holding > 0 ? options.error_exitcode : 0;
+}
+
+}  // namespace dxp

@@ -1,0 +1,51 @@
+#include "fuzzer/commands/setup.h"
+
+#include "fuzzer/report/console.h"
+#include "harnesses/file/harness_file.h"
+
+namespace dxp {
+
+HarnessSpec SpecOf(const Options& options) {
+  HarnessSpec spec = options.harness.empty() ? HarnessSpec() : ReadHarness(options.harness);
+  if (!options.models.empty()) ChooseModels(options.models, spec);
+  if (spec.models.empty())
+    throw InputError("name the models to compare: -models=a.onnx,b.onnx. -help says more.");
+  NameModels(spec.models);
+  for (ModelSpec& model : spec.models) {
+    if (options.scale) model.preprocessing.scale = options.scale;
+    if (!options.mean.empty()) model.preprocessing.mean = options.mean;
+    if (!options.std.empty()) model.preprocessing.std = options.std;
+  }
+  if (!options.range.empty()) spec.input.range = options.range;
+  if (!options.constraints.empty()) spec.constraints = options.constraints;
+  // A bound without a choice of constraints, as in -light=20, is that choice.
+  const bool chosen = !spec.constraints.empty();
+  for (const auto& [name, bound] : options.bounds) {
+    spec.bounds[name] = bound;
+    if (!chosen) {
+      spec.constraints.push_back(name);
+    } else if (std::ranges::count(spec.constraints, name) == 0) {
+      Say("WARNING: -{0} has no effect, since {0} is not among the constraints.", name);
+    }
+  }
+  return spec;
+}
+
+SeedSources SourcesOf(const Options& options) {
+  SeedSources sources{{options.seed_inputs.begin(), options.seed_inputs.end()}, options.paths};
+  if (options.max_seeds > 0) sources.max_seeds = options.max_seeds;
+  std::error_code unknown;
+  const bool has_others = sources.paths.size() + sources.data_sets.size() > 1;
+  if (!sources.paths.empty() && has_others && !std::filesystem::exists(sources.paths[0], unknown)) {
+    sources.paths.erase(sources.paths.begin());
+  }
+  return sources;
+}
+
+LoadedHarness LoadChecked(const Options& options, Watch& watch) {
+  const Watch::Call call(watch);
+  return LoadHarness(SpecOf(options), SourcesOf(options),
+                     {options.device, static_cast<float>(options.min_margin), Console()});
+}
+
+}  // namespace dxp

@@ -1,0 +1,31 @@
+#include "corpus/text.h"
+#include "fuzzer/report/console.h"
+#include "fuzzer/report/summary.h"
+
+namespace dxp {
+
+void PrintSetting(const Harness& harness, bool with_constraints) {
+  const Space& space = harness.space;
+  Say("INFO: each input is {}, with values from {:.6g} to {:.6g}.",
+      Describe(space.kind, space.shape), space.low, space.high);
+  for (const auto& model : harness.models) {
+    const ModelInfo& info = model->info();
+    Say("INFO: {} takes {}, and gives {} {}. {}; confirmed by {}.", info.name, info.input,
+        info.classes, info.gives_probabilities ? "probabilities" : "logits",
+        info.white_box() ? Count(info.neurons, "neuron") : "Black box", info.runtime);
+    if (!info.white_box())
+      Say("INFO: {} has no neurons or gradients: {}.", info.name, info.black_box_reason);
+  }
+  if (!with_constraints) return;
+  for (const auto& constraint : harness.constraints) {
+    Say("INFO: constraint {}: {}.", constraint->name(), constraint->Describe());
+  }
+  if (harness.models.size() == 1)
+    Say("WARNING: with one model, only NaN, Inf and errors are findings.");
+  if (std::ranges::none_of(harness.models,
+                           [](const auto& model) { return model->info().white_box(); })) {
+    Say("INFO: no model has gradients, so the search is random and led by the margin.");
+  }
+}
+
+}  // namespace dxp

@@ -1,0 +1,125 @@
+#include "fuzzer/report/summary.h"
+
+#include <cerrno>
+
+#include "corpus/text.h"
+#include "fuzzer/report/console.h"
+#include "fuzzer/triage/log_format.h"
+
+namespace dxp {
+namespace {
+
+void Row(std::string_view title, const std::string& text) { Say("  {:<15}{}", title, text); }
+
+std::string Share(size_t part, size_t whole, std::string_view what) {
+  return fmt::format("{} of {} {} ({})", Grouped(part), Grouped(whole), what, Percent(part, whole));
+}
+
+std::string_view Why(Stop reason) {
+  switch (reason) {
+    case Stop::kFindings:
+      return " (-max_findings reached)";
+    case Stop::kPlateau:
+      return " (nothing new for -stop_on_plateau)";
+    case Stop::kStopFile:
+      return " (the stop file exists)";
+    case Stop::kSignal:
+      return " (interrupted)";
+    case Stop::kMemory:
+      return " (out of memory)";
+    default:
+      return "";
+  }
+}
+
+// With every flag that bears on the verdict.
+std::string ReplayCommand(const Options& options, const Path& artifact) {
+  std::vector<std::string> words{program_invocation_name, artifact.string()};
+  const auto add = [&](const char* name, const auto& values) {
+    if (!std::empty(values)) words.push_back(fmt::format("-{}={}", name, fmt::join(values, ",")));
+  };
+  add("models", options.models);
+  if (!options.harness.empty()) add("harness", std::array{options.harness});
+  if (options.scale) add("scale", std::array{*options.scale});
+  add("mean", options.mean);
+  add("std", options.std);
+  if (options.min_margin != Options().min_margin) add("min_margin", std::array{options.min_margin});
+  std::ranges::transform(words, words.begin(), ShellWord);
+  return fmt::to_string(fmt::join(words, " "));
+}
+
+void PrintFindings(const Campaign& campaign) {
+  const Findings& findings = campaign.findings;
+  const Buckets& found = findings.mutants();
+  Row("Seeds split",
+      Share(campaign.counters.seeds_split, campaign.seeds_agreeing(), "agreeing seeds"));
+  if (found.findings() == 0) return;
+  std::string text =
+      fmt::format("{} in {}", Grouped(found.findings()), Count(found.size(), "bucket"));
+  if (findings.found_now() < found.findings())
+    text += fmt::format(", {} new in this run", Grouped(findings.found_now()));
+  if (found.files() > 0) {
+    text += fmt::format("; {} listed in {}", Count(found.files(), "file"),
+                        LogPath(campaign.options.artifact_prefix).string());
+  }
+  Row("Findings", text);
+  if (const auto& worst = findings.worst()) {
+    const Finding& finding = worst->finding;
+    Row("Worst finding", Describe(finding.confirmed, campaign.harness));
+    Row("", fmt::format("from {}, labelled {}, under {}", finding.input.origin.root->name,
+                        campaign.harness.NameOf(finding.seed_label),
+                        finding.input.origin.rule.constraint));
+    Row("Replay it", ReplayCommand(campaign.options, worst->file));
+  }
+}
+
+void PrintAttempts(const Campaign& campaign) {
+  std::vector<std::string> tried;
+  for (const auto& [name, earned] : campaign.scheduler.Totals()) {
+    if (earned.runs > 0) tried.push_back(fmt::format("{} {}", name, Grouped(earned.runs)));
+  }
+  if (tried.empty()) {
+    Row("Nothing tried", campaign.corpus.seeds().empty() ? "the models differ on every seed"
+                                                         : "the seeds used up the run's limit");
+    return;
+  }
+  Row("Nothing new", fmt::format("runs by mutator: {}", fmt::join(tried, ", ")));
+  if (campaign.findings.mutants().findings() > 0) return;
+  const float tie = campaign.counters.closest_tie;
+  Row("Closest margin",
+      fmt::format("{:.4f} of the {} needed{}", std::max(0.0F, tie), campaign.options.min_margin,
+                  tie < 0 ? "; the labels never differed" : ""));
+}
+
+void PrintCoverageRows(const Campaign& campaign) {
+  std::map<int, std::vector<std::string>> by_model;
+  for (const auto& section : campaign.features.sections()) {
+    const Tally tally = section.Count(campaign.seen);
+    by_model[section.model].push_back(section.name + ' ' + Percent(tally.covered, tally.total));
+  }
+  std::string_view title = "Coverage";
+  for (const auto& [model, figures] : by_model) {
+    Row(std::exchange(title, ""), fmt::format("{}: {}", campaign.harness.models[model]->info().name,
+                                              fmt::join(figures, ", ")));
+  }
+}
+
+}  // namespace
+
+void PrintSummary(const Campaign& campaign) {
+  const Counters& counters = campaign.counters;
+  Say("Done {} runs in {:.0f} second(s){}", counters.runs, campaign.watch.Seconds(),
+      Why(campaign.watch.reason()));
+  std::string differing = Share(counters.seeds_differing, counters.seeds, "untouched seeds");
+  if (!campaign.tied.empty())
+    differing += fmt::format("; {} more by less than the margin", Grouped(campaign.tied.size()));
+  Say("");
+  Row("Already differ", differing);
+  if (!campaign.options.dry() || campaign.findings.found_now() > 0) PrintFindings(campaign);
+  if (!campaign.options.dry() && campaign.findings.found_now() == 0) PrintAttempts(campaign);
+  PrintCoverageRows(campaign);
+  std::string_view title = "Notes";
+  for (const std::string& note : campaign.scheduler.Notes()) Row(std::exchange(title, ""), note);
+}
+
+}  // namespace dxp

@@ -1,0 +1,35 @@
+#include "fuzzer/search/campaign.h"
+
+namespace dxp {
+namespace {
+
+std::vector<int> NeuronCounts(const Harness& harness) {
+  std::vector<int> counts;
+  for (const auto& model : harness.models) counts.push_back(model->info().neurons);
+  return counts;
+}
+
+}  // namespace
+
+Campaign::Campaign(const Options& options, const Harness& harness, const Path& folder, size_t batch,
+                   Watch& watch)
+    : options(options),
+      harness(harness),
+      watch(watch),
+      batch(batch),
+      state(folder.empty() ? Path() : StateFolder(folder)),
+      findings(options, harness, state),
+      corpus(harness.space, {.bytes = options.max_corpus_mb << 20},
+             folder.empty() || options.dry() ? std::nullopt : std::optional(Store(folder))),
+      survey(NeuronCounts(harness)) {}
+
+Buckets::Novelty Campaign::Record(size_t seed, const Finding& finding) {
+  const Buckets::Novelty novelty = findings.Record(finding);
+  if (!novelty.finding) return novelty;
+  ++corpus.seeds()[seed].findings;
+  if (novelty.seed && !tied.contains(seed)) ++counters.seeds_split;
+  if (findings.found_now() == options.max_findings) watch.Halt(Stop::kFindings);
+  return novelty;
+}
+
+}  // namespace dxp

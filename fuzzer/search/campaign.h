@@ -1,0 +1,53 @@
+#pragma once
+
+// Everything that a run knows. intake.h fills it from the seeds, and loop.h from the search.
+
+#include "corpus/corpus.h"
+#include "coverage/feature_map.h"
+#include "fuzzer/search/scheduler.h"
+#include "fuzzer/triage/findings.h"
+#include "fuzzer/watch.h"
+#include "mutators/survey.h"
+
+namespace dxp {
+
+struct Counters {
+  size_t runs = 0;
+  size_t seeds = 0;  // Judged, without duplicates.
+  size_t seeds_differing = 0;
+  size_t seeds_split = 0;  // Of those on which the models agree, in this run or an earlier one.
+  size_t entries_added = 0;
+  size_t unconfirmed = 0;
+  float closest_tie = -1;  // The largest margin that fell short, if labels ever differed.
+};
+
+struct Campaign {
+  // `folder` is the corpus folder, or empty. Throws an InputError.
+  Campaign(const Options& options, const Harness& harness, const Path& folder, size_t batch,
+           Watch& watch);
+
+  Scene scene() const { return {harness, corpus, survey, features, seen}; }
+
+  // Takes in a confirmed mutant of a seed of the corpus.
+  Buckets::Novelty Record(size_t seed, const Finding& finding);
+
+  // The seeds on which all models give one label.
+  size_t seeds_agreeing() const { return corpus.seeds().size() - tied.size(); }
+
+  const Options& options;
+  const Harness& harness;
+  Watch& watch;
+  size_t batch;
+  Path state;  // Empty without a corpus folder.
+  Findings findings;
+  Corpus corpus;
+  // Seeds whose labels differ by less than the margin. They are searched, but not counted as split.
+  std::set<size_t> tied;
+  Survey survey;
+  FeatureMap features{{}, {}, {}};
+  Bitmap seen;
+  Counters counters;
+  Scheduler scheduler{{}};
+};
+
+}  // namespace dxp

@@ -1,0 +1,25 @@
+#pragma once
+
+// Running every model on one batch, as seeds, kept entries and mutants all need.
+
+#include "coverage/feature_map.h"
+#include "harnesses/harness.h"
+
+namespace dxp {
+
+// A response for each model.
+using Examined = std::vector<Response>;
+
+Examined Examine(const Harness& harness, const Request& request);
+
+// A row for each model.
+Matrix ScoresOf(const Examined& examined, size_t row);
+
+// Replaces `features` with those that a row reaches.
+void FeaturesOf(const Examined& examined, size_t row, const FeatureMap& map,
+                std::vector<Feature>& features);
+
+// The batch size at which a pass through the largest model is efficient, and still short.
+size_t UsualBatch(const Harness& harness, bool on_gpu);
+
+}  // namespace dxp

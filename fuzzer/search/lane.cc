@@ -1,0 +1,160 @@
+#include "fuzzer/search/lane.h"
+
+#include <numeric>
+
+namespace dxp {
+namespace {
+
+// Vector kernels work on this many inputs at once, so a remainder waits for the next batch.
+constexpr size_t kGranule = 16;
+
+constexpr double kCostOfSlope = 2;
+
+// Questions of one group can share a pass.
+size_t GroupOf(const Question& question) {
+  if (question.kind == Question::Kind::kJudge) return 0;
+  return 1 + (2 * question.model) + (question.kind == Question::Kind::kSlope ? 1 : 0);
+}
+
+}  // namespace
+
+Lane::Lane(const Scene& scene, size_t batch, size_t mutators, Watch& watch)
+    : scene_(scene), batch_(batch), watch_(watch) {
+  double largest = 0;
+  for (int model = 0; model < scene.models(); ++model)
+    largest = std::max(largest, scene.info(model).cost);
+  // Copying and stepping cost something even where the model costs little.
+  const double overhead = 200.0 * scene.harness.space.size();
+  for (int model = 0; model < scene.models(); ++model) {
+    costs_.push_back(overhead + (scene.info(model).white_box() ? scene.info(model).cost : largest));
+  }
+  const double mean = std::accumulate(costs_.begin(), costs_.end(), 0.0) / costs_.size();
+  for (double& cost : costs_) cost /= mean;
+  harvest_.spent.resize(mutators);
+}
+
+void Lane::Add(PlannedJob planned, std::vector<std::string> known, Rng rng) {
+  const Job& job = planned.job;
+  const Seed& seed = scene_.corpus.seeds()[job.parent.seed];
+  Lineage lineage(scene_.harness, seed.root, seed.label, job.parent.entry, job.constraint, rng);
+  searches_.push_back({{planned.mutator, job.parent.seed},
+                       std::move(planned.job),
+                       std::move(lineage),
+                       std::move(known)});
+}
+
+void Lane::Prepare(size_t runs) {
+  allowance_ = runs;
+  if (std::exchange(seen_synced_, scene_.seen.count()) != scene_.seen.count()) seen_ = scene_.seen;
+}
+
+void Lane::Run() {
+  for (Search& search : searches_) {
+    if (search.task) continue;
+    search.since = tick_;
+    search.task.emplace(search.job.search(search.lineage)).Start();
+  }
+  // Only whole batches are worth their overhead, unless the run has no more to spend.
+  const size_t least = allowance_ < usual_runs() ? 1 : (batch_ + 1) / 2;
+  for (size_t left = allowance_; !watch_.stopped(); ++tick_) {
+    std::erase_if(searches_, [&](Search& search) {
+      if (!search.task->done()) return false;
+      ++harvest_.spent[search.source.mutator].searches;
+      harvest_.ended.push_back(
+          {search.source, search.task->await_resume(), std::move(search.job.learn)});
+      return true;
+    });
+    if (left < least || searches_.empty()) break;
+    const Batch batch = NextBatch(std::min(left, batch_));
+    const Watch::Call call(watch_);
+    batch[0]->lineage.question().kind == Question::Kind::kJudge ? Judge(batch) : Consult(batch);
+    left -= batch.size();
+  }
+}
+
+Harvest Lane::Reap() {
+  return std::exchange(harvest_, {.spent = std::vector<Earnings>(harvest_.spent.size())});
+}
+
+// The group that has waited most in sum, so that large groups go first and none starves.
+Lane::Batch Lane::NextBatch(size_t most) {
+  std::vector<size_t> waits(1 + (2 * scene_.models()));
+  for (const Search& search : searches_)
+    waits[GroupOf(search.lineage.question())] += 1 + tick_ - search.since;
+  const size_t group = std::ranges::max_element(waits) - waits.begin();
+  Batch batch;
+  for (Search& search : searches_) {
+    if (GroupOf(search.lineage.question()) == group) batch.push_back(&search);
+  }
+  std::ranges::stable_sort(batch, {}, &Search::since);
+  const size_t size = std::min(most, batch.size());
+  batch.resize(size > kGranule ? size - (size % kGranule) : size);
+  return batch;
+}
+
+void Lane::Reply(Search& search, Answer answer, double cost) {
+  harvest_.spent[search.source.mutator] += {.cost = cost, .runs = 1};
+  search.since = tick_ + 1;
+  search.lineage.Reply(std::move(answer));
+}
+
+void Lane::Consult(const Batch& batch) {
+  const int model = batch[0]->lineage.question().model;
+  const bool slope = batch[0]->lineage.question().kind == Question::Kind::kSlope;
+  Request request;
+  for (const Search* search : batch) {
+    request.inputs.emplace_back(search->lineage.question().input);
+    if (slope) request.objectives.push_back(search->lineage.question().objective);
+  }
+  const Response response = scene_.harness.models[model]->Run(request);
+  for (size_t row = 0; row < batch.size(); ++row) {
+    Answer answer{.scores = Matrix(1, response.scores.columns)};
+    std::ranges::copy(response.scores[row], answer.scores.data.begin());
+    if (slope) {
+      answer.objective = response.objectives[row];
+      answer.gradient.assign(response.gradients[row].begin(), response.gradients[row].end());
+    }
+    Reply(*batch[row], std::move(answer), costs_[model] * (slope ? kCostOfSlope : 1));
+  }
+}
+
+void Lane::Judge(const Batch& batch) {
+  Request request{.taps = scene_.features.size() > 0 ? Taps::kNeurons : Taps::kNone};
+  for (const Search* search : batch) request.inputs.emplace_back(search->lineage.question().input);
+  const Examined examined = Examine(scene_.harness, request);
+  std::vector<Feature> features;
+  for (size_t row = 0; row < batch.size(); ++row) {
+    Search& search = *batch[row];
+    Answer answer{.scores = ScoresOf(examined, row)};
+    const Verdict verdict = scene_.harness.oracle->Judge(answer.scores);
+    if (verdict.kind == Verdict::Kind::kTie) {
+      harvest_.closest_tie = std::max(harvest_.closest_tie, verdict.margin);
+    }
+    if (verdict.is_finding()) {
+      answer.found = Confirm(search, verdict);
+    } else {
+      FeaturesOf(examined, row, scene_.features, features);
+      std::erase_if(features, [&](Feature feature) { return !seen_.Add(feature); });
+      if (!features.empty()) {
+        harvest_.discoveries.push_back(
+            {search.source, std::make_shared<Input>(search.lineage.input()), features});
+      }
+    }
+    Reply(search, std::move(answer), scene_.models());
+  }
+}
+
+bool Lane::Confirm(Search& search, const Verdict& verdict) {
+  const int label = search.lineage.label();
+  if (std::ranges::count(search.known, DisagreementBucket(label, verdict.labels)) > 0) return true;
+  Finding finding{search.lineage.input(), label};
+  finding.confirmed = scene_.harness.Confirm(finding.input.values);
+  if (!finding.confirmed.verdict.is_finding()) {
+    ++harvest_.unconfirmed;
+    return false;
+  }
+  harvest_.hits.push_back({search.source, std::move(finding)});
+  return true;
+}
+
+}  // namespace dxp

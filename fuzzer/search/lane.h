@@ -1,0 +1,91 @@
+#pragma once
+
+// A lane is a pool of searches that one worker advances in batches. While it runs it reads nothing
+// that changes and writes nothing that is shared, so its results do not depend on timing.
+
+#include <list>
+
+#include "fuzzer/search/examine.h"
+#include "fuzzer/search/scheduler.h"
+#include "fuzzer/triage/finding.h"
+#include "fuzzer/watch.h"
+
+namespace dxp {
+
+// What a lane has to report, for the campaign to take in order.
+struct Harvest {
+  struct Source {
+    size_t mutator = 0;
+    size_t seed = 0;
+  };
+  struct Ended : Source {
+    Result result;
+    std::function<void(const Result&)> learn;
+  };
+  struct Discovery : Source {
+    InputPtr input;
+    std::vector<Feature> features;  // Those that were new to the lane.
+  };
+  struct Hit : Source {
+    Finding finding;
+  };
+
+  std::vector<Earnings> spent;  // By mutator.
+  std::vector<Ended> ended;
+  std::vector<Discovery> discoveries;
+  std::vector<Hit> hits;
+  size_t unconfirmed = 0;  // Hits that the runtimes did not bear out.
+  float closest_tie = -1;  // The largest margin that fell short, if labels ever differed.
+};
+
+class Lane {
+ public:
+  Lane(const Scene& scene, size_t batch, size_t mutators, Watch& watch);
+
+  // How many more searches keep its batches full.
+  size_t room() const { return (kBatchesInPool * batch_) - searches_.size(); }
+  bool empty() const { return searches_.empty(); }
+  size_t usual_runs() const { return kBatchesInPool * batch_; }
+
+  // `known` holds the buckets in which the seed has counted.
+  void Add(PlannedJob planned, std::vector<std::string> known, Rng rng);
+
+  // Sets what the next Run may spend, and catches up with the campaign's coverage.
+  void Prepare(size_t runs);
+  size_t allowance() const { return allowance_; }
+
+  void Run();
+  Harvest Reap();
+
+ private:
+  static constexpr size_t kBatchesInPool = 3;
+
+  struct Search {
+    Harvest::Source source;
+    Job job;
+    Lineage lineage;
+    std::vector<std::string> known;
+    std::optional<Task<Result>> task;
+    size_t since = 0;  // The tick at which it asked its question.
+  };
+  using Batch = std::vector<Search*>;
+
+  Batch NextBatch(size_t most);
+  void Consult(const Batch& batch);
+  void Judge(const Batch& batch);
+  bool Confirm(Search& search, const Verdict& verdict);
+  void Reply(Search& search, Answer answer, double cost);
+
+  Scene scene_;
+  size_t batch_;
+  Watch& watch_;
+  std::vector<double> costs_;  // Of a forward pass through each model; their mean is 1.
+  std::list<Search> searches_;
+  Bitmap seen_;
+  size_t seen_synced_ = SIZE_MAX;  // The campaign's count when `seen_` was copied.
+  size_t allowance_ = 0;
+  size_t tick_ = 0;
+  Harvest harvest_;
+};
+
+}  // namespace dxp

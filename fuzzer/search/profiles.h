@@ -1,0 +1,14 @@
+#pragma once
+
+// Neuron ranges give features their meaning, so a campaign freezes them in its state folder. They
+// are stored under a hash of the model, its preprocessing and its layers.
+
+#include "fuzzer/search/campaign.h"
+
+namespace dxp {
+
+// A profile for each model: from -profile, else the stored one, else the seeds' own.
+std::vector<Profile> SettleProfiles(const Campaign& campaign, std::vector<Profile> of_seeds,
+                                    const Messages& messages);
+
+}  // namespace dxp

@@ -1,0 +1,109 @@
+#include "fuzzer/search/scheduler.h"
+
+#include <numeric>
+
+namespace dxp {
+namespace {
+
+// What a mutator earned counts for 1/e once it has spent this much more.
+constexpr double kMemory = 3000;
+
+// Every mutator starts as if one search of this cost had split a seed, so that all get a trial.
+constexpr double kTrialCost = 30;
+
+// The effort that is shared evenly among the kinds of mutator. A hidden fault pays nothing until it
+// is found.
+constexpr double kEvenShare = 0.2;
+
+double Reward(const Earnings& earnings) {
+  return earnings.seeds + (0.2 * earnings.buckets) + (0.01 * earnings.findings) +
+         (0.01 * earnings.discoveries);
+}
+
+}  // namespace
+
+Earnings& Earnings::operator+=(const Earnings& more) {
+  cost += more.cost;
+  runs += more.runs;
+  searches += more.searches;
+  seeds += more.seeds;
+  buckets += more.buckets;
+  findings += more.findings;
+  discoveries += more.discoveries;
+  return *this;
+}
+
+Scheduler::Scheduler(Mutators mutators) {
+  for (auto& mutator : mutators) {
+    arms_.push_back(
+        {.mutator = std::move(mutator), .cost = kTrialCost, .reward = 1, .searches = 1});
+  }
+}
+
+std::vector<double> Scheduler::Weights(const std::vector<bool>& idle) const {
+  std::vector<double> weights(arms_.size());
+  std::map<std::string, int> kinds;
+  for (size_t i = 0; i < arms_.size(); ++i) {
+    if (idle[i]) continue;
+    weights[i] = std::pow((arms_[i].reward + 1e-3) / arms_[i].cost, 2);
+    ++kinds[arms_[i].mutator->name()];
+  }
+  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (size_t i = 0; i < arms_.size(); ++i) {
+    if (idle[i]) continue;
+    const Arm& arm = arms_[i];
+    const double share = ((1 - kEvenShare) * weights[i] / sum) +
+                         (kEvenShare / kinds.size() / kinds[arm.mutator->name()]);
+    weights[i] = share * (arm.searches + 1) / (arm.cost + kTrialCost);
+  }
+  return weights;
+}
+
+std::vector<PlannedJob> Scheduler::Plan(size_t count, Rng& rng) {
+  std::vector<PlannedJob> jobs;
+  std::vector<bool> idle(arms_.size());
+  std::vector<double> sums;
+  while (jobs.size() < count && std::ranges::count(idle, false) > 0) {
+    if (sums.empty()) {
+      sums = Weights(idle);
+      std::partial_sum(sums.begin(), sums.end(), sums.begin());
+    }
+    const size_t chosen =
+        std::ranges::upper_bound(sums, rng.Uniform() * sums.back()) - sums.begin();
+    if (std::optional<Job> job = arms_[chosen].mutator->Plan(rng)) {
+      jobs.push_back({chosen, std::move(*job)});
+    } else {
+      idle[chosen] = true;
+      sums.clear();
+    }
+  }
+  return jobs;
+}
+
+void Scheduler::Credit(size_t mutator, const Earnings& earnings) {
+  Arm& arm = arms_[mutator];
+  const double kept = std::exp(-earnings.cost / kMemory);
+  arm.total += earnings;
+  arm.cost = (kept * arm.cost) + earnings.cost;
+  arm.reward = (kept * arm.reward) + Reward(earnings);
+  arm.searches = (kept * arm.searches) + earnings.searches;
+}
+
+std::vector<std::pair<std::string, Earnings>> Scheduler::Totals() const {
+  std::vector<std::pair<std::string, Earnings>> totals;
+  for (const Arm& arm : arms_) {
+    const std::string name = arm.mutator->name();
+    auto place = std::ranges::find(totals, name, &std::pair<std::string, Earnings>::first);
+    if (place == totals.end()) place = totals.insert(place, {name, {}});
+    place->second += arm.total;
+  }
+  return totals;
+}
+
+std::vector<std::string> Scheduler::Notes() const {
+  std::vector<std::string> notes;
+  for (const Arm& arm : arms_) std::ranges::move(arm.mutator->Notes(), std::back_inserter(notes));
+  return notes;
+}
+
+}  // namespace dxp

@@ -1,0 +1,59 @@
+#pragma once
+
+// Shares the effort among mutators by what each has lately earned for its cost. Cost is counted in
+// passes through a model, not in seconds, so that a run repeats.
+
+#include "mutators/mutator.h"
+
+namespace dxp {
+
+// What a mutator has spent and brought in.
+struct Earnings {
+  double cost = 0;
+  size_t runs = 0;
+  size_t searches = 0;
+  size_t seeds = 0;  // That it was the first to split.
+  size_t buckets = 0;
+  size_t findings = 0;
+  size_t discoveries = 0;  // Inputs with new coverage.
+
+  Earnings& operator+=(const Earnings& more);
+};
+
+struct PlannedJob {
+  size_t mutator = 0;
+  Job job;
+};
+
+class Scheduler {
+ public:
+  explicit Scheduler(Mutators mutators);
+
+  size_t size() const { return arms_.size(); }
+
+  // Up to `count` jobs; fewer if the mutators have no more at present.
+  std::vector<PlannedJob> Plan(size_t count, Rng& rng);
+
+  void Credit(size_t mutator, const Earnings& earnings);
+
+  // The whole run's, by the mutators' names.
+  std::vector<std::pair<std::string, Earnings>> Totals() const;
+  std::vector<std::string> Notes() const;
+
+ private:
+  struct Arm {
+    std::unique_ptr<Mutator> mutator;
+    Earnings total;
+    // These fade as more is spent.
+    double cost = 0;
+    double reward = 0;
+    double searches = 0;
+  };
+
+  // How often each mutator should get the next job.
+  std::vector<double> Weights(const std::vector<bool>& idle) const;
+
+  std::vector<Arm> arms_;
+};
+
+}  // namespace dxp
