@@ -1,1 +1,1 @@
-dxp_library(dxp_corpus SOURCES *.cc PRIVATE dxp::xxhash dxp::zip PNG::PNG JPEG::JPEG ZLIB::ZLIB)
+dxp_library(dxp_corpus SOURCES *.cc PRIVATE dxp::xxhash dxp::zip dxp::iconv PNG::PNG JPEG::JPEG ZLIB::ZLIB)

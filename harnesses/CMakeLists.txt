@@ -14,7 +14,7 @@ target_link_libraries(dxp_onnx_schema PUBLIC protobuf::libprotobuf)
 
 # Only models/ sees LibTorch, whose headers cost several seconds a file.
 dxp_library(dxp_models SOURCES models/*.cc PCH dxp_torch_pch
-  PUBLIC dxp_corpus PRIVATE dxp::torch dxp::onnxruntime dxp_onnx_schema)
+  PUBLIC dxp_corpus PRIVATE dxp::torch dxp::onnxruntime dxp_onnx_schema hwy::hwy)
 
 dxp_library(dxp_harnesses SOURCES *.cc EXCLUDE ^models/
   PUBLIC dxp_models PRIVATE tomlplusplus::tomlplusplus)

@@ -5,6 +5,7 @@
 
 #include <limits>
 
+#include "harnesses/models/chain/chain_engine.h"
 #include "harnesses/models/device.h"
 #include "harnesses/models/scores.h"
 
@@ -95,6 +96,23 @@ void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& pro
   if (!spec.layers.empty() && info_.layers.empty()) {
     throw InputError("no layer of {} matches `layers`. -inspect=1 lists them.", spec.path);
   }
+  if (options.lane_kernels && options.device == "cpu") TryChain(probes);
+}
+
+void BoundModel::TryChain(const at::Tensor& probes) {
+  Request request{.taps = Taps::kNeurons};
+  for (const at::Tensor& probe : probes.unbind())
+    request.inputs.emplace_back(probe.data_ptr<float>(), probe.numel());
+  std::optional<Chain> chain = PlanChain(*graph_, preprocessor_, request.inputs[0]);
+  if (!chain) return;
+  auto engine = std::make_unique<ChainEngine>(std::move(*chain));
+  const Response expected = graph_->Run(request);
+  const Response actual = engine->Run(request);
+  for (Matrix Response::* field : {&Response::scores, &Response::neurons}) {
+    if (!Agree(at::tensor((expected.*field).data), at::tensor((actual.*field).data), 1e-4)) return;
+  }
+  faster_ = std::move(engine);
+  info_.on_lane_kernels = true;
 }
 
 // Preprocessing is done in double precision, so that the model's input is correctly rounded, as
@@ -153,7 +171,7 @@ Response BoundModel::Run(const Request& request) const {
   Response response;
   if (graph_ && !(ask_runtime && only_scores)) {
     try {
-      response = graph_->Run(request);
+      response = faster_ ? faster_->Run(request) : graph_->Run(request);
     } catch (const Unsupported&) {
       // Some input made a node fail. The runtime tells which, and whether it fails there too.
       response = Blank(request);

@@ -22,6 +22,7 @@ class BoundModel : public Model {
  private:
   void Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
              const at::Tensor& expected, const BindOptions& options);
+  void TryChain(const at::Tensor& probes);
   at::Tensor RuntimeOutputs(const at::Tensor& rows) const;
   Matrix RuntimeScores(const Request& request) const;
   Response Blank(const Request& request) const;
@@ -30,6 +31,7 @@ class BoundModel : public Model {
   Preprocessor preprocessor_;
   std::unique_ptr<Runtime> runtime_;
   std::unique_ptr<GraphEngine> graph_;
+  std::unique_ptr<Engine> faster_;  // Takes the place of `graph_` where it can.
 };
 
 }  // namespace dxp

@@ -108,7 +108,8 @@ struct ModelInfo {
   std::string black_box_reason;  // Empty if the model has neurons and gradients.
   bool scored_by_runtime = false;
   bool batches = true;  // False if the graph takes one input at a time.
-  double cost = 1;      // Multiply-adds for one input.
+  bool on_lane_kernels = false;
+  double cost = 1;  // Multiply-adds for one input.
 
   bool white_box() const { return black_box_reason.empty(); }
 };

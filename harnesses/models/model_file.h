@@ -20,6 +20,7 @@ struct BindOptions {
   std::string device = "cpu";     // As ResolveDevice returns it.
   bool score_by_runtime = false;  // Even where our graph agrees with the runtime on the probes.
   Messages messages;
+  bool lane_kernels = true;  // Whether a network that suits them (chain/chain.h) may use them.
 };
 
 class ModelFile {

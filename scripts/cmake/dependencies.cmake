@@ -8,6 +8,7 @@ find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
+find_package(hwy REQUIRED)
 
 # Declares dxp::NAME for a library that has no usable CMake package.
 function(dxp_import name header library)
@@ -20,6 +21,7 @@ endfunction()
 
 dxp_import(xxhash xxhash.h xxhash)
 dxp_import(zip zip.h zip)
+dxp_import(iconv iconv.h iconv)
 dxp_import(onnxruntime onnxruntime/core/session/onnxruntime_cxx_api.h onnxruntime)
 
 # LibTorch is found by its files, because its own CMake package demands a CUDA compiler for a CUDA

@@ -1,0 +1,179 @@
+#include "harnesses/models/chain/chain.h"
+
+#include <ATen/ATen.h>
+
+#include "harnesses/models/graph/graph_engine.h"
+
+namespace dxp {
+namespace {
+
+constexpr int64_t kMostValues = int64_t{1} << 17;  // In all buffers, for one input.
+
+using Kind = Primitive::Kind;
+
+std::vector<float> ToVector(const at::Tensor& tensor) {
+  const at::Tensor dense = tensor.to(at::kFloat).contiguous();
+  return {dense.data_ptr<float>(), dense.data_ptr<float>() + dense.numel()};
+}
+
+// Without resizing and rounding, preprocessing picks, scales and shifts. Three probes tell how.
+std::vector<Chain::Feed> FindFeeds(const Preprocessor& preprocessor, int64_t size) {
+  const at::Tensor zeros = at::zeros({1, size}, at::kDouble);
+  const at::Tensor offsets = preprocessor(zeros).flatten();
+  const at::Tensor scales = preprocessor(zeros + 1).flatten() - offsets;
+  const at::Tensor places = preprocessor(zeros + at::arange(size)).flatten();
+  const std::vector<float> source = ToVector(((places - offsets) / scales).round());
+  const std::vector<float> scale = ToVector(scales);
+  const std::vector<float> offset = ToVector(offsets);
+  std::vector<Chain::Feed> feeds(source.size());
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    if (!(source[i] >= 0 && source[i] < size)) return {};
+    feeds[i] = {static_cast<int>(source[i]), scale[i], offset[i]};
+  }
+  return feeds;
+}
+
+std::optional<Chain::Buffer> BufferOf(const c10::IValue& value) {
+  if (!value.isTensor()) return std::nullopt;
+  const at::Tensor& tensor = value.toTensor();
+  if (tensor.dim() < 2 || tensor.size(0) != 1 || tensor.scalar_type() != at::kFloat)
+    return std::nullopt;
+  if (tensor.dim() != 4) return Chain::Buffer{static_cast<int>(tensor.numel())};
+  const auto size = [&](int axis) { return static_cast<int>(tensor.size(axis)); };
+  return Chain::Buffer{size(1), size(2), size(3)};
+}
+
+class Planner {
+ public:
+  explicit Planner(Chain& chain) : chain_(chain) {}
+
+  void AddBuffer(Chain::Buffer buffer) {
+    buffer.start = chain_.floats;
+    chain_.floats += static_cast<size_t>(buffer.size()) * chain_.kernels.lanes;
+    chain_.buffers.push_back(buffer);
+  }
+
+  // `in` is the shape in which the node sees the last buffer. Returns false if it is no primitive.
+  bool Add(const Node& node, const Trace& trace, Chain::Buffer in, const Chain::Buffer& out) {
+    const Primitive& primitive = node.primitive;
+    Chain::Step step{Chain::Step::Kind::kRectify};
+    if (primitive.kind == Kind::kFlatten) return true;
+    if (primitive.kind == Kind::kMaxPool) {
+      if (std::ranges::count(primitive.pads, 0) != std::ssize(primitive.pads)) return false;
+      step = {.kind = Chain::Step::Kind::kPool,
+              .pooling = {Grid(in, out, primitive.strides),
+                          Grid(in, {1, Side(primitive, 0), Side(primitive, 1)})}};
+    } else if (primitive.kind == Kind::kConvolution) {
+      in = Pad(in, primitive.pads);
+      step = Multiply(node, trace, out,
+                      Grid(in, {in.channels, Side(primitive, 0), Side(primitive, 1)}),
+                      Grid(in, {1, out.height, out.width}, primitive.strides));
+    } else if (primitive.kind == Kind::kDense) {
+      if (trace[node.inputs[0]].toTensor().dim() != 2) return false;
+      step = Multiply(node, trace, out, Grid(in, in), {0});
+    } else if (primitive.kind != Kind::kRelu) {
+      return false;
+    }
+    AddStep(std::move(step), out);
+    return true;
+  }
+
+  void AddStep(Chain::Step step, const Chain::Buffer& out) {
+    chain_.steps.push_back(std::move(step));
+    AddBuffer(out);
+  }
+
+ private:
+  static int Side(const Primitive& primitive, int axis) {
+    return static_cast<int>(primitive.window[axis]);
+  }
+
+  // The offsets in `buffer` of a block of the size `block`, whose cells lie `strides` apart.
+  Offsets Grid(const Chain::Buffer& buffer, const Chain::Buffer& block,
+               const std::vector<int64_t>& strides = {1, 1}) const {
+    Offsets offsets;
+    for (int channel = 0; channel < block.channels; ++channel) {
+      for (int y = 0; y < block.height; ++y) {
+        for (int x = 0; x < block.width; ++x) {
+          const int64_t row = (channel * buffer.height) + (y * strides[0]);
+          offsets.push_back(((row * buffer.width) + (x * strides[1])) * chain_.kernels.lanes);
+        }
+      }
+    }
+    return offsets;
+  }
+
+  Chain::Buffer Pad(const Chain::Buffer& in, const std::vector<int64_t>& pads) {
+    if (std::ranges::count(pads, 0) == std::ssize(pads)) return in;
+    const Chain::Buffer padded{in.channels, static_cast<int>(in.height + pads[0] + pads[2]),
+                               static_cast<int>(in.width + pads[1] + pads[3])};
+    Offsets places = Grid(padded, in);
+    for (int32_t& place : places)
+      place += ((pads[0] * padded.width) + pads[1]) * chain_.kernels.lanes;
+    AddStep({Chain::Step::Kind::kPad, std::move(places)}, padded);
+    return padded;
+  }
+
+  Chain::Step Multiply(const Node& node, const Trace& trace, const Chain::Buffer& out,
+                       const Offsets& terms, const Offsets& in_positions) const {
+    at::Tensor weights = trace[node.inputs[1]].toTensor().flatten(1);
+    if (!node.primitive.weight_by_unit) weights = weights.t();
+    at::Tensor bias = at::zeros({out.channels});
+    if (node.inputs.size() > 2 && node.inputs[2] != kNoValue && trace[node.inputs[2]].isTensor()) {
+      bias = bias + trace[node.inputs[2]].toTensor().flatten();
+    }
+    const Offsets rows = Grid(out, {out.channels});
+    const Offsets positions = Grid(out, {1, out.height, out.width});
+    return {
+        .kind = Chain::Step::Kind::kMultiply,
+        .forward = {ToVector(weights.t()), ToVector(bias), rows, terms, in_positions, positions},
+        .backward = {ToVector(weights), {}, terms, rows, positions, in_positions}};
+  }
+
+  Chain& chain_;
+};
+
+}  // namespace
+
+std::optional<Chain> PlanChain(const GraphEngine& engine, const Preprocessor& preprocessor,
+                               std::span<const float> probe) {
+  const Graph& graph = engine.graph();
+  if (!preprocessor.steps().resize.empty() || preprocessor.port().type != "float32" ||
+      graph.approximate || engine.scores_are_probabilities() || std::ssize(probe) > kMostValues) {
+    return std::nullopt;
+  }
+  const Trace trace = engine.TraceOne(probe);
+  Chain chain{BestLaneKernels(), FindFeeds(preprocessor, std::ssize(probe))};
+  Planner planner(chain);
+  std::optional<Chain::Buffer> in = BufferOf(trace[graph.input]);
+  if (!in || chain.feeds.empty()) return std::nullopt;
+  planner.AddBuffer(*in);
+  std::map<ValueId, size_t> buffers{{graph.input, 0}};
+  ValueId last = graph.input;
+  for (const Node& node : graph.nodes) {
+    if (node.inputs.empty() || node.inputs[0] != last || node.outputs[0] == kNoValue)
+      return std::nullopt;
+    const std::optional<Chain::Buffer> out = BufferOf(trace[node.outputs[0]]);
+    if (!out || (chain.floats / chain.kernels.lanes) + out->size() > kMostValues)
+      return std::nullopt;
+    if (node.role == Role::kSoftmax && last == engine.scores()) {
+      planner.AddStep({Chain::Step::Kind::kSoftmax}, *out);
+    } else if (node.op != "Identity" && !planner.Add(node, trace, *in, *out)) {
+      return std::nullopt;
+    }
+    last = node.outputs[0];
+    buffers[last] = chain.steps.size();
+    in = out;
+  }
+  chain.scores = buffers.at(engine.scores());
+  if (chain.buffers[chain.scores].size() < 2) return std::nullopt;
+  for (const TappedLayer& tapped : engine.layers()) {
+    const Chain::Taps taps{tapped.layer, buffers.at(tapped.before.value),
+                           buffers.at(tapped.after.value)};
+    if (chain.buffers[taps.after].channels != taps.layer.size) return std::nullopt;
+    chain.layers.push_back(taps);
+  }
+  return chain;
+}
+
+}  // namespace dxp

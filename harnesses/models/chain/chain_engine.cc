@@ -1,0 +1,135 @@
+#include "harnesses/models/chain/chain_engine.h"
+
+#include <cmath>
+
+namespace dxp {
+
+Response ChainEngine::Run(const Request& request) const {
+  const size_t total = request.inputs.size();
+  const size_t neurons = chain_.layers.empty()
+                             ? 0
+                             : chain_.layers.back().layer.first + chain_.layers.back().layer.size;
+  Response response{.scores = Matrix(total, chain_.buffers[chain_.scores].size())};
+  if (request.taps != Taps::kNone) response.neurons = response.scaled = Matrix(total, neurons);
+  if (request.taps == Taps::kDetailed) response.drives = response.peaks = response.neurons;
+  response.objectives.resize(request.objectives.size());
+  if (!request.objectives.empty()) response.gradients = Matrix(total, request.inputs[0].size());
+
+  size_t last = request.taps == Taps::kNone ? chain_.scores : chain_.steps.size();
+  for (const Objective& objective : request.objectives)
+    last = std::max(last, DeepestBuffer(objective));
+  Pass pass(chain_);
+  for (size_t first = 0; first < total; first += lanes_) {
+    const Rows rows{first, std::min(lanes_, total - first)};
+    pass.Forward(std::span(request.inputs).subspan(first, rows.count), last);
+    for (size_t lane = 0; lane < rows.count; ++lane) {
+      const std::span<float> scores = response.scores[first + lane];
+      for (size_t i = 0; i < scores.size(); ++i)
+        scores[i] = pass.values(chain_.scores)[(i * lanes_) + lane];
+    }
+    if (request.taps != Taps::kNone)
+      ReadTaps(pass, rows, request.taps == Taps::kDetailed, response);
+    if (!request.objectives.empty()) Differentiate(pass, rows, request, response);
+  }
+  return response;
+}
+
+void ChainEngine::ReadTaps(Pass& pass, Rows rows, bool detailed, Response& response) const {
+  for (const auto& [layer, before, after] : chain_.layers) {
+    const float* summary = pass.Summarise(after);
+    const auto at = [&](int neuron, int figure, size_t lane) {
+      return summary[(((3 * neuron) + figure) * lanes_) + lane];
+    };
+    for (size_t lane = 0; lane < rows.count; ++lane) {
+      float* means = &response.neurons[rows.first + lane][layer.first];
+      float* scaled = &response.scaled[rows.first + lane][layer.first];
+      float least = INFINITY;
+      float most = -INFINITY;
+      for (int i = 0; i < layer.size; ++i) {
+        means[i] = at(i, 0, lane);
+        least = std::min(least, at(i, 1, lane));
+        most = std::max(most, at(i, 2, lane));
+      }
+      if (!(most > least)) continue;
+      for (int i = 0; i < layer.size; ++i) scaled[i] = (means[i] - least) / (most - least);
+    }
+    if (!detailed) continue;
+    summary = pass.Summarise(before);
+    for (size_t lane = 0; lane < rows.count; ++lane) {
+      const size_t row = rows.first + lane;
+      for (int i = 0; i < layer.size; ++i) {
+        response.drives[row][layer.first + i] =
+            response.neurons[row][layer.first + i] + (kDriveLeak * at(i, 0, lane));
+        response.peaks[row][layer.first + i] = at(i, 2, lane);
+      }
+    }
+  }
+}
+
+const Chain::Taps& ChainEngine::LayerOf(int neuron) const {
+  return *std::ranges::partition_point(chain_.layers, [&](const Chain::Taps& one) {
+    return one.layer.first + one.layer.size <= neuron;
+  });
+}
+
+size_t ChainEngine::DeepestBuffer(const Objective& objective) const {
+  return objective.kind == Objective::Kind::kLead ? chain_.scores : LayerOf(objective.index).after;
+}
+
+float ChainEngine::Inject(Pass& pass, size_t buffer, size_t lane, const Objective& objective,
+                          std::span<const float> scores) const {
+  float* slopes = pass.slopes(buffer) + lane;
+  if (objective.kind == Objective::Kind::kLead) {
+    if (buffer != chain_.scores) return 0;
+    const int rival = RivalOf(objective, scores);
+    slopes[objective.index * lanes_] += 1;
+    slopes[rival * lanes_] -= 1;
+    return scores[objective.index] - scores[rival];
+  }
+  const auto& [layer, before, after] = LayerOf(objective.index);
+  const float* values = pass.values(buffer) + lane;
+  const size_t begin = (objective.index - layer.first) * layer.positions * lanes_;
+  const size_t end = begin + (layer.positions * lanes_);
+  if (objective.kind == Objective::Kind::kPeak) {
+    if (buffer != before) return 0;
+    size_t peak = begin;
+    for (size_t i = begin; i < end; i += lanes_) peak = values[i] > values[peak] ? i : peak;
+    slopes[peak] += 1;
+    return values[peak];
+  }
+  if (buffer != before && buffer != after) return 0;
+  const float weight =
+      ((buffer == after ? 1.0F : 0) + (buffer == before ? kDriveLeak : 0)) / layer.positions;
+  float sum = 0;
+  for (size_t i = begin; i < end; i += lanes_) {
+    slopes[i] += weight;
+    sum += values[i];
+  }
+  return weight * sum;
+}
+
+// The way back starts at the deepest objective of the pass.
+void ChainEngine::Differentiate(Pass& pass, Rows rows, const Request& request,
+                                Response& response) const {
+  const std::span objectives = std::span(request.objectives).subspan(rows.first, rows.count);
+  size_t top = 0;
+  for (const Objective& objective : objectives) top = std::max(top, DeepestBuffer(objective));
+  std::fill_n(pass.slopes(top), pass.floats(top), 0);
+  for (size_t buffer = top; buffer > 0; pass.StepBack(buffer--)) {
+    for (size_t lane = 0; lane < rows.count; ++lane) {
+      const size_t row = rows.first + lane;
+      response.objectives[row] +=
+          Inject(pass, buffer, lane, objectives[lane], response.scores[row]);
+    }
+  }
+  for (size_t lane = 0; lane < rows.count; ++lane) {
+    float* gradient = response.gradients[rows.first + lane].data();
+    const float* slope = pass.slopes(0) + lane;
+    for (const Chain::Feed& feed : chain_.feeds) {
+      gradient[feed.source] += std::isfinite(*slope) ? *slope * feed.scale : 0;
+      slope += lanes_;
+    }
+  }
+}
+
+}  // namespace dxp

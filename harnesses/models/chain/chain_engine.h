@@ -1,0 +1,37 @@
+#pragma once
+
+#include "harnesses/models/chain/pass.h"
+#include "harnesses/models/engine.h"
+
+namespace dxp {
+
+// Runs a chain on the CPU. GraphEngine is its reference.
+class ChainEngine : public Engine {
+ public:
+  explicit ChainEngine(Chain chain) : chain_(std::move(chain)), lanes_(chain_.kernels.lanes) {}
+
+  Response Run(const Request& request) const override;
+
+ private:
+  // The rows of a request that share a pass.
+  struct Rows {
+    size_t first;
+    size_t count;
+  };
+
+  void ReadTaps(Pass& pass, Rows rows, bool detailed, Response& response) const;
+  void Differentiate(Pass& pass, Rows rows, const Request& request, Response& response) const;
+
+  // Adds the part of a lane's objective that lies in one buffer to its slopes, and returns the
+  // part's value.
+  float Inject(Pass& pass, size_t buffer, size_t lane, const Objective& objective,
+               std::span<const float> scores) const;
+
+  const Chain::Taps& LayerOf(int neuron) const;
+  size_t DeepestBuffer(const Objective& objective) const;
+
+  Chain chain_;
+  size_t lanes_;
+};
+
+}  // namespace dxp

@@ -1,0 +1,104 @@
+#include "harnesses/models/chain/pass.h"
+
+#include <hwy/aligned_allocator.h>
+
+#include <cmath>
+
+namespace dxp {
+namespace {
+
+using Kind = Chain::Step::Kind;
+
+void Softmax(const float* in, size_t floats, size_t lanes, float* out) {
+  for (size_t lane = 0; lane < lanes; ++lane) {
+    float most = -INFINITY;
+    float sum = 0;
+    for (size_t i = lane; i < floats; i += lanes) most = std::max(most, in[i]);
+    for (size_t i = lane; i < floats; i += lanes) sum += out[i] = std::exp(in[i] - most);
+    for (size_t i = lane; i < floats; i += lanes) out[i] /= sum;
+  }
+}
+
+void SoftmaxBack(const float* out, const float* out_slope, size_t floats, size_t lanes,
+                 float* in_slope) {
+  for (size_t lane = 0; lane < lanes; ++lane) {
+    float mean = 0;
+    for (size_t i = lane; i < floats; i += lanes) mean += out[i] * out_slope[i];
+    for (size_t i = lane; i < floats; i += lanes) in_slope[i] = out[i] * (out_slope[i] - mean);
+  }
+}
+
+}  // namespace
+
+Pass::Pass(const Chain& chain) : chain_(chain), lanes_(chain.kernels.lanes) {
+  thread_local hwy::AlignedVector<float> memory;
+  const size_t channels = std::ranges::max(chain.buffers, {}, &Chain::Buffer::channels).channels;
+  memory.resize(std::max(memory.size(), (2 * chain.floats) + (3 * channels * lanes_)));
+  values_ = memory.data();
+  slopes_ = values_ + chain.floats;
+  summary_ = slopes_ + chain.floats;
+}
+
+void Pass::Forward(std::span<const std::span<const float>> inputs, size_t last) {
+  // Spare lanes repeat an input: leftovers might be denormal, which is slow.
+  std::vector<const float*> rows(lanes_, inputs[0].data());
+  std::ranges::transform(inputs, rows.begin(), [](const auto& input) { return input.data(); });
+  float* next = values_;
+  for (const auto [source, scale, offset] : chain_.feeds) {
+    for (const float* row : rows) *next++ = (row[source] * scale) + offset;
+  }
+  for (size_t step = 0; step < last; ++step) StepForward(step);
+}
+
+void Pass::StepForward(size_t step) {
+  const Chain::Step& plan = chain_.steps[step];
+  const LaneKernels& kernels = chain_.kernels;
+  const float* in = values(step);
+  float* out = values_ + chain_.buffers[step + 1].start;
+  switch (plan.kind) {
+    case Kind::kPad:
+      std::fill_n(out, floats(step + 1), 0);
+      for (size_t i = 0; i < plan.places.size(); ++i)
+        std::copy_n(in + (i * lanes_), lanes_, out + plan.places[i]);
+      return;
+    case Kind::kMultiply:
+      return kernels.multiply(plan.forward, in, out);
+    case Kind::kRectify:
+      return kernels.rectify(in, floats(step), out);
+    case Kind::kPool:
+      return kernels.pool(plan.pooling, in, out);
+    case Kind::kSoftmax:
+      return Softmax(in, floats(step), lanes_, out);
+  }
+}
+
+void Pass::StepBack(size_t buffer) {
+  const size_t step = buffer - 1;
+  const Chain::Step& plan = chain_.steps[step];
+  const LaneKernels& kernels = chain_.kernels;
+  const float* from = slopes(buffer);
+  float* to = slopes(step);
+  if (plan.kind == Kind::kMultiply || plan.kind == Kind::kPool) std::fill_n(to, floats(step), 0);
+  switch (plan.kind) {
+    case Kind::kPad:
+      for (size_t i = 0; i < plan.places.size(); ++i)
+        std::copy_n(from + plan.places[i], lanes_, to + (i * lanes_));
+      return;
+    case Kind::kMultiply:
+      return kernels.multiply(plan.backward, from, to);
+    case Kind::kRectify:
+      return kernels.rectify_back(values(step), from, floats(step), to);
+    case Kind::kPool:
+      return kernels.pool_back(plan.pooling, values(step), values(buffer), from, to);
+    case Kind::kSoftmax:
+      return SoftmaxBack(values(buffer), from, floats(step), lanes_, to);
+  }
+}
+
+const float* Pass::Summarise(size_t buffer) {
+  const Chain::Buffer& shape = chain_.buffers[buffer];
+  chain_.kernels.summarise(values(buffer), shape.channels, shape.positions(), summary_);
+  return summary_;
+}
+
+}  // namespace dxp
