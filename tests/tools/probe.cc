@@ -82,6 +82,9 @@ Json Probe(const Json& request) {
       response.graph_scores.data.empty() ? response.scores.data : response.graph_scores.data;
   result["neurons"] = response.neurons.data;
   result["gradients"] = response.gradients.data;
+  for (const auto& input : batch.inputs) {
+    result["first_non_finite"].push_back(model->FirstNonFinite(input));
+  }
   return result;
 }
 

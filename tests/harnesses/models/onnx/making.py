@@ -3,7 +3,10 @@
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 from onnx import TensorProto, helper, numpy_helper
+
+from tests.support.probe import Refused, probe
 
 
 def random(*shape, seed=0):
@@ -53,3 +56,13 @@ def assert_matches(result, bound=1e-4):
 
 def sizes(result):
     return [size for _, size in result.layers]
+
+
+def refusal(path, **settings):
+    """The one line, which names the file, with which a model of four inputs is refused."""
+    with pytest.raises(Refused) as caught:
+        probe(path, random(3, 4), **settings)
+    message = str(caught.value)
+    assert str(path) in message
+    assert message.count("\n") == 1
+    return message

@@ -20,7 +20,7 @@ SIZES = {
     ("kind", "form"),
     [(kind, form) for kind in SIZES for form in FORMS]
     + [("Residual", "pt2-core"), ("Transformer", "pt2-core"), ("Transformer", "traced-no-grad")]
-    + [("Residual", "onnx"), ("Mobile", "onnx"), ("Transformer", "onnx"), ("Recurrent", "onnx")],
+    + [("Residual", "onnx"), ("Mobile", "onnx"), ("Transformer", "onnx")],
 )
 def test_a_network_matches_pytorch_in_batches_with_the_same_layers(kind, form, tmp_path):
     network, inputs = ready(getattr(networks, kind)()), sample(3, 8, 8)
