@@ -10,8 +10,13 @@ namespace dxp {
 namespace {
 
 constexpr int kBisections = 5;
-constexpr int kRounds = 6;
-constexpr int kTries = 8;
+float E(const char* n, float d) {
+  auto* v = getenv(n);
+  return v ? atof(v) : d;
+}
+const int kRounds = E("R", 6);
+const int kTries = E("TR", 8);
+const float kJ = E("J", 0.08), kG = E("GS", 0.25), kFlip = E("FL", 1);
 constexpr float kSame = 1e-3F;  // Leads this close come from the same arithmetic.
 
 // Two models on one pair of classes. The pivot is steered to just past the margin on one side of
@@ -55,7 +60,7 @@ std::optional<Pair> ChoosePair(const Lineage& lineage, int victim, const Matrix&
 Task<bool> Walk(Lineage& lineage, Pair pair, Point point) {
   const Box& box = lineage.box();
   const float margin = lineage.harness().oracle->min_margin();
-  const bool guided = lineage.harness().models[pair.other.model]->info().white_box();
+  const bool guided = kG > 0 && lineage.harness().models[pair.other.model]->info().white_box();
   for (int round = 0; round < kRounds; ++round) {
     const float target = pair.side * ((1.15F * margin) + 0.005F);
     Answer pivot = co_await lineage.Slope(pair.pivot, point);
@@ -63,7 +68,7 @@ Task<bool> Walk(Lineage& lineage, Pair pair, Point point) {
       Point apart = (co_await lineage.Slope(pair.other, point)).gradient;
       for (size_t i = 0; i < apart.size(); ++i) apart[i] = pivot.gradient[i] - apart[i];
       Point moved = point;
-      Step(box, apart, pair.side * 0.25F, moved);
+      Step(box, apart, pair.side * kG, moved);
       Shift(box, pivot.gradient,
             target - pair.Lead(pivot.scores[0]) - Gain(pivot.gradient, point, moved), moved);
       point = std::move(moved);
@@ -77,7 +82,7 @@ Task<bool> Walk(Lineage& lineage, Pair pair, Point point) {
     float best = -INFINITY;
     for (int i = 0; i < kTries; ++i) {
       Point sample = centre;
-      if (i > 0) Jitter(box, 0.08F, lineage.rng(), sample);
+      if (i > 0) Jitter(box, kJ, lineage.rng(), sample);
       Shift(box, pivot.gradient, miss - Gain(pivot.gradient, centre, sample), sample);
       const Answer other = co_await lineage.Score(pair.other.model, sample);
       const float beyond = -pair.side * pair.Lead(other.scores[0]);
@@ -87,7 +92,7 @@ Task<bool> Walk(Lineage& lineage, Pair pair, Point point) {
         point = std::move(sample);
       }
     }
-    if (round == kRounds / 2 && best < 0) pair.side = -pair.side;
+    if (kFlip && round == kRounds / 2 && best < 0) pair.side = -pair.side;
   }
   co_return false;
 }

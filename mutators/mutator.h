@@ -52,6 +52,9 @@ class Mutator {
   // Mutators of one name are reported together.
   virtual std::string name() const = 0;
 
+  // About how many passes through a model a search takes, until the campaign knows better.
+  virtual double usual_cost() const { return 20; }
+
   // Nothing if there is no work for it at present.
   virtual std::optional<Job> Plan(Rng& rng) = 0;
 

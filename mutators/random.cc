@@ -65,6 +65,7 @@ class RandomMutator : public Mutator {
   explicit RandomMutator(const Scene& scene) : scene_(scene) {}
 
   std::string name() const override { return "random"; }
+  double usual_cost() const override { return 400; }
 
   std::optional<Job> Plan(Rng& rng) override {
     return Job{scene_.corpus.Pick(rng), scene_.AnyConstraint(rng), Climb};

@@ -1,14 +1,10 @@
 #include "fuzzer/search/lane.h"
 
-#include <numeric>
-
 namespace dxp {
 namespace {
 
 // Vector kernels work on this many inputs at once, so a remainder waits for the next batch.
 constexpr size_t kGranule = 16;
-
-constexpr double kCostOfSlope = 2;
 
 // Questions of one group can share a pass.
 size_t GroupOf(const Question& question) {
@@ -19,17 +15,7 @@ size_t GroupOf(const Question& question) {
 }  // namespace
 
 Lane::Lane(const Scene& scene, size_t batch, size_t mutators, Watch& watch)
-    : scene_(scene), batch_(batch), watch_(watch) {
-  double largest = 0;
-  for (int model = 0; model < scene.models(); ++model)
-    largest = std::max(largest, scene.info(model).cost);
-  // Copying and stepping cost something even where the model costs little.
-  const double overhead = 200.0 * scene.harness.space.size();
-  for (int model = 0; model < scene.models(); ++model) {
-    costs_.push_back(overhead + (scene.info(model).white_box() ? scene.info(model).cost : largest));
-  }
-  const double mean = std::accumulate(costs_.begin(), costs_.end(), 0.0) / costs_.size();
-  for (double& cost : costs_) cost /= mean;
+    : scene_(scene), batch_(batch), watch_(watch), costs_(EstimateCosts(scene.harness)) {
   harvest_.spent.resize(mutators);
 }
 
@@ -114,7 +100,7 @@ void Lane::Consult(const Batch& batch) {
       answer.objective = response.objectives[row];
       answer.gradient.assign(response.gradients[row].begin(), response.gradients[row].end());
     }
-    Reply(*batch[row], std::move(answer), costs_[model] * (slope ? kCostOfSlope : 1));
+    Reply(*batch[row], std::move(answer), slope ? costs_.slope[model] : costs_.score[model]);
   }
 }
 
@@ -140,7 +126,7 @@ void Lane::Judge(const Batch& batch) {
             {search.source, std::make_shared<Input>(search.lineage.input()), features});
       }
     }
-    Reply(search, std::move(answer), scene_.models());
+    Reply(search, std::move(answer), costs_.judge);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include <list>
 
+#include "fuzzer/search/costs.h"
 #include "fuzzer/search/examine.h"
 #include "fuzzer/search/scheduler.h"
 #include "fuzzer/triage/finding.h"
@@ -79,7 +80,7 @@ class Lane {
   Scene scene_;
   size_t batch_;
   Watch& watch_;
-  std::vector<double> costs_;  // Of a forward pass through each model; their mean is 1.
+  Costs costs_;
   std::list<Search> searches_;
   Bitmap seen_;
   size_t seen_synced_ = SIZE_MAX;  // The campaign's count when `seen_` was copied.

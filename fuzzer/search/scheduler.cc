@@ -8,9 +8,6 @@ namespace {
 // What a mutator earned counts for 1/e once it has spent this much more.
 constexpr double kMemory = 3000;
 
-// Every mutator starts as if one search of this cost had split a seed, so that all get a trial.
-constexpr double kTrialCost = 30;
-
 // The effort that is shared evenly among the kinds of mutator. A hidden fault pays nothing until it
 // is found.
 constexpr double kEvenShare = 0.2;
@@ -35,8 +32,9 @@ Earnings& Earnings::operator+=(const Earnings& more) {
 
 Scheduler::Scheduler(Mutators mutators) {
   for (auto& mutator : mutators) {
-    arms_.push_back(
-        {.mutator = std::move(mutator), .cost = kTrialCost, .reward = 1, .searches = 1});
+    // Each starts as if one search had split a seed, so that all get a trial.
+    const double cost = mutator->usual_cost();
+    arms_.push_back({.mutator = std::move(mutator), .cost = cost, .reward = 1, .searches = 1});
   }
 }
 
@@ -54,7 +52,7 @@ std::vector<double> Scheduler::Weights(const std::vector<bool>& idle) const {
     const Arm& arm = arms_[i];
     const double share = ((1 - kEvenShare) * weights[i] / sum) +
                          (kEvenShare / kinds.size() / kinds[arm.mutator->name()]);
-    weights[i] = share * (arm.searches + 1) / (arm.cost + kTrialCost);
+    weights[i] = share * (arm.searches + 1) / (arm.cost + arm.mutator->usual_cost());
   }
   return weights;
 }

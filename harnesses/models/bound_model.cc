@@ -108,8 +108,11 @@ void BoundModel::TryChain(const at::Tensor& probes) {
   auto engine = std::make_unique<ChainEngine>(std::move(*chain));
   const Response expected = graph_->Run(request);
   const Response actual = engine->Run(request);
+  // Another order of summing can tip a rounding.
+  const double tolerance = graph_->graph().approximate ? 5e-2 : 1e-4;
   for (Matrix Response::* field : {&Response::scores, &Response::neurons}) {
-    if (!Agree(at::tensor((expected.*field).data), at::tensor((actual.*field).data), 1e-4)) return;
+    if (!Agree(at::tensor((expected.*field).data), at::tensor((actual.*field).data), tolerance))
+      return;
   }
   faster_ = std::move(engine);
   info_.on_lane_kernels = true;
@@ -119,9 +122,13 @@ void BoundModel::TryChain(const at::Tensor& probes) {
 // it is when a user re-checks a finding with NumPy.
 at::Tensor BoundModel::RuntimeOutputs(const at::Tensor& rows) const {
   const at::NoGradGuard no_gradients;
-  return runtime_->Run(preprocessor_(rows.to(at::kDouble)))
-      .to(at::kFloat)
-      .reshape({rows.size(0), -1});
+  const int64_t count = rows.size(0);
+  const at::Tensor inputs = preprocessor_(rows.to(at::kDouble));
+  if (count == 1 || runtime_->PrefersBatches())
+    return runtime_->Run(inputs).to(at::kFloat).reshape({count, -1});
+  std::vector<at::Tensor> outputs;
+  for (const at::Tensor& input : inputs.chunk(count)) outputs.push_back(runtime_->Run(input));
+  return at::stack(outputs).to(at::kFloat).reshape({count, -1});
 }
 
 Confirmation BoundModel::Confirm(std::span<const float> input) const {
@@ -138,13 +145,11 @@ Confirmation BoundModel::Confirm(std::span<const float> input) const {
 
 Matrix BoundModel::RuntimeScores(const Request& request) const {
   const size_t rows = request.inputs.size();
-  if (runtime_->PrefersBatches()) {
-    try {
-      const at::Tensor outputs = RuntimeOutputs(Stack(request.inputs));
-      Matrix scores = ToMatrix(ToScores(outputs, info_.gives_probabilities), rows);
-      if (scores.columns == info_.classes) return scores;
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the loop finds the row.
-    }
+  try {
+    const at::Tensor outputs = RuntimeOutputs(Stack(request.inputs));
+    Matrix scores = ToMatrix(ToScores(outputs, info_.gives_probabilities), rows);
+    if (scores.columns == info_.classes) return scores;
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the loop finds the row.
   }
   Matrix scores(rows, info_.classes);
   for (size_t row = 0; row < rows; ++row) {

@@ -45,7 +45,7 @@ std::optional<Chain::Buffer> BufferOf(const c10::IValue& value) {
 
 class Planner {
  public:
-  explicit Planner(Chain& chain) : chain_(chain) {}
+  Planner(const Graph& graph, Chain& chain) : graph_(graph), chain_(chain) {}
 
   void AddBuffer(Chain::Buffer buffer) {
     buffer.start = chain_.floats;
@@ -56,7 +56,7 @@ class Planner {
   // `in` is the shape in which the node sees the last buffer. Returns false if it is no primitive.
   bool Add(const Node& node, const Trace& trace, Chain::Buffer in, const Chain::Buffer& out) {
     const Primitive& primitive = node.primitive;
-    Chain::Step step{Chain::Step::Kind::kRectify};
+    Chain::Step step{Chain::Step::Kind::kClamp};
     if (primitive.kind == Kind::kFlatten) return true;
     if (primitive.kind == Kind::kMaxPool) {
       if (std::ranges::count(primitive.pads, 0) != std::ssize(primitive.pads)) return false;
@@ -71,6 +71,12 @@ class Planner {
     } else if (primitive.kind == Kind::kDense) {
       if (trace[node.inputs[0]].toTensor().dim() != 2) return false;
       step = Multiply(node, trace, out, Grid(in, in), {0});
+    } else if (primitive.kind == Kind::kRound) {
+      step.clamping = {primitive.low, primitive.high, primitive.step};
+    } else if (node.op == "Add" && graph_.IsConstant(node.inputs[1]) && in.size() == out.size()) {
+      const at::Tensor shifts =
+          trace[node.inputs[1]].toTensor().expand_as(trace[node.outputs[0]].toTensor());
+      step = {.kind = Chain::Step::Kind::kShift, .shifts = ToVector(shifts)};
     } else if (primitive.kind != Kind::kRelu) {
       return false;
     }
@@ -130,6 +136,7 @@ class Planner {
         .backward = {ToVector(weights), {}, terms, rows, positions, in_positions}};
   }
 
+  const Graph& graph_;
   Chain& chain_;
 };
 
@@ -139,12 +146,12 @@ std::optional<Chain> PlanChain(const GraphEngine& engine, const Preprocessor& pr
                                std::span<const float> probe) {
   const Graph& graph = engine.graph();
   if (!preprocessor.steps().resize.empty() || preprocessor.port().type != "float32" ||
-      graph.approximate || engine.scores_are_probabilities() || std::ssize(probe) > kMostValues) {
+      engine.scores_are_probabilities() || std::ssize(probe) > kMostValues) {
     return std::nullopt;
   }
   const Trace trace = engine.TraceOne(probe);
   Chain chain{BestLaneKernels(), FindFeeds(preprocessor, std::ssize(probe))};
-  Planner planner(chain);
+  Planner planner(graph, chain);
   std::optional<Chain::Buffer> in = BufferOf(trace[graph.input]);
   if (!in || chain.feeds.empty()) return std::nullopt;
   planner.AddBuffer(*in);

@@ -1,7 +1,8 @@
 #pragma once
 
-// A small network that is one chain of convolutions, dense layers, ReLUs and max-pools, planned for
-// the lane kernels. LibTorch spends most of its time on such a network outside the arithmetic.
+// A small network that is one chain of convolutions, dense layers, ReLUs, max-pools and roundings,
+// planned for the lane kernels. LibTorch spends most of its time on such a network outside the
+// arithmetic.
 
 #include <optional>
 
@@ -26,12 +27,14 @@ struct Chain {
   };
 
   struct Step {
-    enum class Kind { kPad, kMultiply, kRectify, kPool, kSoftmax };
+    enum class Kind { kPad, kMultiply, kClamp, kShift, kPool, kSoftmax };
     Kind kind;
     Offsets places;  // Where padding puts each value.
     Product forward;
     Product backward;
     Pooling pooling;
+    Clamping clamping;
+    std::vector<float> shifts;  // One for each value.
   };
 
   // One value of the first buffer is input[source] * scale + offset.

@@ -73,17 +73,28 @@ void Multiply(const Product& product, const float* in, float* out) {
     Column<(kWide > 3 ? 16 : 8), 1>(product, 0, position, in, out);
 }
 
-void Rectify(const float* in, size_t floats, float* out) {
+// NaN stays NaN, which Min and Max do not promise.
+void Clamp(Clamping clamping, const float* in, size_t floats, float* out) {
+  const Vector low = hn::Set(kTag, clamping.low);
+  const Vector high = hn::Set(kTag, clamping.high);
+  const Vector step = hn::Set(kTag, clamping.step);
   for (size_t i = 0; i < floats; i += kLanes) {
-    const Vector value = hn::Load(kTag, in + i);
-    hn::Store(hn::IfThenZeroElse(hn::Lt(value, hn::Zero(kTag)), value), kTag, out + i);
+    Vector value = hn::Load(kTag, in + i);
+    value = hn::IfThenElse(hn::Lt(value, low), low, value);
+    value = hn::IfThenElse(hn::Gt(value, high), high, value);
+    if (clamping.step != 0) value = hn::Mul(hn::Round(hn::Div(value, step)), step);
+    hn::Store(value, kTag, out + i);
   }
 }
 
-void RectifyBack(const float* in, const float* out_slope, size_t floats, float* in_slope) {
+void ClampBack(Clamping clamping, const float* in, const float* out_slope, size_t floats,
+               float* in_slope) {
+  const Vector low = hn::Set(kTag, clamping.low);
+  const Vector high = hn::Set(kTag, clamping.high);
   for (size_t i = 0; i < floats; i += kLanes) {
-    const auto active = hn::Gt(hn::Load(kTag, in + i), hn::Zero(kTag));
-    hn::Store(hn::IfThenElseZero(active, hn::Load(kTag, out_slope + i)), kTag, in_slope + i);
+    const Vector value = hn::Load(kTag, in + i);
+    const auto inside = hn::And(hn::Gt(value, low), hn::Lt(value, high));
+    hn::Store(hn::IfThenElseZero(inside, hn::Load(kTag, out_slope + i)), kTag, in_slope + i);
   }
 }
 
@@ -131,9 +142,7 @@ void Summarise(const float* in, int channels, int positions, float* summary) {
   }
 }
 
-LaneKernels Kernels() {
-  return {kLanes, Multiply, Rectify, RectifyBack, Pool, PoolBack, Summarise};
-}
+LaneKernels Kernels() { return {kLanes, Multiply, Clamp, ClampBack, Pool, PoolBack, Summarise}; }
 
 }  // namespace
 }  // namespace dxp::HWY_NAMESPACE

@@ -4,6 +4,7 @@
 // one whole vector, so a layer with one channel runs as fast as one with hundreds, and no result
 // depends on the rest of the batch. Offsets count floats, and are multiples of the lanes.
 
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -28,11 +29,20 @@ struct Pooling {
   Offsets window;
 };
 
+// Clamps, and rounds to multiples of a step that is not 0. Slopes pass straight through rounding.
+// As it stands it is a ReLU.
+struct Clamping {
+  float low = 0;
+  float high = INFINITY;
+  float step = 0;
+};
+
 struct LaneKernels {
   int lanes;
   void (*multiply)(const Product& product, const float* in, float* out);
-  void (*rectify)(const float* in, size_t floats, float* out);
-  void (*rectify_back)(const float* in, const float* out_slope, size_t floats, float* in_slope);
+  void (*clamp)(Clamping clamping, const float* in, size_t floats, float* out);
+  void (*clamp_back)(Clamping clamping, const float* in, const float* out_slope, size_t floats,
+                     float* in_slope);
   void (*pool)(const Pooling& pooling, const float* in, float* out);
   // Adds to `in_slope`, at the first of equal values.
   void (*pool_back)(const Pooling& pooling, const float* in, const float* out,

@@ -63,8 +63,13 @@ void Pass::StepForward(size_t step) {
       return;
     case Kind::kMultiply:
       return kernels.multiply(plan.forward, in, out);
-    case Kind::kRectify:
-      return kernels.rectify(in, floats(step), out);
+    case Kind::kClamp:
+      return kernels.clamp(plan.clamping, in, floats(step), out);
+    case Kind::kShift:
+      for (const float shift : plan.shifts) {
+        for (size_t lane = 0; lane < lanes_; ++lane) *out++ = *in++ + shift;
+      }
+      return;
     case Kind::kPool:
       return kernels.pool(plan.pooling, in, out);
     case Kind::kSoftmax:
@@ -86,8 +91,11 @@ void Pass::StepBack(size_t buffer) {
       return;
     case Kind::kMultiply:
       return kernels.multiply(plan.backward, from, to);
-    case Kind::kRectify:
-      return kernels.rectify_back(values(step), from, floats(step), to);
+    case Kind::kShift:
+      std::copy_n(from, floats(step), to);
+      return;
+    case Kind::kClamp:
+      return kernels.clamp_back(plan.clamping, values(step), from, floats(step), to);
     case Kind::kPool:
       return kernels.pool_back(plan.pooling, values(step), values(buffer), from, to);
     case Kind::kSoftmax:

@@ -49,6 +49,7 @@ struct Primitive {
     kDense,        // Inputs: data, weight, bias if any.
     kRelu,
     kMaxPool,  // Two-dimensional, no dilation, sizes rounded down.
+    kRound,    // Clamps to `low` and `high`, then rounds to multiples of `step`.
     kFlatten,  // Keeps the order of values.
   };
 
@@ -57,6 +58,9 @@ struct Primitive {
   std::vector<int64_t> strides;
   std::vector<int64_t> pads;   // Top, left, bottom, right.
   bool weight_by_unit = true;  // Whether a dense weight is units x inputs, not inputs x units.
+  float step = 0;
+  float low = 0;
+  float high = 0;
 };
 
 struct Node {

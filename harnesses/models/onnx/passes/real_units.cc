@@ -35,7 +35,7 @@ bool Selects(const Node& node) {
 }
 
 // Asks the quantising node for its range, which depends on a type that the graph no longer has.
-Kernel RoundingKernel(const Graph& graph, const Node& quantize, Grid grid) {
+void MakeRounding(const Graph& graph, Node& quantize, Grid grid) {
   Call call{{at::tensor({-INFINITY, INFINITY})}};
   for (size_t i = 1; i < quantize.inputs.size(); ++i) {
     const ValueId id = quantize.inputs[i];
@@ -46,7 +46,11 @@ Kernel RoundingKernel(const Graph& graph, const Node& quantize, Grid grid) {
   constexpr double kSlack = 0.49;
   const double low = (ends[0] - grid.zero_point - kSlack) * grid.scale;
   const double high = (ends[1] - grid.zero_point + kSlack) * grid.scale;
-  return [=](const Call& given) {
+  quantize.primitive = {.kind = Primitive::Kind::kRound,
+                        .step = static_cast<float>(grid.scale),
+                        .low = static_cast<float>(low),
+                        .high = static_cast<float>(high)};
+  quantize.kernel = [=](const Call& given) {
     const at::Tensor result = at::hardtanh(Inputs{given}[0], low, high);
     result.detach().div_(grid.scale).round_().mul_(grid.scale);
     return Results{result};
@@ -67,7 +71,7 @@ class Merger {
     const std::optional<Grid> grid = GridOf(graph_, node, "QuantizeLinear");
     std::vector<Node*> undoers;
     if (!grid || !FindUndoers(node.outputs[0], *grid, undoers)) return;
-    node.kernel = RoundingKernel(graph_, node, *grid);
+    MakeRounding(graph_, node, *grid);
     node.inputs.resize(1);
     for (Node* undoer : undoers) Bypass(*undoer);
   }
