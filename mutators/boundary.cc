@@ -10,13 +10,7 @@ namespace dxp {
 namespace {
 
 constexpr int kBisections = 5;
-float E(const char* n, float d) {
-  auto* v = getenv(n);
-  return v ? atof(v) : d;
-}
-const int kRounds = E("R", 6);
-const int kTries = E("TR", 8);
-const float kJ = E("J", 0.08), kG = E("GS", 0.25), kFlip = E("FL", 1);
+constexpr int kRounds = 8;
 constexpr float kSame = 1e-3F;  // Leads this close come from the same arithmetic.
 
 // Two models on one pair of classes. The pivot is steered to just past the margin on one side of
@@ -56,19 +50,23 @@ std::optional<Pair> ChoosePair(const Lineage& lineage, int victim, const Matrix&
 
 // Each round widens the gap along the difference of the two gradients, steers the pivot back, and
 // then samples nearby. Rounding inside a model acts as noise that no gradient shows, so the samples
-// go to its runtime, and the best becomes the next start.
+// are scored by that model, and the best becomes the next start.
 Task<bool> Walk(Lineage& lineage, Pair pair, Point point) {
   const Box& box = lineage.box();
   const float margin = lineage.harness().oracle->min_margin();
-  const bool guided = kG > 0 && lineage.harness().models[pair.other.model]->info().white_box();
-  for (int round = 0; round < kRounds; ++round) {
-    const float target = pair.side * ((1.15F * margin) + 0.005F);
+  const ModelInfo& info = lineage.harness().models[pair.other.model]->info();
+  // Against a model that rounds, the difference of gradients is mostly noise, and samples pay.
+  const float stride = info.scored_by_runtime ? 0.1F : 0.25F;
+  const int tries = info.scored_by_runtime ? 8 : 2;
+  const int rounds = std::min<int>(kRounds, 2 * std::ssize(point));
+  for (int round = 0; round < rounds; ++round) {
+    const float target = pair.side * ((1.2F * margin) + 0.005F);
     Answer pivot = co_await lineage.Slope(pair.pivot, point);
-    if (guided) {
+    if (info.white_box()) {
       Point apart = (co_await lineage.Slope(pair.other, point)).gradient;
       for (size_t i = 0; i < apart.size(); ++i) apart[i] = pivot.gradient[i] - apart[i];
       Point moved = point;
-      Step(box, apart, pair.side * kG, moved);
+      Step(box, apart, pair.side * stride, moved);
       Shift(box, pivot.gradient,
             target - pair.Lead(pivot.scores[0]) - Gain(pivot.gradient, point, moved), moved);
       point = std::move(moved);
@@ -80,9 +78,9 @@ Task<bool> Walk(Lineage& lineage, Pair pair, Point point) {
     if (miss < -Reach(box, pivot.gradient, -1, point)) pair.side = 1;
     const Point centre = point;
     float best = -INFINITY;
-    for (int i = 0; i < kTries; ++i) {
+    for (int i = 0; i < tries; ++i) {
       Point sample = centre;
-      if (i > 0) Jitter(box, kJ, lineage.rng(), sample);
+      if (i > 0) Jitter(box, 0.05F, lineage.rng(), sample);
       Shift(box, pivot.gradient, miss - Gain(pivot.gradient, centre, sample), sample);
       const Answer other = co_await lineage.Score(pair.other.model, sample);
       const float beyond = -pair.side * pair.Lead(other.scores[0]);
@@ -92,7 +90,7 @@ Task<bool> Walk(Lineage& lineage, Pair pair, Point point) {
         point = std::move(sample);
       }
     }
-    if (kFlip && round == kRounds / 2 && best < 0) pair.side = -pair.side;
+    if (round == rounds / 2 && best < 0) pair.side = -pair.side;
   }
   co_return false;
 }

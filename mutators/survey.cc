@@ -14,7 +14,7 @@ void Leaders::Offer(float value, size_t seed) {
 }
 
 Survey::Survey(const std::vector<int>& neurons_by_model)
-    : models_(std::ssize(neurons_by_model)), gaps_(models_ * models_) {
+    : models_(std::ssize(neurons_by_model)), gaps_(models_ * models_), graph_errors_(models_) {
   for (const int neurons : neurons_by_model) leaders_.emplace_back(neurons);
 }
 
@@ -28,6 +28,10 @@ void Survey::Add(int label, const std::vector<Response>& responses, size_t row) 
       if (std::isfinite(size)) gap = {gap.sum + size, std::max(gap.largest, size)};
     }
     const Response& response = responses[model];
+    if (response.graph_scores.rows() > 0) {
+      graph_errors_[model] +=
+          std::abs(LeadOf(response.graph_scores[row], label) - lead(seed, model));
+    }
     for (size_t neuron = 0; neuron < leaders_[model].size(); ++neuron) {
       auto& [up, down, peak] = leaders_[model][neuron];
       up.Offer(response.drives[row][neuron], seed);
@@ -35,6 +39,10 @@ void Survey::Add(int label, const std::vector<Response>& responses, size_t row) 
       peak.Offer(response.peaks[row][neuron], seed);
     }
   }
+}
+
+bool Survey::GraphIsFaithful(int model) const {
+  return graph_errors_[model] / seeds_ < 0.2 * TwinGap(model);
 }
 
 float Survey::TwinGap(int model) const {

@@ -51,12 +51,17 @@ class Survey {
   // The mean gap to the model that is most like this one.
   float TwinGap(int model) const;
 
+  // Whether our graph is so much nearer to the model's runtime than any other model is, that a
+  // search loses nothing by asking the graph. For int8 models that depends on the processor.
+  bool GraphIsFaithful(int model) const;
+
  private:
   int models_;
   size_t seeds_ = 0;
   std::vector<float> leads_;
   std::vector<std::vector<std::array<Leaders, kPushes.size()>>> leaders_;
   std::vector<Gap> gaps_;
+  std::vector<double> graph_errors_;  // Sums of the gaps between each graph and its runtime.
 };
 
 }  // namespace dxp

@@ -1,19 +1,23 @@
 #pragma once
 
-// Rough prices of the questions that a search can ask. They are worked out from the models, never
-// timed, so that a run repeats.
+// The cheapest way to answer each question of a search, and its rough price. Prices are worked out
+// from the models, never timed, so that a run repeats.
 
-#include "harnesses/harness.h"
+#include "mutators/mutator.h"
 
 namespace dxp {
 
 // In units in which judging an input costs as much as there are models.
 struct Costs {
-  std::vector<double> score;  // By model.
-  std::vector<double> slope;
+  struct Way {
+    double cost = 0;
+    bool graph_will_do = false;
+  };
+  std::vector<Way> score;  // By model.
+  std::vector<Way> slope;
   double judge = 0;
 };
 
-Costs EstimateCosts(const Harness& harness);
+Costs EstimateCosts(const Scene& scene);
 
 }  // namespace dxp

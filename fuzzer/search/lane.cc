@@ -15,7 +15,7 @@ size_t GroupOf(const Question& question) {
 }  // namespace
 
 Lane::Lane(const Scene& scene, size_t batch, size_t mutators, Watch& watch)
-    : scene_(scene), batch_(batch), watch_(watch), costs_(EstimateCosts(scene.harness)) {
+    : scene_(scene), batch_(batch), watch_(watch), costs_(EstimateCosts(scene)) {
   harvest_.spent.resize(mutators);
 }
 
@@ -87,7 +87,8 @@ void Lane::Reply(Search& search, Answer answer, double cost) {
 void Lane::Consult(const Batch& batch) {
   const int model = batch[0]->lineage.question().model;
   const bool slope = batch[0]->lineage.question().kind == Question::Kind::kSlope;
-  Request request;
+  const Costs::Way way = slope ? costs_.slope[model] : costs_.score[model];
+  Request request{.graph_will_do = way.graph_will_do};
   for (const Search* search : batch) {
     request.inputs.emplace_back(search->lineage.question().input);
     if (slope) request.objectives.push_back(search->lineage.question().objective);
@@ -100,7 +101,7 @@ void Lane::Consult(const Batch& batch) {
       answer.objective = response.objectives[row];
       answer.gradient.assign(response.gradients[row].begin(), response.gradients[row].end());
     }
-    Reply(*batch[row], std::move(answer), slope ? costs_.slope[model] : costs_.score[model]);
+    Reply(*batch[row], std::move(answer), way.cost);
   }
 }
 

@@ -172,7 +172,7 @@ Response BoundModel::Blank(const Request& request) const {
 Response BoundModel::Run(const Request& request) const {
   PrepareThread();
   const bool only_scores = request.taps == Taps::kNone && request.objectives.empty();
-  bool ask_runtime = info_.scored_by_runtime;
+  bool ask_runtime = info_.scored_by_runtime && !(graph_ && request.graph_will_do);
   Response response;
   if (graph_ && !(ask_runtime && only_scores)) {
     try {

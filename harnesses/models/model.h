@@ -67,6 +67,7 @@ struct Request {
   std::vector<std::span<const float>> inputs;
   Taps taps = Taps::kNone;
   std::vector<Objective> objectives;  // None, or one for each input.
+  bool graph_will_do = false;         // Spares the runtime, where our graph can give the scores.
 };
 
 struct Response {
