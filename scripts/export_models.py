@@ -84,16 +84,23 @@ def file_stem(name: str) -> str:
 
 
 def export_onnx(classifier: Classifier, path: Path) -> None:
-    torch.onnx.export(
+    from onnxscript import optimizer
+
+    # The whole optimiser of onnxscript 0.5.6 wrecks a ResNet: when it folds batch normalisation,
+    # two convolutions that read the same tensor end up with one bias.
+    program = torch.onnx.export(
         classifier.network,
         classifier.example(),
-        path,
         input_names=["images"],
         output_names=["logits"],
         dynamic_shapes=({0: "batch"},),
-        external_data=False,
+        optimize=False,
         verbose=False,
     )
+    assert program is not None
+    optimizer.fold_constants(program.model, onnx_shape_inference=True)
+    optimizer.remove_unused_nodes(program.model)
+    program.save(path, external_data=False)
 
 
 def export_pt2(classifier: Classifier, path: Path) -> None:
@@ -116,6 +123,7 @@ EXPORTERS: dict[str, Callable[[Classifier, Path], None]] = {
 
 def quantise(classifier: Classifier, source: Path, target: Path, photos: list[Path]) -> None:
     """Writes a static QDQ twin, with ONNX Runtime's default int8 types."""
+    import onnxruntime
     from onnxruntime import quantization
 
     class Photos(quantization.CalibrationDataReader):
@@ -125,11 +133,14 @@ def quantise(classifier: Classifier, source: Path, target: Path, photos: list[Pa
         def get_next(self) -> Any:
             return next(self.feeds, None)
 
+    # Batch normalisation is folded first, or it would be rounded as a layer of its own.
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     with tempfile.TemporaryDirectory() as folder:
-        prepared = Path(folder, "prepared.onnx")
-        quantization.quant_pre_process(source, prepared, skip_symbolic_shape=True)
+        options.optimized_model_filepath = folded = f"{folder}/folded.onnx"
+        onnxruntime.InferenceSession(source, options)
         quantization.quantize_static(
-            prepared, target, Photos(), quant_format=quantization.QuantFormat.QDQ, per_channel=True
+            folded, target, Photos(), quant_format=quantization.QuantFormat.QDQ, per_channel=True
         )
 
 

@@ -19,7 +19,8 @@ class Refused(Exception):
 def _ask(folder, fields):
     request = Path(folder, "request.json")
     request.write_text(json.dumps(fields))
-    done = subprocess.run([BUILD / "dxp-probe", request], capture_output=True, text=True, check=False)
+    command = [BUILD / "dxp-probe", request]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=120)
     if done.returncode == 1:
         raise Refused(done.stderr)
     assert done.returncode == 0, done.stderr
