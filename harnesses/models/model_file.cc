@@ -41,15 +41,27 @@ ImportedModel Import(const ModelSpec& spec) {
   return format->import(spec, bytes);
 }
 
+// A file's names may hold anything, and a message is one line on a terminal.
+std::string Printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+  return text;
+}
+
+void MakeNamesPrintable(ImportedModel& model) {
+  model.black_box_reason = Printable(model.black_box_reason);
+  if (!model.graph) return;
+  for (Node& node : model.graph->nodes) node.name = Printable(node.name);
+}
+
 // Whatever a library throws about a model is, to the user, a fault of that file.
 template <typename Step>
 auto Blaming(const ModelSpec& spec, const Step& step) {
   try {
     return step();
-  } catch (const InputError&) {
-    throw;
+  } catch (const InputError& error) {
+    throw InputError("{}", Printable(error.what()));
   } catch (const std::exception& error) {
-    throw InputError("{} cannot be loaded: {}", spec.path, FirstLine(error.what()));
+    throw InputError("{} cannot be loaded: {}", spec.path, Printable(FirstLine(error.what())));
   }
 }
 
@@ -71,6 +83,7 @@ uint64_t ModelFile::hash() const { return imported_->hash; }
 std::unique_ptr<Model> ModelFile::Bind(const BindOptions& options) && {
   return Blaming(spec_, [&] {
     LowerPyTorch(*imported_, spec_, options.space, options.probes.at(0));
+    MakeNamesPrintable(*imported_);
     return std::make_unique<BoundModel>(spec_, std::move(*imported_), options);
   });
 }

@@ -16,8 +16,6 @@ namespace dxp {
 namespace {
 
 constexpr std::string_view kPrefix = "cmd:";
-constexpr int64_t kDefaultTimeout = 60;
-constexpr int64_t kMaxTimeout = 86'400;
 constexpr int64_t kMaxProcesses = 1024;
 
 // The command, and the files that it names: most often the program and the model.
@@ -39,7 +37,7 @@ class CommandRuntime : public Runtime {
  public:
   CommandRuntime(std::string command, const ModelSpec& spec)
       : command_(std::move(command)),
-        patience_(CountOption(spec, "timeout", kMaxTimeout).value_or(kDefaultTimeout)),
+        patience_(TimeoutOption(spec)),
         idle_(CountOption(spec, "processes", kMaxProcesses).value_or(1)) {
     idle_.back() = std::make_unique<Child>(command_, patience_);
     const NpyArray example = idle_.back()->Exchange({});

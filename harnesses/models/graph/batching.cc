@@ -33,6 +33,7 @@ bool AlignTap(Tap& tap, const Trace& together, const std::vector<Trace>& alone, 
 
 Batching ChooseBatching(const Graph& graph, const at::Tensor& inputs, int64_t rows,
                         std::vector<TappedLayer>& layers) {
+  if (graph.branches) return Batching::kOneByOne;
   std::vector<ValueId> wanted{graph.output};
   for (const TappedLayer& layer : layers) {
     wanted.insert(wanted.end(), {layer.before.value, layer.after.value});

@@ -25,8 +25,8 @@ std::vector<c10::IValue> RunNode(const Node& node, const Call& call) {
     }
     return results;
   } catch (const std::exception& error) {
-    throw Unsupported(
-        fmt::format("node {} ({}) failed: {}", node.name, node.op, FirstLine(error.what())));
+    std::throw_with_nested(Unsupported(
+        fmt::format("node {} ({}) failed: {}", node.name, node.op, FirstLine(error.what()))));
   }
 }
 

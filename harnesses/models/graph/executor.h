@@ -9,7 +9,7 @@ namespace dxp {
 // Values by their id. Those that were not asked for may be None.
 using Trace = std::vector<c10::IValue>;
 
-// Runs one node. A failure becomes an Unsupported that names it.
+// Runs one node. A failure becomes an Unsupported that names it, with the cause nested inside.
 std::vector<c10::IValue> RunNode(const Node& node, const Call& call);
 
 // Runs a graph and returns every value.

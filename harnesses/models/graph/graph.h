@@ -79,6 +79,8 @@ struct Graph {
   ValueId output = kNoValue;
   // Whether the model rounds its inner values (int8, fp16), so that its runtime may differ from us.
   bool approximate = false;
+  // Whether an input's values choose its path, which the inputs of a batch would have to share.
+  bool branches = false;
 
   ValueId AddValue(std::optional<c10::IValue> constant = std::nullopt) {
     constants.push_back(std::move(constant));

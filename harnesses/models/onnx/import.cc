@@ -1,16 +1,32 @@
 #include "harnesses/models/onnx/import.h"
 
+#include <ATen/ATen.h>
+
 #include "corpus/error.h"
+#include "harnesses/models/graph/executor.h"
+#include "harnesses/models/onnx/file/structure.h"
 #include "harnesses/models/onnx/lowering.h"
 #include "harnesses/models/onnx/ort_runtime.h"
 
 namespace dxp {
 namespace {
 
-// A file's names may hold anything, and ours is one line on a terminal.
-std::string Printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
-  return FirstLine(text);
+// Sizes and loops that depend on the input show only in a run. Other failures may be the fault of
+// this made-up input, so they are left to the run on real ones.
+void CheckLimitsInRun(const Graph& graph, Shape shape) {
+  if (shape.size() > 1 && shape[0] < 0) shape[0] = 1;
+  if (shape.empty() || std::ranges::min(shape) < 0) return;
+  try {
+    RunFor(graph, {}, at::ones(shape), 1);
+  } catch (const Unsupported& error) {
+    try {
+      std::rethrow_if_nested(error);
+    } catch (const onnx::BadFile&) {
+      throw;
+    } catch (const std::exception&) {
+      return;
+    }
+  }
 }
 
 }  // namespace
@@ -26,12 +42,13 @@ ImportedModel ImportOnnx(const ModelSpec& spec, std::string_view bytes) try {
   } catch (const onnx::BadFile&) {
     throw;
   } catch (const std::exception& error) {
-    model.black_box_reason = Printable(FirstLine(error.what()));
+    model.black_box_reason = FirstLine(error.what());
   }
-  model.runtime = onnx::OpenRuntime(spec, ports);
+  if (model.graph) CheckLimitsInRun(*model.graph, input.shape);
+  model.runtime = onnx::OpenRuntime(spec, ports, onnx::HasLoop(file));
   return model;
 } catch (const onnx::BadFile& error) {
-  throw InputError("{} {}.", spec.path, Printable(error.what()));
+  throw InputError("{} {}.", spec.path, error.what());
 }
 
 }  // namespace dxp

@@ -41,10 +41,12 @@ std::string FromTensorFlowScope(const std::string& name) {
   return end != std::string::npos && is_call ? first.substr(0, end) : first;
 }
 
-// "fc1.weight" or "fc1_w_0", perhaps after a quantiser renamed it. Empty if none looks so.
+// "fc1.weight" or "fc1_w_0", perhaps renamed by a quantiser or optimiser. Empty if none looks so.
 std::string FromWeight(const FileNode& node) {
   for (const std::string& input : node.inputs | std::views::drop(1)) {
-    const std::string weight = Without(input, {"_DequantizeLinear_Output", "_quantized"});
+    std::string weight = Without(input, {"_DequantizeLinear_Output", "_quantized"});
+    constexpr std::string_view kFolded = "ConvBnFusion_W_";
+    if (weight.starts_with(kFolded)) weight.erase(0, kFolded.size());
     std::string module = Without(weight, {".weight", "_weight", "/kernel", "_w_0", ".w", "_w"});
     if (module != weight) return module;
   }

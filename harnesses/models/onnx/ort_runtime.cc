@@ -3,7 +3,10 @@
 #include <ATen/ATen.h>
 #include <onnxruntime/core/session/onnxruntime_cxx_api.h>
 
+#include <future>
+
 #include "corpus/error.h"
+#include "harnesses/models/torch/options.h"
 
 namespace dxp::onnx {
 namespace {
@@ -22,10 +25,10 @@ Ort::SessionOptions ReadOptions(const ModelSpec& spec) {
       options.SetGraphOptimizationLevel(kLevels.at(value));
     } else if (key.find('.') != std::string::npos) {
       options.AddConfigEntry(key.c_str(), value.c_str());
-    } else {
+    } else if (key != "timeout") {
       throw InputError(
-          "{} has the unknown option {}={}. Use opt=none|basic|extended|all, or a session config "
-          "entry of ONNX Runtime such as session.disable_quant_qdq=1.",
+          "{} has the unknown option {}={}. Use opt=none|basic|extended|all, timeout=SECONDS, or a "
+          "session config entry of ONNX Runtime such as session.disable_quant_qdq=1.",
           spec.path, key, value);
     }
   }
@@ -71,8 +74,8 @@ at::Tensor CopyMaps(const Ort::Value& list) {
 
 class OrtRuntime : public Runtime {
  public:
-  OrtRuntime(const ModelSpec& spec, Ports ports)
-      : session_(OpenSession(spec)), ports_(std::move(ports)) {
+  OrtRuntime(const ModelSpec& spec, Ports ports, bool loops)
+      : session_(OpenSession(spec)), ports_(std::move(ports)), loops_(loops), patience_(TimeoutOption(spec)) {
     names_.push_back(ports_.input.name.c_str());
     for (auto& [name, literal] : ports_.fixed) {
       names_.push_back(name.c_str());
@@ -83,19 +86,34 @@ class OrtRuntime : public Runtime {
   std::string Describe() const override { return "ONNX Runtime " + Ort::GetVersionString(); }
 
   at::Tensor Run(const at::Tensor& input) const override {
-    const Literal fuzzed{Store(input, Info(ports_.input.type)), ports_.input.type};
+    const at::Tensor batch = ports_.copies == 1 ? input : input.repeat_interleave(ports_.copies, 0);
+    const Literal fuzzed{Store(batch, Info(ports_.input.type)), ports_.input.type};
     std::vector<Ort::Value> values;
     values.push_back(View(fuzzed));
     for (const auto& [name, literal] : ports_.fixed) values.push_back(View(literal));
-    const char* output_name = ports_.output.name.c_str();
-    Ort::Value output;
-    session_.Run(Ort::RunOptions(nullptr), names_.data(), values.data(), values.size(),
-                 &output_name, &output, 1);
-    const at::Tensor scores = ports_.output.maps ? CopyMaps(output) : CopyTensor(output);
+    const Ort::Value output = loops_ ? InferInTime(values) : Infer(values, Ort::RunOptions(nullptr));
+    at::Tensor scores = ports_.output.maps ? CopyMaps(output) : CopyTensor(output);
+    if (ports_.copies > 1) scores = scores.narrow(0, 0, 1);
     return ports_.scale ? (scores - ports_.zero_point) * *ports_.scale : scores;
   }
 
  private:
+  Ort::Value Infer(const std::vector<Ort::Value>& values, const Ort::RunOptions& options) const {
+    const char* name = ports_.output.name.c_str();
+    Ort::Value output;
+    session_.Run(options, names_.data(), values.data(), values.size(), &name, &output, 1);
+    return output;
+  }
+
+  Ort::Value InferInTime(const std::vector<Ort::Value>& values) const {
+    Ort::RunOptions options;
+    auto answer = std::async(std::launch::async, [&] { return Infer(values, options); });
+    if (answer.wait_for(patience_) == std::future_status::ready) return answer.get();
+    options.SetTerminate();
+    throw std::runtime_error(fmt::format(
+        "its loop did not end in {} s. The option `timeout` allows more time.", patience_.count()));
+  }
+
   Ort::Value View(const Literal& stored) const {
     const at::Tensor& data = stored.tensor;
     return Ort::Value::CreateTensor(memory_, data.data_ptr(), data.nbytes(), data.sizes().data(),
@@ -106,13 +124,15 @@ class OrtRuntime : public Runtime {
   mutable Ort::Session session_;  // Run is thread-safe, though not const.
   Ort::MemoryInfo memory_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
   Ports ports_;
+  bool loops_;
+  std::chrono::seconds patience_;
   std::vector<const char*> names_;  // Of the fuzzed input, then the fixed ones.
 };
 
 }  // namespace
 
-std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& spec, const Ports& ports) {
-  return std::make_unique<OrtRuntime>(spec, ports);
+std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& spec, const Ports& ports, bool loops) {
+  return std::make_unique<OrtRuntime>(spec, ports, loops);
 }
 
 }  // namespace dxp::onnx

@@ -9,6 +9,7 @@ namespace dxp::onnx {
 
 // Opens the untouched file in ONNX Runtime, on the CPU and on the calling thread. Of the spec's
 // options, `opt` is the level of graph optimisation and dotted keys are session config entries.
-std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& spec, const Ports& ports);
+// If the model `loops`, each run has a time limit.
+std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& spec, const Ports& ports, bool loops);
 
 }  // namespace dxp::onnx

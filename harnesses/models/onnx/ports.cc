@@ -125,6 +125,11 @@ Ports ChoosePorts(const ModelSpec& spec, const Body& body) {
   ChooseInputs(spec, body, ports);
   ports.output = ChooseOutput(spec, body);
   if (Info(ports.output.type).narrow()) FindQuantization(body, ports);
+  Shape& input = ports.input.shape;
+  const Shape& output = ports.output.shape;
+  if (input.size() > 1 && output.size() > 1 && input[0] > 1 && input[0] == output[0]) {
+    ports.copies = std::exchange(input[0], 1);
+  }
   return ports;
 }
 

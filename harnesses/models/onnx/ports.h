@@ -12,6 +12,8 @@ struct Ports {
   // Set if the output is quantised: it then stands for (output - zero_point) * scale.
   std::optional<double> scale;
   double zero_point = 0;
+  // The batch size, if the file fixes it above 1. `input` then declares one row, which is repeated.
+  int64_t copies = 1;
 };
 
 // Throws an InputError that lists the choices where the file and `spec` leave one open.

@@ -36,6 +36,12 @@ std::optional<int64_t> CountOption(const ModelSpec& spec, const std::string& nam
                    spec.path, spec.options.at(name), most);
 }
 
+std::chrono::seconds TimeoutOption(const ModelSpec& spec) {
+  constexpr int64_t kDefault = 60;
+  constexpr int64_t kMost = 86'400;
+  return std::chrono::seconds(CountOption(spec, "timeout", kMost).value_or(kDefault));
+}
+
 std::optional<Shape> ShapeOption(const ModelSpec& spec, const std::string& name) {
   if (!spec.options.contains(name)) return std::nullopt;
   const std::string& text = spec.options.at(name);

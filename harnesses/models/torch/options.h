@@ -1,6 +1,7 @@
 // Reads ModelSpec::options. Every failure throws an InputError that names the model.
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,5 +18,8 @@ std::optional<int64_t> CountOption(const ModelSpec& spec, const std::string& nam
 
 // Sizes with an x between them: 1x3x224x224.
 std::optional<Shape> ShapeOption(const ModelSpec& spec, const std::string& name);
+
+// How long one run of the model may take: the option `timeout`.
+std::chrono::seconds TimeoutOption(const ModelSpec& spec);
 
 }  // namespace dxp

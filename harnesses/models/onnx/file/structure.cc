@@ -32,6 +32,12 @@ void CountNodes(const File& file, const Body& body, int depth, int64_t& count) {
   }
 }
 
+bool Loops(const Body* body) {
+  return std::ranges::any_of(body->nodes, [](const FileNode& node) {
+    return node.op == "Loop" || std::ranges::any_of(Subgraphs(node), Loops);
+  });
+}
+
 }  // namespace
 
 std::vector<const Body*> Subgraphs(const FileNode& node) {
@@ -103,6 +109,11 @@ void CheckStructure(const File& file) {
   }
   int64_t count = 0;
   CountNodes(file, file.main, 0, count);
+}
+
+bool HasLoop(const File& file) {
+  return Loops(&file.main) ||
+         std::ranges::any_of(file.functions, [](const auto& one) { return Loops(&one.second); });
 }
 
 std::vector<const FileNode*> NeededNodes(const Body& body, const Names& wanted) {

@@ -15,6 +15,9 @@ void SortNodes(Body& body);
 // too large once its functions are written out.
 void CheckStructure(const File& file);
 
+// Whether any node is a Loop, whose number of turns the file need not bound.
+bool HasLoop(const File& file);
+
 // The nodes that the values in `wanted` need, in running order.
 std::vector<const FileNode*> NeededNodes(const Body& body, const Names& wanted);
 

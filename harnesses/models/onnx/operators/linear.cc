@@ -9,6 +9,14 @@ namespace {
 
 using at::Tensor;
 
+// A product of two small tensors can be huge. `terms` is the length of each sum.
+void CheckProduct(const Tensor& data, const Tensor& weight, int64_t terms) {
+  const auto sums = [&](const Tensor& factor) {
+    return static_cast<double>(factor.numel()) / static_cast<double>(std::max<int64_t>(1, terms));
+  };
+  CheckSize(sums(data) * sums(weight));
+}
+
 void Conv(Op& op) {
   const WindowRule rule(op);
   const int64_t groups = op.Int("group", 1);
@@ -69,7 +77,10 @@ bool IsMatrix(const Tensor& tensor) {
 
 void Dense(Op& op, bool by_unit) {
   op.node.primitive = {.kind = Primitive::Kind::kDense, .weight_by_unit = by_unit};
-  op.Compute([=](Inputs in) { return at::linear(in[0], by_unit ? in[1] : in[1].t(), in[2]); });
+  op.Compute([=](Inputs in) {
+    CheckProduct(in[0], in[1], in[0].size(-1));
+    return at::linear(in[0], by_unit ? in[1] : in[1].t(), in[2]);
+  });
 }
 
 void Gemm(Op& op) {
@@ -89,6 +100,7 @@ void Gemm(Op& op) {
     }
   }
   op.Compute([=](Inputs in) {
+    CheckProduct(in[0], in[1], in[0].size(turn_a ? 0 : 1));
     const Tensor product = at::mm(turn_a ? in[0].t() : in[0], turn_b ? in[1].t() : in[1]) * alpha;
     return in.Has(2) ? product + (in[2] * beta) : product;
   });
@@ -97,6 +109,7 @@ void Gemm(Op& op) {
 void MatMul(Op& op) {
   if (IsMatrix(op.Known(1))) return Dense(op, /*by_unit=*/false);
   op.Compute([](Inputs in) {
+    if (in[1].dim() == 2) CheckProduct(in[0], in[1], in[0].size(-1));
     const at::ScalarType type = at::result_type(in[0], in[1]);
     return at::matmul(in[0].to(type), in[1].to(type));
   });

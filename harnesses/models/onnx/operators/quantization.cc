@@ -4,6 +4,7 @@
 
 #include "harnesses/models/onnx/builder.h"
 #include "harnesses/models/onnx/operators/families.h"
+#include "harnesses/models/onnx/operators/rounding.h"
 
 namespace dxp::onnx {
 namespace {
@@ -40,7 +41,7 @@ Tensor Quantize(const Tensor& data, const Tensor& scale, const Tensor& zero_poin
   const Tensor steps = data / scale;
   steps.detach().round_();
   if (zero_point.defined()) steps.detach().add_(zero_point);
-  return steps.clamp(type.low, type.high);
+  return Saturate(steps, type);
 }
 
 void QuantizeLinear(Op& op) {

@@ -15,6 +15,15 @@ inline at::Tensor PassThrough(const at::Tensor& exact, const at::Tensor& rounded
   return result;
 }
 
+// Clamps to a range of whole numbers. Unlike at::clamp, it passes the gradient of a value at an end
+// of the range, such as a black pixel.
+inline at::Tensor Saturate(const at::Tensor& values, const TypeInfo& type) {
+  if (!values.requires_grad()) return values.clamp(type.low, type.high);
+  at::Tensor result = at::hardtanh(values, type.low - 0.5, type.high + 0.5);
+  result.detach().clamp_(type.low, type.high);
+  return result;
+}
+
 // To the nearest value of a 16-bit floating type, or to infinity. The result is float32.
 inline at::Tensor RoundToHalf(const at::Tensor& values, at::ScalarType half) {
   return PassThrough(values.to(at::kFloat), values.detach().to(half).to(at::kFloat));

@@ -64,11 +64,13 @@ void Quantise(Stack& stack, bool per_channel, bool back) {
   }
   const auto bound = [&](size_t at) {
     const c10::IValue& value = stack.at(at + (per_channel ? 1 : 0));
-    return value.isTensor() ? value.toTensor().item() : value.toScalar();
+    return value.isTensor() ? value.toTensor().item<double>() : value.toScalar().toDouble();
   };
   const at::Tensor steps = input * scale.reciprocal();
-  const at::Tensor rounded = steps.detach().round() + (steps - steps.detach()).nan_to_num(0);
-  stack = {(rounded + zero).clamp(bound(3), bound(4))};
+  const at::Tensor rounded = steps.detach().round() + zero;
+  const at::Tensor clamped = rounded.clamp(bound(3), bound(4));
+  // A value at an end of the range, such as a black pixel, is not saturated and keeps its gradient.
+  stack = {clamped + at::where(clamped == rounded, steps - steps.detach(), 0)};
 }
 
 }  // namespace
