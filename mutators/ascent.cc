@@ -63,13 +63,14 @@ Task<Result> Ascend(Lineage& lineage, const Survey& survey, Aim aim, int steps, 
     if (!(Reach(box, slope.gradient, aim.sign, point) > 1e-3F * std::abs(value))) steps = step + 1;
     const float left = 1 - (static_cast<float>(step) / steps);
     Blend(slope.gradient, aim.sign, 0.5F, momentum);
-    Step(box, momentum, std::max(0.125F, 0.75F * left), point);
+    Step(box, momentum, std::max(0.0625F, 0.9F * left * left), point);
 
     // Judging costs more than a step, but a fault may lie in a band that the search passes.
     if (step % 3 != 0 && step + 1 < steps) continue;
     const Answer answer = co_await lineage.Judge(point);
     if (answer.found) co_return {true, result.lead, result.value};
     victim = Strayed(lineage, survey, answer.scores);
+    result.strayed |= victim.has_value();
   }
   if (victim) result.found = co_await Press(lineage, survey, aim, *victim, std::move(point));
   co_return result;

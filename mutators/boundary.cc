@@ -9,7 +9,7 @@
 namespace dxp {
 namespace {
 
-constexpr int kBisections = 5;
+constexpr int kBisections = 7;
 constexpr int kRounds = 8;
 constexpr float kSame = 1e-3F;  // Leads this close come from the same arithmetic.
 
@@ -109,13 +109,16 @@ Task<bool> Separate(Lineage& lineage, int victim, Point near, Point far) {
   float at_far = excess(answer.scores[victim]);
   if (at_far < -margin) {
     float at_near = excess((co_await lineage.Score(victim, near)).scores[0]);
+    float from = 0;
+    float to = 1;
     for (int i = 0; i < kBisections && at_near > 0; ++i) {
-      point = Between(near, far, std::clamp(at_near / (at_near - at_far), 0.1F, 0.9F));
+      const float share = std::lerp(from, to, std::clamp(at_near / (at_near - at_far), 0.1F, 0.9F));
+      point = Between(lineage.box(), near, far, share);
       answer = co_await lineage.Judge(point);
       if (answer.found) co_return true;
       const float here = excess(answer.scores[victim]);
       if (!(std::abs(here) > 2 * margin)) break;
-      (here > 0 ? near : far) = point;
+      (here > 0 ? from : to) = share;
       (here > 0 ? at_near : at_far) = here;
     }
   }

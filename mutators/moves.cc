@@ -96,10 +96,12 @@ void Patch(const Box& box, float share, float stride, Rng& rng, Point& point) {
   }
 }
 
-Point Between(const Point& from, const Point& to, float share) {
+Point Between(const Box& box, const Point& from, const Point& to, float share) {
   Point point(from.size());
   for (size_t i = 0; i < point.size(); ++i) {
-    const float value = from[i] + (share * (to[i] - from[i]));
+    constexpr uint32_t kGoldenRatio = 0x9e3779b9;
+    const float dither = (static_cast<uint32_t>(i * kGoldenRatio) * 0x1p-32F) - 0.5F;
+    const float value = from[i] + (share * (to[i] - from[i])) + (box.grain * dither);
     point[i] = std::min(std::max(value, std::min(from[i], to[i])), std::max(from[i], to[i]));
   }
   return point;

@@ -25,8 +25,9 @@ void Jitter(const Box& box, float stride, Rng& rng, Point& point);
 // Moves a random patch of about `share` of the parameters, each of its channels as one.
 void Patch(const Box& box, float share, float stride, Rng& rng, Point& point);
 
-// From `from` at 0 to `to` at 1.
-Point Between(const Point& from, const Point& to, float share);
+// From `from` at 0 to `to` at 1. Parameters are dithered, so that they do not all round to their
+// next value at once.
+Point Between(const Box& box, const Point& from, const Point& to, float share);
 
 // Adds `gradient`, scaled to a sum of magnitudes of `weight`, to what is kept of `momentum`.
 void Blend(const Point& gradient, float weight, float keep, Point& momentum);

@@ -36,6 +36,7 @@ struct Result {
   bool found = false;
   float lead = INFINITY;    // The least lead of the seed's label that it saw.
   float value = -INFINITY;  // The best value of its own objective, if it has one.
+  bool strayed = false;     // The models' scores lay much further apart than on any seed.
 };
 
 struct Job {

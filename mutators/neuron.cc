@@ -19,17 +19,26 @@ struct Target {
   Push push;
   bool dormant;  // No input so far has made it fire.
   int tries = 0;
-  int findings = 0;
+  int signs = 0;  // Of a fault: findings, and scores that strayed.
+  bool found = false;
 
   bool dead() const { return dormant && tries >= kTriesBeforeDead; }
+  bool suspect() const { return signs > 1 && !found; }
 
-  // When its next turn comes. Pushing up finds most, and a push that has found is worth repeating.
+  // When its next turn comes. Pushing up finds most, and one that shows a fault is worth repeating.
   float Turn() const {
     const float wait = push == Push::kUp ? 1 : 2.5F;
-    const float turn = wait * (tries + (dormant ? 0.0F : 0.5F)) / (1 + (4 * findings));
+    const float turn = wait * (tries + (dormant ? 0.0F : 0.5F)) / (1 + (4 * signs));
     return dead() ? 4 * turn : turn;
   }
 };
+
+std::string Some(const std::vector<std::string>& names) {
+  constexpr size_t kListed = 12;
+  return fmt::format("{}{}",
+                     fmt::join(std::span(names).first(std::min(kListed, names.size())), " "),
+                     names.size() > kListed ? " ..." : "");
+}
 
 class NeuronMutator : public Mutator {
  public:
@@ -56,7 +65,7 @@ class NeuronMutator : public Mutator {
                   {target.push == Push::kPeak ? Objective::Kind::kPeak : Objective::Kind::kDrive,
                    target.neuron},
                   target.push == Push::kDown ? -1.0F : 1.0F};
-    const int steps = fresh ? 10 : 16;
+    const int steps = target.tries == 0 ? 10 : 20;
     const float scatter = from_leader && !fresh ? 1 : 0;
     return Job{from_leader ? Parent{leader.seed} : scene_.corpus.Pick(rng),
                scene_.AnyConstraint(rng),
@@ -67,28 +76,33 @@ class NeuronMutator : public Mutator {
   }
 
   std::vector<std::string> Notes() const override {
-    constexpr size_t kListed = 12;
     std::vector<std::string> notes;
     for (int model = 0; model < scene_.models(); ++model) {
-      std::vector<std::string> dead;
-      for (const Target& target : targets_) {
-        if (target.model != model || !target.dead()) continue;
-        dead.push_back(
-            fmt::format("{}[{}]", target.layer->name, target.neuron - target.layer->first));
+      const std::string& name = scene_.info(model).name;
+      if (const auto dead = Names(model, &Target::dead); !dead.empty()) {
+        notes.push_back(fmt::format("{} has {}, given up on: {}", name,
+                                    Count(dead.size(), "dead neuron"), Some(dead)));
       }
-      if (dead.empty()) continue;
-      const std::string count = Count(dead.size(), "dead neuron");
-      if (dead.size() > kListed) {
-        dead.resize(kListed);
-        dead.emplace_back("...");
+      if (const auto odd = Names(model, &Target::suspect); !odd.empty()) {
+        notes.push_back(fmt::format("the scores move apart, but no label does, on pushing {} in {}",
+                                    Some(odd), name));
       }
-      notes.push_back(fmt::format("{} has {}, given up on: {}", scene_.info(model).name, count,
-                                  fmt::join(dead, " ")));
     }
     return notes;
   }
 
  private:
+  std::vector<std::string> Names(int model, bool (Target::*holds)() const) const {
+    std::vector<std::string> names;
+    for (const Target& target : targets_) {
+      if (target.model != model || !(target.*holds)()) continue;
+      std::string name =
+          fmt::format("{}[{}]", target.layer->name, target.neuron - target.layer->first);
+      if (names.empty() || names.back() != name) names.push_back(std::move(name));
+    }
+    return names;
+  }
+
   void AddTargets(int model, const Layer& layer) {
     if (layer.kind == Layer::Kind::kSoftmax) return;  // That is the margin search.
     for (int neuron = layer.first; neuron < layer.first + layer.size; ++neuron) {
@@ -123,7 +137,8 @@ class NeuronMutator : public Mutator {
   void Learn(size_t index, const Result& result) {
     Target& target = targets_[index];
     ++target.tries;
-    target.findings += result.found ? 1 : 0;
+    target.signs += result.found || result.strayed ? 1 : 0;
+    target.found |= result.found;
     target.dormant = target.dormant && result.value <= 0 && !result.found;
     Enqueue(index);
   }

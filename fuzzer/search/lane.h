@@ -43,8 +43,9 @@ class Lane {
  public:
   Lane(const Scene& scene, size_t batch, size_t mutators, Watch& watch);
 
-  // How many more searches keep its batches full.
-  size_t room() const { return (kBatchesInPool * batch_) - searches_.size(); }
+  // How many more searches keep its batches full. A small batch means a costly model, on which it
+  // is better to finish a few searches than to begin many.
+  size_t room() const { return ((batch_ > 4 ? kBatchesInPool : 1) * batch_) - searches_.size(); }
   bool empty() const { return searches_.empty(); }
   size_t usual_runs() const { return kBatchesInPool * batch_; }
 

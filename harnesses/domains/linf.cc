@@ -17,6 +17,7 @@ class LinfRegion : public Region {
     if (space.kind == InputKind::kImage) box_.grid = space.shape;
     for (float& low : box_.low) low = std::max(low - radius, space.low);
     for (float& high : box_.high) high = std::min(high + radius, space.high);
+    box_.grain = space.whole ? 1 : 0;
     if (space.whole) return;
     // A sum of floats may round outwards.
     for (size_t i = 0; i < root().size(); ++i) {

@@ -18,6 +18,7 @@ struct Box {
   Point rest;        // The point that gives the root.
   float radius = 0;  // A step of this length is a full one.
   Shape grid;        // Rows, columns and depth: which parameters are neighbours.
+  float grain = 0;   // The step that parameters are rounded to, where there are many.
 };
 
 class Region {
