@@ -9,6 +9,8 @@
 namespace dxp {
 namespace {
 
+constexpr float kOvershoot = 3;
+
 // A twin that differs by noise may flip a little before the victim does.
 float NearEnough(const Survey& survey, int victim, float margin) {
   constexpr float kNoiseOfTwins = 1;
@@ -66,6 +68,10 @@ Task<Result> Descend(Lineage& lineage, const Survey& survey, Descent plan) {
     before = point;
     Blend(answer.gradient, 1, 0.5F, momentum);
     Step(box, momentum, -std::max(0.125F, 1.25F * (1 - progress) * (1 - progress)), point);
+    // A step that would fly far past the boundary costs a long way back.
+    const float share =
+        ((kOvershoot * answer.objective) + 1) / Gain(answer.gradient, point, before);
+    if (share > 0 && share < 1) point = Between(box, before, point, share);
   }
 
   // A black box has no search of its own, and may have flipped where the victim did not.
