@@ -65,6 +65,13 @@ void Shift(const Box& box, const Point& gradient, float change, Point& point) {
   }
 }
 
+void Snap(const Box& box, Point& point) {
+  if (box.grain == 0) return;
+  // Adding 2^23 leaves a float no bits for a fraction. Unlike a call to round, it uses vectors.
+  const float shift = 0x1.8p23F * box.grain;
+  for (size_t i = 0; i < point.size(); ++i) point[i] = Clamp(box, i, (point[i] + shift) - shift);
+}
+
 void Jitter(const Box& box, float stride, Rng& rng, Point& point) {
   // A byte of randomness is enough for a parameter.
   std::vector<uint64_t> bits((point.size() + 7) / 8);
@@ -96,7 +103,9 @@ void Patch(const Box& box, float share, float stride, Rng& rng, Point& point) {
   }
 }
 
-Point Between(const Box& box, const Point& from, const Point& to, float share) {
+Point Between(const Box& box, Point from, Point to, float share) {
+  Snap(box, from);
+  Snap(box, to);
   Point point(from.size());
   for (size_t i = 0; i < point.size(); ++i) {
     constexpr uint32_t kGoldenRatio = 0x9e3779b9;

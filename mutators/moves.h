@@ -19,6 +19,9 @@ float Gain(const Point& gradient, const Point& from, const Point& to);
 // Moves as little as it can to change a linear function by `change`, or as near as the box allows.
 void Shift(const Box& box, const Point& gradient, float change, Point& point);
 
+// Rounds to the grain, so that the point is what the models see.
+void Snap(const Box& box, Point& point);
+
 // Adds noise of up to `stride` full steps.
 void Jitter(const Box& box, float stride, Rng& rng, Point& point);
 
@@ -27,7 +30,7 @@ void Patch(const Box& box, float share, float stride, Rng& rng, Point& point);
 
 // From `from` at 0 to `to` at 1. Parameters are dithered, so that they do not all round to their
 // next value at once.
-Point Between(const Box& box, const Point& from, const Point& to, float share);
+Point Between(const Box& box, Point from, Point to, float share);
 
 // Adds `gradient`, scaled to a sum of magnitudes of `weight`, to what is kept of `momentum`.
 void Blend(const Point& gradient, float weight, float keep, Point& momentum);
