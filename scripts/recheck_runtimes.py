@@ -59,17 +59,21 @@ def open_onnx(path: Path, model: Json) -> Runner:
     for key, value in (model["options"] or {}).items():
         if key == "opt":
             options.graph_optimization_level = levels[value]
-        else:
+        elif key != "timeout":
             options.add_session_config_entry(key, value)
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     refuse_more_inputs(path, len(session.get_inputs()))
+    (port,) = session.get_inputs()
+    rows = port.shape[0] if port.shape and isinstance(port.shape[0], int) else 1
 
     def run(values: torch.Tensor) -> Any:
-        results = session.run(None, {session.get_inputs()[0].name: values.numpy()})
+        copies = rows // len(values) or 1
+        results = session.run(None, {port.name: torch.cat([values] * copies).numpy()})
         # ZipMap gives a dictionary of probabilities for each input.
         arrays = [np.array([*r[0].values()] if isinstance(r[0], dict) else r) for r in results]
-        names = [port.name for port in session.get_outputs()]
-        return choose_output(list(zip(names, arrays, strict=True)), model)
+        names = [output.name for output in session.get_outputs()]
+        scores = choose_output(list(zip(names, arrays, strict=True)), model)
+        return scores if copies == 1 else scores[0]
 
     return run
 

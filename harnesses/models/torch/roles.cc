@@ -48,9 +48,11 @@ int64_t Rank(const c10::IValue& value) { return value.isTensor() ? value.toTenso
 bool PoolsGlobally(const Stack& arguments) {
   const int64_t rank = Rank(arguments[0]);
   if (rank < 4 || arguments.size() < 2 || !arguments[1].isIntList()) return false;
-  const std::vector<int64_t> axes = arguments[1].toIntVector();
-  return std::ssize(axes) == rank - 2 &&
-         std::ranges::all_of(axes, [&](int64_t axis) { return (axis + rank) % rank >= 2; });
+  std::vector<int64_t> axes = arguments[1].toIntVector();
+  for (int64_t& axis : axes) axis = (axis + rank) % rank;
+  std::ranges::sort(axes);
+  const bool channels_last = rank == 4 && axes == std::vector<int64_t>{1, 2};
+  return channels_last || (std::ssize(axes) == rank - 2 && axes[0] >= 2);
 }
 
 // An einsum of data and a weight is a dense layer if its last axis comes from the weight alone.

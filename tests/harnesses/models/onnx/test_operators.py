@@ -99,6 +99,13 @@ def recurrence():
             yield case(op, *given, random(ways, 3, 4), random(ways, 12), input_forget=1, **settings)
 
 
+def sequences():
+    for stack in (0, 1):
+        nodes = [node("SplitToSequence", "x", "parts", axis=1)]
+        nodes.append(node("ConcatFromSequence", "parts", axis=-1, new_axis=stack))
+        yield model(nodes, [], {"x": IMAGE})
+
+
 def classical():
     rows, ml = random(4, 3), "ai.onnx.ml."
     yield case(ml + "Scaler", rows, offset=[1.0, 2.0, 3.0], scale=[0.5, 2.0, -1.0])
@@ -151,7 +158,7 @@ def quantised():
 
 
 @pytest.mark.parametrize(
-    "family", [pooling, convolution, resizing, old_opsets, recurrence, classical, fused, quantised]
+    "family", [pooling, convolution, resizing, old_opsets, recurrence, sequences, classical, fused, quantised]
 )
 def test_operators_match_the_runtime(family):
     models, wrong = list(family()), []

@@ -96,7 +96,7 @@ class Residual(nn.Module):
 
 
 class Mobile(nn.Module):
-    """Depthwise convolution, squeeze and excitation, and ConvNeXt's channels-last block."""
+    """Depthwise convolution, squeeze and excitation, and a channels-last block and pooling."""
 
     def __init__(self):
         super().__init__()
@@ -104,12 +104,12 @@ class Mobile(nn.Module):
         self.depthwise = nn.Sequential(nn.Conv2d(6, 6, 3, groups=6), nn.SiLU(True))
         self.gate = nn.Sequential(nn.Conv2d(6, 6, 1), nn.Hardsigmoid())
         self.mix = nn.Sequential(nn.LayerNorm(6), nn.Linear(6, 7), nn.GELU())
-        self.fc = nn.Linear(7 * 36, 5)
+        self.fc = nn.Linear(7, 5)
 
     def forward(self, x):
         x = self.depthwise(self.expand(x))
         x = x * self.gate(x.mean((2, 3), keepdim=True))
-        return self.fc(self.mix(x.permute(0, 2, 3, 1)).flatten(1)).softmax(1)
+        return self.fc(self.mix(x.permute(0, 2, 3, 1)).mean((1, 2))).softmax(1)
 
 
 class Transformer(nn.Module):

@@ -10,7 +10,7 @@ from tests.harnesses.models.torch.networks import check, export, ready, sample
 FORMS = ["pt2", "pt2-one", "traced", "scripted"]
 SIZES = {
     "Residual": [4, 4, 6, 4, 4, 5],
-    "Mobile": [6, 6, 6, 6, 7, 5, 5],
+    "Mobile": [6, 6, 6, 6, 7, 7, 5, 5],
     "Transformer": [8, 24, 8, 12, 8, 5],
     "Recurrent": [5],
 }
