@@ -114,6 +114,7 @@ def test_the_manual_lists_exactly_our_operators():
     listed = []
     for domain, names in re.findall(r"^\| `(\S+)` \| (.+) \|$", operator_section(), re.MULTILINE):
         listed += [f"{domain}.{name}".removeprefix("ai.onnx.") for name in names.split(", ")]
+    assert f"{len(listed)} operators" in operator_section()
     assert sorted(listed) == sorted(name.removeprefix("ai.onnx.") for name in onnx_operators())
 
 

@@ -1,10 +1,11 @@
-"""Other people's ONNX files, from six exporters, against ONNX Runtime."""
+"""Other people's ONNX files against ONNX Runtime."""
 
 import csv
 import functools
 import gzip
 import io
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -50,13 +51,16 @@ def scaled_digits():
     return digits() / 255
 
 
+# On x86 without VNNI, the runtime's int8 kernels saturate sums of 16 bits. Ours are exact.
+CPU = Path("/proc/cpuinfo").read_text()
+FLOAT, FP16, INT8 = 1e-4, 0.01, 0.25 if "sse2" in CPU and "vnni" not in CPU else 0.02
+
 # The inputs, the neurons, and the largest error as a share of the largest output or of 1.
-FLOAT = 1e-4
 MODELS = {
     "paper/lenet1": (scaled_digits, 52, FLOAT),
     "paper/lenet4": (scaled_digits, 148, FLOAT),
     "paper/lenet5": (scaled_digits, 268, FLOAT),
-    "paper/lenet5-int8": (scaled_digits, 258, 0.05),  # It has no softmax.
+    "paper/lenet5-int8": (scaled_digits, 258, INT8),  # It has no softmax.
     "paper/pdf_c1": (documents, 404, FLOAT),
     "paper/pdf_c2": (documents, 604, FLOAT),
     "paper/pdf_c3": (documents, 804, FLOAT),
@@ -65,11 +69,11 @@ MODELS = {
     "planted/lenet5-wrap": (scaled_digits, 268, FLOAT),
     "zoo/mnist-8": (digits, 58, FLOAT),
     "zoo/mnist-12": (digits, 58, FLOAT),
-    "zoo/mnist-12-int8": (digits, 58, 0.05),
+    "zoo/mnist-12-int8": (digits, 58, INT8),
     "zoo/micro_kws_m_fp32": (spectrograms, 156, FLOAT),
-    "zoo/micro_kws_m_qdq": (spectrograms, 156, 0.05),
-    "zoo/micro_kws_m_qoperator": (spectrograms, 156, 0.05),
-    "zoo/SqueezeNet_fp16": (caffe_photos, 6392, 0.01),
+    "zoo/micro_kws_m_qdq": (spectrograms, 156, INT8),
+    "zoo/micro_kws_m_qoperator": (spectrograms, 156, INT8),
+    "zoo/SqueezeNet_fp16": (caffe_photos, 6392, FP16),
     "zoo/vww_96_float": (lambda: photos(96) / 255, 2996, FLOAT),
     "zoo/mobilenet_v2_0.35_128": (lambda: photos(128) / 127.5 - 1, 8330, FLOAT),
 }
