@@ -57,9 +57,10 @@ class Logits(torch.nn.Module):
 
 def load_timm(name: str) -> Classifier:
     import timm
+    from timm.data.config import resolve_model_data_config
 
     network = timm.create_model(f"hf-hub:{name}", pretrained=True).eval()
-    config = timm.data.resolve_model_data_config(network)
+    config = resolve_model_data_config(network)
     _, height, width = config["input_size"]
     return Classifier(network, height, width, list(config["mean"]), list(config["std"]))
 

@@ -59,7 +59,7 @@ def preprocess(path: Path, steps: Json) -> torch.Tensor:
     values = (values * steps["scale"] - mean) / std
     if is_image and steps["channels_first"]:
         values = values.permute(2, 0, 1)
-    dtype = getattr(torch, steps["type"])
+    dtype: torch.dtype = getattr(torch, steps["type"])
     if not dtype.is_floating_point:
         values = values.round()
     return values.reshape(steps["shape"]).to(dtype).contiguous()

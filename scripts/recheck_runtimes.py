@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.jit._fuser import optimized_execution
 
 Json = dict[str, Any]
 Runner = Callable[[torch.Tensor], Any]
@@ -110,7 +111,7 @@ def open_torchscript(path: Path, model: Json) -> Runner:
     refuse_more_inputs(path, sum(not one.has_default_value() for one in parameters))
 
     def run(values: torch.Tensor) -> Any:
-        with torch.no_grad(), torch.jit.optimized_execution(False):
+        with torch.no_grad(), optimized_execution(False):
             return choose_output(named_leaves(module(values)), model)
 
     return run

@@ -61,7 +61,8 @@ std::string NameNode(const FileNode& node, Role role, const std::string& caller)
   const std::string given = node.name.empty() ? node.outputs.at(0) : node.name;
   if (!layer) return caller.empty() ? given : caller + "/" + given;
   if (!node.module.empty()) return node.module;
-  const std::string name = Without(given, {"_QuantizeLinear_Input", "_quantized", "_quant", "_prequant"});
+  const std::string name =
+      Without(given, {"_QuantizeLinear_Input", "_quantized", "_quant", "_prequant"});
   if (name.starts_with('/')) return FromTorchScope(name);
   if (!caller.empty()) return caller;
   if (node.name.find('/') != std::string::npos) return FromTensorFlowScope(name);

@@ -75,7 +75,10 @@ at::Tensor CopyMaps(const Ort::Value& list) {
 class OrtRuntime : public Runtime {
  public:
   OrtRuntime(const ModelSpec& spec, Ports ports, bool loops)
-      : session_(OpenSession(spec)), ports_(std::move(ports)), loops_(loops), patience_(TimeoutOption(spec)) {
+      : session_(OpenSession(spec)),
+        ports_(std::move(ports)),
+        loops_(loops),
+        patience_(TimeoutOption(spec)) {
     names_.push_back(ports_.input.name.c_str());
     for (auto& [name, literal] : ports_.fixed) {
       names_.push_back(name.c_str());
@@ -91,7 +94,8 @@ class OrtRuntime : public Runtime {
     std::vector<Ort::Value> values;
     values.push_back(View(fuzzed));
     for (const auto& [name, literal] : ports_.fixed) values.push_back(View(literal));
-    const Ort::Value output = loops_ ? InferInTime(values) : Infer(values, Ort::RunOptions(nullptr));
+    const Ort::Value output =
+        loops_ ? InferInTime(values) : Infer(values, Ort::RunOptions(nullptr));
     at::Tensor scores = ports_.output.maps ? CopyMaps(output) : CopyTensor(output);
     if (ports_.copies > 1) scores = scores.narrow(0, 0, 1);
     return ports_.scale ? (scores - ports_.zero_point) * *ports_.scale : scores;

@@ -54,7 +54,8 @@ template <Tensor (*Function)(const Tensor&, const Shape&)>
 void ReduceOrPool(Op& op) {
   Shape axes = op.Known(1).defined() ? ToInts(op.Known(1)) : op.Ints("axes");
   std::ranges::sort(axes);
-  for (const Shape& positions : {Shape{2, 3}, {-2, -1}, {1, 2}, {-3, -2}, {2, 3, 4}, {-3, -2, -1}}) {
+  for (const Shape& positions :
+       {Shape{2, 3}, {-2, -1}, {1, 2}, {-3, -2}, {2, 3, 4}, {-3, -2, -1}}) {
     if (axes == positions) op.node.role = Role::kPool;
   }
   Reduce<Function>(op);

@@ -37,7 +37,9 @@ def test_weights_are_read_at_their_offset_and_count_toward_the_hash(folder):
     for weight in (WEIGHT, -WEIGHT):
         (folder / "data/w.bin").write_bytes(bytes(16) + weight.tobytes() + bytes(5))
         result = probe(path, INPUTS, raw=True)
-        np.testing.assert_allclose([result.scores, result.runtime], [INPUTS @ weight] * 2, atol=1e-5)
+        np.testing.assert_allclose(
+            [result.scores, result.runtime], [INPUTS @ weight] * 2, atol=1e-5
+        )
         hashes.add(result.hash)
     assert len(hashes) == 2
 

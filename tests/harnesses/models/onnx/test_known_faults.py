@@ -62,7 +62,10 @@ def test_a_dynamically_quantised_answer_does_not_depend_on_its_batch_mates(tmp_p
 
 def test_the_verdict_is_the_fused_runtimes_and_options_undo_the_fusion(tmp_path):
     """The optimiser merges two roundings in a row into one, on a grid of its own."""
-    fine = [node("QuantizeLinear", "r,fine,zero", "q"), node("DequantizeLinear", "q,fine,zero", "f")]
+    fine = [
+        node("QuantizeLinear", "r,fine,zero", "q"),
+        node("DequantizeLinear", "q,fine,zero", "f"),
+    ]
     nodes = [node("Neg", "x", "n"), *rounded("n", "r"), *fine, node("Neg", "f")]
     proto = model(nodes, [1, 4], GRID | {"fine": np.float32(0.01)})
     path, inputs = save(proto, tmp_path), np.float32([[0.2, 0.3, -0.7, 1.1]])

@@ -158,7 +158,18 @@ def quantised():
 
 
 @pytest.mark.parametrize(
-    "family", [pooling, convolution, resizing, old_opsets, recurrence, sequences, classical, fused, quantised]
+    "family",
+    [
+        pooling,
+        convolution,
+        resizing,
+        old_opsets,
+        recurrence,
+        sequences,
+        classical,
+        fused,
+        quantised,
+    ],
 )
 def test_operators_match_the_runtime(family):
     models, wrong = list(family()), []

@@ -34,7 +34,9 @@ def documents():
     with gzip.open(SHARED / "data/pdf/test.csv.gz", "rt") as file:
         rows = list(csv.DictReader(file))[:200]
     words = {"TRUE": 1, "FALSE": 0}
-    table = np.array([[words.get(r[c["name"]], r[c["name"]]) for c in columns] for r in rows], float)
+    table = np.array(
+        [[words.get(r[c["name"]], r[c["name"]]) for c in columns] for r in rows], float
+    )
     mean, std = np.array([[c["mean"], c["std"]] for c in columns], float).T
     return (table - mean) / std
 
