@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.jit._fuser import optimized_execution
 
 Json = dict[str, Any]
 Runner = Callable[[torch.Tensor], Any]
@@ -59,17 +60,21 @@ def open_onnx(path: Path, model: Json) -> Runner:
     for key, value in (model["options"] or {}).items():
         if key == "opt":
             options.graph_optimization_level = levels[value]
-        else:
+        elif key != "timeout":
             options.add_session_config_entry(key, value)
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     refuse_more_inputs(path, len(session.get_inputs()))
+    (port,) = session.get_inputs()
+    rows = port.shape[0] if port.shape and isinstance(port.shape[0], int) else 1
 
     def run(values: torch.Tensor) -> Any:
-        results = session.run(None, {session.get_inputs()[0].name: values.numpy()})
+        copies = rows // len(values) or 1
+        results = session.run(None, {port.name: torch.cat([values] * copies).numpy()})
         # ZipMap gives a dictionary of probabilities for each input.
         arrays = [np.array([*r[0].values()] if isinstance(r[0], dict) else r) for r in results]
-        names = [port.name for port in session.get_outputs()]
-        return choose_output(list(zip(names, arrays, strict=True)), model)
+        names = [output.name for output in session.get_outputs()]
+        scores = choose_output(list(zip(names, arrays, strict=True)), model)
+        return scores if copies == 1 else scores[0]
 
     return run
 
@@ -106,7 +111,7 @@ def open_torchscript(path: Path, model: Json) -> Runner:
     refuse_more_inputs(path, sum(not one.has_default_value() for one in parameters))
 
     def run(values: torch.Tensor) -> Any:
-        with torch.no_grad(), torch.jit.optimized_execution(False):
+        with torch.no_grad(), optimized_execution(False):
             return choose_output(named_leaves(module(values)), model)
 
     return run
