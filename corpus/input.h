@@ -16,6 +16,7 @@ struct Root {
   Values values;
   std::string name;  // Its file's name, with `#row` for a data set.
   uint64_t hash = 0;
+  std::string text;  // What a codec needs beside the values to write the seed back exactly.
 };
 
 using RootPtr = std::shared_ptr<const Root>;

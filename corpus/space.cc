@@ -15,6 +15,8 @@ std::string Describe(const Shape& shape) {
 
 std::string Describe(InputKind kind, const Shape& shape) {
   if (kind == InputKind::kTensor) return fmt::format("a {} tensor", Describe(shape));
+  if (kind == InputKind::kTable) return fmt::format("a row of {} values", shape[0]);
+  if (kind == InputKind::kSet) return fmt::format("a set out of {} features", shape[0]);
   return fmt::format("{}x{} {}", shape[1], shape[0], shape[2] == 1 ? "grey" : "RGB");
 }
 

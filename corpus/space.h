@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -16,7 +17,14 @@ inline int64_t Volume(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
 }
 
-enum class InputKind { kImage, kTensor };
+enum class InputKind {
+  kImage,
+  kTensor,
+  kTable,  // To a model, a tensor of one dimension.
+  kSet,    // Likewise, of zeros and ones; but its Values are the sorted places of the ones.
+};
+
+class Codec;
 
 // What all inputs of a campaign have in common.
 struct Space {
@@ -24,7 +32,8 @@ struct Space {
   Shape shape;  // For an image: height, width, channels.
   float low = 0;
   float high = 255;
-  bool whole = true;  // Whether values are whole numbers.
+  bool whole = true;                   // Whether values are whole numbers.
+  std::shared_ptr<const Codec> codec;  // For tables and sets.
 
   int64_t size() const { return Volume(shape); }
 };

@@ -21,6 +21,7 @@ struct Options {
   std::vector<double> std;
 
   std::vector<std::string> seed_inputs;
+  std::string features;
   size_t max_seeds = 0;
   std::vector<double> range;
   std::vector<std::string> constraints;

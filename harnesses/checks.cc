@@ -16,6 +16,23 @@ std::vector<Values> Spread(const std::vector<RootPtr>& roots, size_t most) {
   return inputs;
 }
 
+// An input far from the seed. Where values have names, only the constraint knows a valid one.
+Values Noise(const Harness& harness, const Values& seed) {
+  const Space& space = harness.space;
+  Rng rng(1);
+  Values noise;
+  if (space.codec) {
+    const RootPtr root = MakeRoot(seed, "");
+    const Constraint& constraint = *harness.constraints[0];
+    const std::unique_ptr<Region> region = constraint.Open(root, constraint.Place(*root, {}, rng));
+    region->Render(region->box().high, noise);
+    return noise;
+  }
+  noise.resize(space.size());
+  for (float& value : noise) value = rng.Chance(0.5F) ? space.low : space.high;
+  return noise;
+}
+
 float Distance(const std::vector<float>& left, const std::vector<float>& right) {
   float largest = 0;
   for (size_t i = 0; i < left.size(); ++i) {
@@ -81,15 +98,12 @@ Values Apply(const Slip& slip, Values values) {
 
 void CheckModels(const Harness& harness, std::vector<Values> inputs, const Messages& messages) {
   const Space& space = harness.space;
-  Rng rng(1);
-  for (float& value : inputs.emplace_back(space.size())) {
-    value = rng.Chance(0.5F) ? space.low : space.high;
-  }
-  if (space.low == space.high) {
+  if (!space.codec && space.low == space.high) {
     throw InputError(
         "every value of the seeds is {}, so their range is unknown. Set -range=LOW,HIGH.",
         space.low);
   }
+  inputs.push_back(Noise(harness, inputs[0]));
   for (const auto& model : harness.models) CheckModel(*model, inputs, messages);
 }
 
@@ -107,7 +121,7 @@ std::string DiagnoseDisagreement(const Harness& harness, const std::vector<RootP
   std::string advice;
   for (size_t model = 0; model < harness.models.size(); ++model) {
     for (const Slip& slip : kSlips) {
-      if (slip.swaps_channels && !colour) continue;
+      if (harness.space.codec || (slip.swaps_channels && !colour)) continue;
       size_t agreed = 0;
       for (size_t i = 0; i < inputs.size(); ++i) {
         std::vector<int> tried = labels[i];

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "harnesses/checks.h"
+#include "harnesses/domains/named_domain.h"
 #include "harnesses/models/device.h"
+#include "harnesses/models/input_fit.h"
 
 namespace dxp {
 namespace {
@@ -17,6 +19,24 @@ std::vector<Values> Probes(const std::vector<Sample>& samples) {
     probes.push_back(sample.origin ? sample.origin->root->values : sample.values);
   }
   return probes;
+}
+
+std::vector<std::unique_ptr<Constraint>> MakeConstraints(const HarnessSpec& spec,
+                                                         const Space& space) {
+  std::vector<std::unique_ptr<Constraint>> constraints;
+  for (const std::string& name :
+       spec.constraints.empty() ? std::vector<std::string>{"linf"} : spec.constraints) {
+    const auto bound = spec.bounds.find(name);
+    constraints.push_back(MakeConstraint(
+        name, space, bound == spec.bounds.end() ? std::optional<double>() : bound->second));
+  }
+  return constraints;
+}
+
+void CheckWidth(const Consumer& consumer, const Space& space, const std::string& features) {
+  if (consumer.Takes(space.kind, space.shape)) return;
+  throw InputError("{} describes {} values, but {} takes {}.", features, space.size(),
+                   consumer.spec.path, DescribeOneInput(consumer.port));
 }
 
 void CheckClasses(const Harness& harness) {
@@ -71,22 +91,21 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
                           const LoadOptions& options) {
   const std::string device = ResolveDevice(options.device);
   Harness harness{.oracle = MakeTopOneOracle(options.min_margin), .class_names = spec.class_names};
+  std::optional<NamedDomain> named = LoadNamedDomain(spec, sources, options.messages);
   std::vector<ModelFile> files;
   std::vector<uint64_t> hashes;
-  for (const ModelSpec& model : spec.models) {
+  for (ModelSpec model : spec.models) {
+    if (named) named->prepare(model);
     const ModelFile& file = files.emplace_back(model);
     harness.consumers.push_back({model, file.port()});
     hashes.push_back(file.hash());
+    if (named) CheckWidth(harness.consumers.back(), named->space, spec.input.features);
   }
-  LoadedSeeds seeds = LoadSeeds(sources, harness.consumers, spec.input, options.messages);
-  harness.space = seeds.space;
 
-  for (const std::string& name :
-       spec.constraints.empty() ? std::vector<std::string>{"linf"} : spec.constraints) {
-    const auto bound = spec.bounds.find(name);
-    harness.constraints.push_back(MakeConstraint(
-        name, seeds.space, bound == spec.bounds.end() ? std::optional<double>() : bound->second));
-  }
+  LoadedSeeds seeds = named ? LoadSeeds(sources, named->space, options.messages)
+                            : LoadSeeds(sources, harness.consumers, spec.input, options.messages);
+  harness.space = seeds.space;
+  harness.constraints = named ? std::move(named->constraints) : MakeConstraints(spec, seeds.space);
 
   BindOptions bind{seeds.space, Probes(seeds.samples), device, false, options.messages};
   for (ModelFile& file : files) {

@@ -13,6 +13,8 @@ namespace dxp {
 struct InputSpec {
   Shape size;                 // Height and width that image seeds are scaled and cropped to.
   std::vector<double> range;  // The least and the largest value of a tensor.
+  std::string kind;      // "table" or "set"; empty if the features file or the seeds are to tell.
+  std::string features;  // The path of the features file.
 };
 
 struct HarnessSpec {

@@ -49,7 +49,9 @@ std::string Describe(const Inspection& inspection) {
 
   text += fmt::format("  neurons  {} in {}; white box, {}\n", info.neurons,
                       Count(info.layers.size(), "layer"),
-                      info.batches ? "runs in batches" : "runs one input at a time");
+                      info.on_lane_kernels ? "runs in batches on our vector kernels"
+                      : info.batches       ? "runs in batches"
+                                           : "runs one input at a time");
   constexpr std::array kKinds = {"convolution", "dense", "pooling", "softmax"};
   for (const Layer& layer : info.layers) {
     text += fmt::format("    {:>6}  {:<11}  {}\n", layer.size,

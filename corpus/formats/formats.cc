@@ -102,6 +102,7 @@ Decoded Decode(std::string_view bytes, const std::string& name, size_t max_rows)
 }
 
 std::string Encode(const Input& input, const Space& space) {
+  if (space.codec) return space.codec->Encode(input);
   std::string origin = EncodeOrigin(input.origin, space);
   if (space.kind == InputKind::kImage) {
     return EncodePng({{space.shape[0], space.shape[1], space.shape[2],
@@ -112,6 +113,7 @@ std::string Encode(const Input& input, const Space& space) {
 }
 
 std::string FileName(std::string_view bytes, const Space& space) {
+  if (space.codec) return Hex(Hash(bytes)) + space.codec->extension();
   return Hex(Hash(bytes)) + (space.kind == InputKind::kImage ? ".png" : ".npz");
 }
 

@@ -28,7 +28,8 @@ Setter Amount(double Options::* field, double most = INFINITY) {
 
 Flag Bound(const std::string& name, const std::string& help) {
   return {name, "N", help, [name](const std::string& text, Options& options) {
-            if ((options.bounds[name] = ReadNumber(text)) <= 0) throw InputError("must be above 0.");
+            if ((options.bounds[name] = ReadNumber(text)) <= 0)
+              throw InputError("must be above 0.");
           }};
 }
 
@@ -57,8 +58,15 @@ std::vector<std::string> ReadCriteria(const std::string& text) {
 
 std::vector<Flag> ModelFlags() {
   return {
-      {"models", "A,B", "The models to compare: .onnx, .pt2, TorchScript, or cmd:PROGRAM for any other runtime. Runtime options follow a colon, as in a.onnx:opt=none.", Set(&Options::models, ReadWords)},
-      {"harness", "NAME|FILE", fmt::format("A preset ({}), or a TOML file with settings for each model. Flags override it. Without it, the settings are inferred and printed.", fmt::join(PresetNames(), ", ")), Set(&Options::harness, ReadWord)},
+      {"models", "A,B",
+       "The models to compare: .onnx, .pt2, TorchScript, or cmd:PROGRAM for any other runtime. "
+       "Runtime options follow a colon, as in a.onnx:opt=none.",
+       Set(&Options::models, ReadWords)},
+      {"harness", "NAME|FILE",
+       fmt::format("A preset ({}), or a TOML file with settings for each model. Flags override it. "
+                   "Without it, the settings are inferred and printed.",
+                   fmt::join(PresetNames(), ", ")),
+       Set(&Options::harness, ReadWord)},
       {"scale", "F", "Each model sees (value * scale - mean) / std. Images default to 1/255.",
        [](const std::string& text, Options& options) {
          if ((options.scale = ReadNumber(text)) == 0) throw InputError("must not be 0.");
@@ -70,12 +78,24 @@ std::vector<Flag> ModelFlags() {
 
 std::vector<Flag> InputFlags() {
   return {
-      {"seed_inputs", "F[,F]", "Data sets of seeds: IDX, NPY or NPZ, gzipped or not.", Set(&Options::seed_inputs, ReadWords)},
+      {"seed_inputs", "F[,F]", "Data sets of seeds: IDX, NPY or NPZ, gzipped or not.",
+       Set(&Options::seed_inputs, ReadWords)},
       {"max_seeds", "N", "Use only the first N seeds.", Whole(&Options::max_seeds)},
-      {"range", "LOW,HIGH", "The values that a tensor may hold. The default is the seeds' own range.", Set(&Options::range, ReadRange)},
-      {"constraint", "linf", fmt::format("The valid changes, one or more of {}. Each is measured from the untouched seed.", fmt::join(ConstraintNames(), ", ")),
-       Set(&Options::constraints, [](const std::string& text) { return ReadChoices(text, ConstraintNames()); })},
-      Bound("linf", "How far each value may move, in the input's own units. The default is 16 for grey images, 8 for colour, and 1/32 of a tensor's range."),
+      {"features", "FILE",
+       "For a table, its columns and their rules. For sets, one feature's name a line.",
+       Set(&Options::features, ReadWord)},
+      {"range", "LOW,HIGH",
+       "The values that a tensor may hold. The default is the seeds' own range.",
+       Set(&Options::range, ReadRange)},
+      {"constraint", "linf",
+       fmt::format(
+           "The valid changes, one or more of {}. Each is measured from the untouched seed.",
+           fmt::join(ConstraintNames(), ", ")),
+       Set(&Options::constraints,
+           [](const std::string& text) { return ReadChoices(text, ConstraintNames()); })},
+      Bound("linf",
+            "How far each value may move, in the input's own units. The default is 16 for grey "
+            "images, 8 for colour, and 1/32 of a tensor's range."),
       Bound("light", "How far the brightness may move. The default is 64."),
       Bound("occl", "The side of the one square that may be painted over, in pixels."),
       Bound("blackout", "The side of the squares, up to three, that may be darkened, in pixels."),
@@ -85,52 +105,87 @@ std::vector<Flag> InputFlags() {
 std::vector<Flag> SearchFlags() {
   return {
       {"strategy", "auto", fmt::format("One of {}.", fmt::join(StrategyNames(), ", ")),
-       Set(&Options::strategy, [](const std::string& text) { return ReadChoice(text, StrategyNames()); })},
-      {"coverage", "nc,kmnc,snac", "The criteria that decide what the corpus keeps, or none.", Set(&Options::coverage, ReadCriteria)},
-      {"nc_threshold", "0.5", "For nc: the level, with its layer scaled to 0..1, above which a neuron is covered.", Amount(&Options::nc_threshold, 1)},
-      {"kmnc_k", "100", "For kmnc: the number of sections in a neuron's range.", Whole(&Options::kmnc_k, 1, 100'000)},
-      {"profile", "PATH", "The data that gives each neuron's range, best the training set. The default is the seeds.", Set(&Options::profile, ReadWords)},
-      {"max_corpus_mb", "256", "The most that the kept inputs may take on disk.", Whole(&Options::max_corpus_mb, 1, 1 << 24)},
-      {"seed", "N", "The random seed; 0 picks one. The same -seed, -runs and -threads give the same files.", Whole(&Options::seed)},
-      {"threads", "N", "Workers. The default is one for each core.", Whole(&Options::threads, 0, 1024)},
-      {"batch", "N", "Inputs in one pass of a model. The default suits the models' size.", Whole(&Options::batch, 0, 4096)},
-      {"device", "auto", "Where gradients are computed: auto, cpu, cuda or cuda:N.", Set(&Options::device, ReadWord)},
+       Set(&Options::strategy,
+           [](const std::string& text) { return ReadChoice(text, StrategyNames()); })},
+      {"coverage", "nc,kmnc,snac", "The criteria that decide what the corpus keeps, or none.",
+       Set(&Options::coverage, ReadCriteria)},
+      {"nc_threshold", "0.5",
+       "For nc: the level, with its layer scaled to 0..1, above which a neuron is covered.",
+       Amount(&Options::nc_threshold, 1)},
+      {"kmnc_k", "100", "For kmnc: the number of sections in a neuron's range.",
+       Whole(&Options::kmnc_k, 1, 100'000)},
+      {"profile", "PATH",
+       "The data that gives each neuron's range, best the training set. The default is the seeds.",
+       Set(&Options::profile, ReadWords)},
+      {"max_corpus_mb", "256", "The most that the kept inputs may take on disk.",
+       Whole(&Options::max_corpus_mb, 1, 1 << 24)},
+      {"seed", "N",
+       "The random seed; 0 picks one. The same -seed, -runs and -threads give the same files.",
+       Whole(&Options::seed)},
+      {"threads", "N", "Workers. The default is one for each core.",
+       Whole(&Options::threads, 0, 1024)},
+      {"batch", "N", "Inputs in one pass of a model. The default suits the models' size.",
+       Whole(&Options::batch, 0, 4096)},
+      {"device", "auto", "Where gradients are computed: auto, cpu, cuda or cuda:N.",
+       Set(&Options::device, ReadWord)},
   };
 }
 
 std::vector<Flag> FindingFlags() {
   return {
-      {"artifact_prefix", "PREFIX", "Findings go to PREFIXcrash-HASH.EXT and PREFIXfindings.jsonl. End it with / for a folder.",
-       Set(&Options::artifact_prefix, [](const std::string& text) { return text.empty() ? text : ReadWord(text); })},
-      {"exact_artifact_path", "FILE", "Write the first finding to FILE, and stop.", Set(&Options::exact_artifact_path, ReadWord)},
-      {"min_margin", "0.1", "By how much, in log-probability, each of two models must prefer its own label. Less is a tie.", Amount(&Options::min_margin)},
-      {"max_per_bucket", "20", "Files for each pattern of labels; 0 is no cap. Counting goes on past it.", Whole(&Options::max_per_bucket)},
-      {"max_artifacts", "1000", "Files in all; 0 is no cap, and the default with -max_per_bucket=0.",
-       Set(&Options::max_artifacts, [](const std::string& text) { return ReadWhole<size_t>(text, 0, SIZE_MAX); })},
-      {"error_exitcode", "77", "The exit code when there are new findings.", Whole(&Options::error_exitcode, 0, 255)},
+      {"artifact_prefix", "PREFIX",
+       "Findings go to PREFIXcrash-HASH.EXT and PREFIXfindings.jsonl. End it with / for a folder.",
+       Set(&Options::artifact_prefix,
+           [](const std::string& text) { return text.empty() ? text : ReadWord(text); })},
+      {"exact_artifact_path", "FILE", "Write the first finding to FILE, and stop.",
+       Set(&Options::exact_artifact_path, ReadWord)},
+      {"min_margin", "0.1",
+       "By how much, in log-probability, each of two models must prefer its own label. Less is a "
+       "tie.",
+       Amount(&Options::min_margin)},
+      {"max_per_bucket", "20",
+       "Files for each pattern of labels; 0 is no cap. Counting goes on past it.",
+       Whole(&Options::max_per_bucket)},
+      {"max_artifacts", "1000",
+       "Files in all; 0 is no cap, and the default with -max_per_bucket=0.",
+       Set(&Options::max_artifacts,
+           [](const std::string& text) { return ReadWhole<size_t>(text, 0, SIZE_MAX); })},
+      {"error_exitcode", "77", "The exit code when there are new findings.",
+       Whole(&Options::error_exitcode, 0, 255)},
   };
 }
 
 std::vector<Flag> LimitFlags() {
   return {
-      {"max_total_time", "SECONDS", "Loading counts too. With no limit the run goes on until Ctrl-C.", Amount(&Options::max_total_time)},
-      {"runs", "N", "Inputs to evaluate, seeds included. 0 judges the seeds and writes nothing.", Whole(&Options::runs, -1)},
+      {"max_total_time", "SECONDS",
+       "Loading counts too. With no limit the run goes on until Ctrl-C.",
+       Amount(&Options::max_total_time)},
+      {"runs", "N", "Inputs to evaluate, seeds included. 0 judges the seeds and writes nothing.",
+       Whole(&Options::runs, -1)},
       {"max_findings", "N", "Stop after N new findings.", Whole(&Options::max_findings)},
-      {"stop_on_plateau", "SECONDS", "Stop after this long without new coverage or a new finding.", Amount(&Options::stop_on_plateau)},
+      {"stop_on_plateau", "SECONDS", "Stop after this long without new coverage or a new finding.",
+       Amount(&Options::stop_on_plateau)},
       {"stop_file", "FILE", "Stop when this file exists.", Set(&Options::stop_file, ReadWord)},
-      {"timeout", "1200", "Exit with 70 if a model takes more seconds for one batch; 0 is no limit.", Amount(&Options::timeout)},
+      {"timeout", "1200",
+       "Exit with 70 if a model takes more seconds for one batch; 0 is no limit.",
+       Amount(&Options::timeout)},
       {"rss_limit_mb", "N", "Exit with 71 above this much memory.", Whole(&Options::rss_limit_mb)},
   };
 }
 
 std::vector<Flag> OtherFlags() {
   return {
-      {"print_final_stats", "0", "Print stat:: lines, and what each mutator earned.", Set(&Options::print_final_stats, ReadSwitch)},
-      {"print_coverage", "0", "Print the coverage of each model and layer.", Set(&Options::print_coverage, ReadSwitch)},
+      {"print_final_stats", "0", "Print stat:: lines, and what each mutator earned.",
+       Set(&Options::print_final_stats, ReadSwitch)},
+      {"print_coverage", "0", "Print the coverage of each model and layer.",
+       Set(&Options::print_coverage, ReadSwitch)},
       {"verbosity", "1", "0 leaves out the status lines.", Whole(&Options::verbosity)},
-      {"inspect", "0", "List each model's input, layers, neurons and any operator that we lack.", Set(&Options::inspect, ReadSwitch)},
-      {"init_harness", "FILE", "Write a commented harness file for the models.", Set(&Options::init_harness, ReadWord)},
-      {"demo", "DIR", "Lay out small models and seeds in DIR, and fuzz them.", Set(&Options::demo, ReadWord)},
+      {"inspect", "0", "List each model's input, layers, neurons and any operator that we lack.",
+       Set(&Options::inspect, ReadSwitch)},
+      {"init_harness", "FILE", "Write a commented harness file for the models.",
+       Set(&Options::init_harness, ReadWord)},
+      {"demo", "DIR", "Lay out small models and seeds in DIR, and fuzz them.",
+       Set(&Options::demo, ReadWord)},
       {"version", "0", "Print the version.", Set(&Options::version, ReadSwitch)},
       {"help", "0", "Print this text.", Set(&Options::help, ReadSwitch)},
   };
@@ -140,8 +195,8 @@ std::vector<Flag> OtherFlags() {
 
 const std::vector<FlagGroup>& FlagGroups() {
   static const std::vector<FlagGroup> kGroups = {
-      {"Models", ModelFlags()},     {"Seeds and valid changes", InputFlags()},
-      {"Search", SearchFlags()},    {"Findings", FindingFlags()},
+      {"Models", ModelFlags()},       {"Seeds and valid changes", InputFlags()},
+      {"Search", SearchFlags()},      {"Findings", FindingFlags()},
       {"When to stop", LimitFlags()}, {"Output and other commands", OtherFlags()},
   };
   return kGroups;

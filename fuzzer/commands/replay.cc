@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "corpus/codec.h"
 #include "corpus/text.h"
 #include "fuzzer/commands/commands.h"
 #include "fuzzer/commands/setup.h"
@@ -56,16 +57,22 @@ std::string Ranking(std::span<const float> scores, const Harness& harness) {
                      harness.NameOf(second), 100 * std::exp(scores[second] - scores[first]) / sum);
 }
 
-void PrintOrigin(const Sample& sample) {
+void PrintOrigin(const Sample& sample, const Space& space) {
+  const std::string& name = sample.origin->root->name;
   const Values& root = sample.origin->root->values;
+  if (sample.values == root) return Say("  It is the seed {}, untouched.", name);
+  if (space.codec) {
+    Say("  It is {} with these changes:", name);
+    for (const std::string& change : space.codec->Changes({sample.values, *sample.origin}))
+      Say("    {}", change);
+    return;
+  }
   size_t changed = 0;
   float largest = 0;
   for (size_t i = 0; i < root.size(); ++i) {
     changed += sample.values[i] != root[i] ? 1 : 0;
     largest = std::max(largest, std::abs(sample.values[i] - root[i]));
   }
-  const std::string& name = sample.origin->root->name;
-  if (changed == 0) return Say("  It is the seed {}, untouched.", name);
   Say("  It is {} under {}: {} of {} values changed, by at most {:.6g}.", name,
       sample.origin->rule.constraint, Grouped(changed), Grouped(root.size()), largest);
 }
@@ -74,7 +81,7 @@ bool ReplayOne(const Sample& sample, const Harness& harness, const Json* record)
   const bool is_row = sample.name != sample.file.filename();
   Say("Running: {}",
       is_row ? (sample.file.parent_path() / sample.name).string() : sample.file.string());
-  if (sample.origin) PrintOrigin(sample);
+  if (sample.origin) PrintOrigin(sample, harness.space);
   const Confirmed confirmed = harness.Confirm(sample.values);
   for (size_t model = 0; model < harness.models.size(); ++model) {
     Say("  {}: {}", harness.models[model]->info().name, Ranking(confirmed.scores[model], harness));

@@ -16,6 +16,7 @@ HarnessSpec SpecOf(const Options& options) {
     if (!options.mean.empty()) model.preprocessing.mean = options.mean;
     if (!options.std.empty()) model.preprocessing.std = options.std;
   }
+  if (!options.features.empty()) spec.input.features = options.features;
   if (!options.range.empty()) spec.input.range = options.range;
   if (!options.constraints.empty()) spec.constraints = options.constraints;
   // A bound without a choice of constraints, as in -light=20, is that choice.

@@ -6,8 +6,8 @@ namespace dxp {
 
 void PrintSetting(const Harness& harness, bool with_constraints) {
   const Space& space = harness.space;
-  Say("INFO: each input is {}, with values from {:.6g} to {:.6g}.",
-      Describe(space.kind, space.shape), space.low, space.high);
+  Say("INFO: each input is {}{}.", Describe(space.kind, space.shape),
+      space.codec ? "" : fmt::format(", with values from {:.6g} to {:.6g}", space.low, space.high));
   for (const auto& model : harness.models) {
     const ModelInfo& info = model->info();
     Say("INFO: {} takes {}, and gives {} {}. {}; confirmed by {}.", info.name, info.input,

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "corpus/codec.h"
 #include "corpus/text.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/triage/log_format.h"
@@ -40,6 +41,7 @@ std::string ReplayCommand(const Options& options, const Path& artifact) {
   };
   add("models", options.models);
   if (!options.harness.empty()) add("harness", std::array{options.harness});
+  if (!options.features.empty()) add("features", std::array{options.features});
   if (options.scale) add("scale", std::array{*options.scale});
   add("mean", options.mean);
   add("std", options.std);
@@ -48,12 +50,35 @@ std::string ReplayCommand(const Options& options, const Path& artifact) {
   return fmt::to_string(fmt::join(words, " "));
 }
 
+void PrintChanges(const std::vector<std::string>& changes) {
+  constexpr size_t kListed = 20;
+  for (size_t i = 0; i < std::min(kListed, changes.size()); ++i) Row("", "  " + changes[i]);
+  if (changes.size() > kListed) Row("", fmt::format("  and {} more", changes.size() - kListed));
+}
+
+// With two classes, such as malicious and benign, the way of a flip matters most.
+void PrintSplitByClass(const Campaign& campaign) {
+  std::array<Tally, 2> tallies;
+  if (campaign.harness.classes() != tallies.size()) return;
+  const std::vector<Seed>& seeds = campaign.corpus.seeds();
+  for (size_t i = 0; i < seeds.size(); ++i) {
+    if (campaign.tied.contains(i)) continue;
+    ++tallies.at(seeds[i].label).total;
+    tallies.at(seeds[i].label).covered += seeds[i].findings > 0 ? 1 : 0;
+  }
+  for (const int label : {0, 1}) {
+    Row("", Share(tallies[label].covered, tallies[label].total,
+                  "labelled " + campaign.harness.NameOf(label)));
+  }
+}
+
 void PrintFindings(const Campaign& campaign) {
   const Findings& findings = campaign.findings;
   const Buckets& found = findings.mutants();
   Row("Seeds split",
       Share(campaign.counters.seeds_split, campaign.seeds_agreeing(), "agreeing seeds"));
   if (found.findings() == 0) return;
+  PrintSplitByClass(campaign);
   std::string text =
       fmt::format("{} in {}", Grouped(found.findings()), Count(found.size(), "bucket"));
   if (findings.found_now() < found.findings())
@@ -69,6 +94,8 @@ void PrintFindings(const Campaign& campaign) {
     Row("", fmt::format("from {}, labelled {}, under {}", finding.input.origin.root->name,
                         campaign.harness.NameOf(finding.seed_label),
                         finding.input.origin.rule.constraint));
+    if (const auto& codec = campaign.harness.space.codec)
+      PrintChanges(codec->Changes(finding.input));
     Row("Replay it", ReplayCommand(campaign.options, worst->file));
   }
 }

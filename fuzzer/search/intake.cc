@@ -55,8 +55,9 @@ void Intake::Sort(std::vector<Sample> samples) {
   std::unordered_map<uint64_t, RootPtr> known;
   size_t duplicates = 0;
   for (Sample& sample : samples) {
-    const RootPtr root =
-        sample.origin ? sample.origin->root : MakeRoot(std::move(sample.values), sample.name);
+    const RootPtr root = sample.origin ? sample.origin->root
+                         : sample.root ? sample.root
+                                       : MakeRoot(std::move(sample.values), sample.name);
     const auto [place, is_new] = known.try_emplace(root->hash, root);
     if (is_new) roots_.push_back(root);
     if (!is_new && !sample.origin) ++duplicates;

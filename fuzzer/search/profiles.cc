@@ -47,9 +47,9 @@ std::vector<Profile> MeasureProfiles(const Campaign& campaign, const Messages& m
   const Space& space = harness.space;
   InputSpec spec;
   if (space.kind == InputKind::kImage) spec.size = {space.shape[0], space.shape[1]};
-  const LoadedSeeds data =
-      LoadSeeds({.data_sets = {options.profile.begin(), options.profile.end()}}, harness.consumers,
-                spec, messages);
+  const SeedSources sources{.data_sets = {options.profile.begin(), options.profile.end()}};
+  const LoadedSeeds data = space.codec ? LoadSeeds(sources, space, messages)
+                                       : LoadSeeds(sources, harness.consumers, spec, messages);
   if (data.space.shape != space.shape) {
     throw InputError("-profile={} holds inputs of {}, but the seeds are {}.", options.profile[0],
                      Describe(data.space.kind, data.space.shape),

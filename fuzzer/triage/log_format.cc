@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "corpus/codec.h"
 #include "corpus/hash.h"
 #include "corpus/text.h"
 
@@ -48,7 +49,7 @@ void MendLog(const Path& log) {
   }
 }
 
-std::string WriteLogLine(const Finding& finding, const std::string& artifact,
+std::string WriteLogLine(const Finding& finding, const std::string& artifact, const Space& space,
                          const std::string& provenance) {
   const Origin& origin = finding.input.origin;
   const Confirmed& confirmed = finding.confirmed;
@@ -65,6 +66,7 @@ std::string WriteLogLine(const Finding& finding, const std::string& artifact,
   if (!confirmed.detail.empty()) {
     fields[confirmed.verdict.kind == Verdict::Kind::kNan ? "node" : "error"] = confirmed.detail;
   }
+  if (space.codec) fields["changes"] = space.codec->Changes(finding.input);
   fields["version"] = kVersion;
   std::string line = ToLine(fields);
   line.back() = ',';
@@ -88,8 +90,9 @@ LogLine ReadLogLine(const std::string& text, const Path& log, size_t number) {
     line.fields = std::move(fields);
     return line;
   } catch (const Json::exception&) {
-    throw InputError("{}:{} is no finding of dxp-fuzz. Mend the line, or use another -artifact_prefix.",
-                     log.string(), number);
+    throw InputError(
+        "{}:{} is no finding of dxp-fuzz. Mend the line, or use another -artifact_prefix.",
+        log.string(), number);
   }
 }
 

@@ -17,10 +17,12 @@ struct LogLine {
   Json fields;
 };
 
-inline Path LogPath(const std::string& artifact_prefix) { return artifact_prefix + "findings.jsonl"; }
+inline Path LogPath(const std::string& artifact_prefix) {
+  return artifact_prefix + "findings.jsonl";
+}
 
 // `provenance` is one line of JSON, since it is the same for every finding.
-std::string WriteLogLine(const Finding& finding, const std::string& artifact,
+std::string WriteLogLine(const Finding& finding, const std::string& artifact, const Space& space,
                          const std::string& provenance);
 
 // A log's lines, without a torn last one. A missing log has none.

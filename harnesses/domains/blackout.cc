@@ -9,7 +9,7 @@ namespace dxp {
 namespace {
 
 constexpr int kMostSquares = 3;
-constexpr double kHiddenShare = 0.2;
+constexpr double kHiddenShare = 0.15;
 
 class BlackoutRegion : public Region {
  public:
@@ -89,10 +89,10 @@ class Blackout : public Constraint {
 
 }  // namespace
 
-// DeepXplore's 6 pixels of a digit's 28, and a smaller share of a larger image.
+// 4 pixels of a digit's 28, and a smaller share of a larger image.
 std::unique_ptr<Constraint> MakeBlackout(const Space& space, std::optional<double> bound) {
   const int64_t size = std::min(space.shape[0], space.shape[1]);
-  const int64_t side = std::max(std::clamp<int64_t>(size * 6 / 28, 1, 6), size / 12);
+  const int64_t side = std::max(std::clamp<int64_t>(size / 7, 1, 4), size / 12);
   return std::make_unique<Blackout>(space, bound.value_or(side));
 }
 

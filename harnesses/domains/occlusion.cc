@@ -80,10 +80,10 @@ class Occlusion : public Constraint {
 
 }  // namespace
 
-// DeepXplore's sizes: 10 pixels of a digit's 28, and 50 of a photograph's 224.
+// DeepXplore's 50 pixels of a photograph's 224. Its 10 of a digit's 28 can draw another digit.
 std::unique_ptr<Constraint> MakeOcclusion(const Space& space, std::optional<double> bound) {
   const int64_t size = std::min(space.shape[0], space.shape[1]);
-  const int64_t side = std::max(std::clamp<int64_t>(size * 10 / 28, 1, 10), size * 50 / 224);
+  const int64_t side = std::max<int64_t>(1, size * 50 / 224);
   return std::make_unique<Occlusion>(space, bound.value_or(side));
 }
 

@@ -29,6 +29,7 @@ struct Sample {
   Path file;
   size_t bytes = 0;
   std::optional<Origin> origin;
+  RootPtr root;  // The sample itself, if a codec has made a root of it.
 };
 
 // A file that can be read, but does not suit the models.

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "corpus/codec.h"
 #include "corpus/random.h"
 #include "harnesses/models/input_fit.h"
 #include "harnesses/seeds/framing.h"
@@ -12,11 +13,38 @@ namespace {
 constexpr size_t kSamplesThatDecide = 8;
 constexpr size_t kMostWarnings = 10;
 
+// Walks the sources, and has `read` turn each file into at most so many samples.
 class Loader {
  public:
-  Loader(const std::vector<Consumer>& consumers, const InputSpec& spec, size_t max_seeds)
-      : consumers_(consumers), spec_(spec), room_(max_seeds) {}
+  using Reader = std::function<std::vector<Sample>(const SampleSource&, size_t)>;
 
+  // `settle` is called with all samples so far, after each file.
+  Loader(Reader read, std::function<void(std::vector<Sample>&)> settle)
+      : read_(std::move(read)), settle_(std::move(settle)) {}
+
+  std::vector<Sample> Load(const SeedSources& sources, const Messages& messages) && {
+    room_ = sources.max_seeds;
+    for (const Path& path : sources.data_sets) ReadPath(path, /*data_set=*/true);
+    for (const Path& path : sources.paths) ReadPath(path, /*data_set=*/false);
+    if (samples_.empty()) {
+      if (!unreadable_.empty()) throw InputError("{}", unreadable_[0]);
+      std::vector<std::string> places(sources.data_sets.begin(), sources.data_sets.end());
+      places.insert(places.end(), sources.paths.begin(), sources.paths.end());
+      throw InputError(
+          "there are no seeds in {}. Name a folder of inputs, or use -seed_inputs=FILE.",
+          places.empty() ? "the arguments" : fmt::to_string(fmt::join(places, ", ")));
+    }
+    for (size_t i = 0; i < std::min(unreadable_.size(), kMostWarnings); ++i) {
+      messages.warning(unreadable_[i] + " It is skipped.");
+    }
+    if (unreadable_.size() > kMostWarnings) {
+      messages.warning(fmt::format("{} more files cannot be read, and are skipped.",
+                                   unreadable_.size() - kMostWarnings));
+    }
+    return std::move(samples_);
+  }
+
+ private:
   void ReadPath(const Path& path, bool data_set) {
     std::error_code unknown;
     if (!std::filesystem::is_directory(path, unknown)) {
@@ -29,36 +57,25 @@ class Loader {
       } catch (const Mismatch&) {
         throw;
       } catch (const InputError& error) {
-        unreadable.emplace_back(error.what());
+        unreadable_.emplace_back(error.what());
       }
     }
   }
 
-  // Fits what has been read since the last call.
-  void Fit() {
-    if (!framing) framing.emplace(samples, consumers_, spec_);
-    for (; fitted_ < samples.size(); ++fitted_) scaled += framing->Fit(samples[fitted_]) ? 1 : 0;
-  }
-
-  std::vector<Sample> samples;
-  std::vector<std::string> unreadable;
-  std::optional<Framing> framing;
-  size_t scaled = 0;
-
- private:
   void Read(const SampleSource& source) {
-    for (Sample& sample : ReadSamples(source, consumers_, std::max<size_t>(room_, 1))) {
+    for (Sample& sample : read_(source, std::max<size_t>(room_, 1))) {
       if (!sample.origin && room_ == 0) break;
       if (!sample.origin) --room_;
-      samples.push_back(std::move(sample));
+      samples_.push_back(std::move(sample));
     }
-    if (samples.size() >= kSamplesThatDecide) Fit();
+    settle_(samples_);
   }
 
-  const std::vector<Consumer>& consumers_;
-  const InputSpec& spec_;
-  size_t room_;
-  size_t fitted_ = 0;
+  Reader read_;
+  std::function<void(std::vector<Sample>&)> settle_;
+  size_t room_ = 0;
+  std::vector<Sample> samples_;
+  std::vector<std::string> unreadable_;
 };
 
 void SettleRange(const std::vector<Sample>& samples, const std::vector<Consumer>& consumers,
@@ -92,34 +109,48 @@ void SettleRange(const std::vector<Sample>& samples, const std::vector<Consumer>
 
 }  // namespace
 
+LoadedSeeds LoadSeeds(const SeedSources& sources, const Space& space, const Messages& messages) {
+  const auto read = [&](const SampleSource& source, size_t most) {
+    const std::string bytes = ReadFile(source.file);
+    std::vector<Sample> samples;
+    for (Record& record : space.codec->Decode(bytes, source.file, source.name, most)) {
+      const Origin& origin = record.input.origin;
+      samples.push_back({space.kind, space.shape, space.whole, std::move(record.input.values),
+                         record.has_origin ? source.name : origin.root->name, source.file,
+                         bytes.size(), record.has_origin ? std::optional(origin) : std::nullopt,
+                         record.has_origin ? nullptr : origin.root});
+    }
+    return samples;
+  };
+  return {space, Loader(read, [](std::vector<Sample>&) {}).Load(sources, messages)};
+}
+
 LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& consumers,
                       const InputSpec& spec, const Messages& messages) {
-  Loader loader(consumers, spec, sources.max_seeds);
-  for (const Path& path : sources.data_sets) loader.ReadPath(path, /*data_set=*/true);
-  for (const Path& path : sources.paths) loader.ReadPath(path, /*data_set=*/false);
-  if (loader.samples.empty()) {
-    if (!loader.unreadable.empty()) throw InputError("{}", loader.unreadable[0]);
-    std::vector<std::string> places(sources.data_sets.begin(), sources.data_sets.end());
-    places.insert(places.end(), sources.paths.begin(), sources.paths.end());
-    throw InputError("there are no seeds in {}. Name a folder of inputs, or use -seed_inputs=FILE.",
-                     places.empty() ? "the arguments" : fmt::to_string(fmt::join(places, ", ")));
-  }
-  loader.Fit();
-  for (size_t i = 0; i < std::min(loader.unreadable.size(), kMostWarnings); ++i) {
-    messages.warning(loader.unreadable[i] + " It is skipped.");
-  }
-  if (loader.unreadable.size() > kMostWarnings) {
-    messages.warning(fmt::format("{} more files cannot be read, and are skipped.",
-                                 loader.unreadable.size() - kMostWarnings));
-  }
+  // Samples are fitted as they come, so that large photographs do not pile up.
+  std::optional<Framing> framing;
+  size_t fitted = 0;
+  size_t scaled = 0;
+  const auto fit = [&](std::vector<Sample>& samples) {
+    if (!framing) framing.emplace(samples, consumers, spec);
+    for (; fitted < samples.size(); ++fitted) scaled += framing->Fit(samples[fitted]) ? 1 : 0;
+  };
+  std::vector<Sample> samples =
+      Loader([&](const SampleSource& source,
+                 size_t most) { return ReadSamples(source, consumers, most); },
+             [&](std::vector<Sample>& all) {
+               if (all.size() >= kSamplesThatDecide) fit(all);
+             })
+          .Load(sources, messages);
+  fit(samples);
 
-  Space space{loader.framing->kind(), loader.framing->shape()};
-  if (loader.scaled > 0) {
+  Space space{framing->kind(), framing->shape()};
+  if (scaled > 0) {
     messages.info(fmt::format("{} seed(s) were scaled to {}; budgets are measured from the result.",
-                              loader.scaled, Describe(space.kind, space.shape)));
+                              scaled, Describe(space.kind, space.shape)));
   }
-  if (space.kind == InputKind::kTensor) SettleRange(loader.samples, consumers, spec, space);
-  return {space, std::move(loader.samples)};
+  if (space.kind == InputKind::kTensor) SettleRange(samples, consumers, spec, space);
+  return {space, std::move(samples)};
 }
 
 std::optional<LoadedSeeds> InventSeeds(const Consumer& consumer, const InputSpec& spec) {

@@ -24,6 +24,9 @@ struct LoadedSeeds {
 LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& consumers,
                       const InputSpec& spec, const Messages& messages);
 
+// The same for a space that has a codec.
+LoadedSeeds LoadSeeds(const SeedSources& sources, const Space& space, const Messages& messages);
+
 // Noise of a shape that the model takes, for when there are no seeds. Nothing if the model does
 // not declare its shape.
 std::optional<LoadedSeeds> InventSeeds(const Consumer& consumer, const InputSpec& spec);

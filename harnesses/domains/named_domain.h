@@ -1,0 +1,23 @@
+#pragma once
+
+// A domain whose values have names, which a features file gives.
+
+#include "corpus/codec.h"
+#include "harnesses/domains/constraint.h"
+#include "harnesses/harness_spec.h"
+#include "harnesses/seeds/seeds.h"
+
+namespace dxp {
+
+struct NamedDomain {
+  Space space;  // With its codec.
+  std::vector<std::unique_ptr<Constraint>> constraints;
+  // Applied to each model's preprocessing, for instance to standardise the columns.
+  std::function<void(ModelSpec&)> prepare = [](ModelSpec&) {};
+};
+
+// Nothing if the inputs are images or tensors. Throws an InputError.
+std::optional<NamedDomain> LoadNamedDomain(const HarnessSpec& spec, const SeedSources& sources,
+                                           const Messages& messages);
+
+}  // namespace dxp
