@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 
 dxp_precompile(dxp_test_pch HEADERS <gmock/gmock.h> <gtest/gtest.h> LINK GTest::gmock)
 dxp_library(dxp_test_support SOURCES support/*.cc PCH dxp_test_pch
-  PUBLIC dxp_models GTest::gmock)
+  PUBLIC dxp_fuzzer GTest::gmock)
 target_compile_definitions(dxp_test_support PRIVATE DXP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc)

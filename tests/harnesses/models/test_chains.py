@@ -1,0 +1,34 @@
+"""The vector kernels on odd shapes, against PyTorch."""
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from tests.support.cli import fuzz
+from tests.support.probe import probe
+
+CHAINS = {
+    "strides": lambda: [nn.Conv2d(3, 7, (2, 3), (2, 1), (1, 2)), nn.ReLU(), nn.Conv2d(7, 1, 3, 3)],
+    "overlap": lambda: [nn.Conv2d(3, 5, 3, bias=False), nn.MaxPool2d((3, 2), (2, 1)), nn.ReLU()],
+    "one_place": lambda: [nn.Conv2d(3, 33, (11, 13)), nn.ReLU(), nn.Conv2d(33, 2, 1, padding=1)],
+    "dense": lambda: [nn.Flatten(), nn.LazyLinear(37), nn.ReLU()],
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", CHAINS)
+@pytest.mark.parametrize("batch", [1, 19])
+def test_scores_and_gradients_match(name, batch):
+    torch.manual_seed(0)
+    network = nn.Sequential(*CHAINS[name](), nn.Flatten(), nn.LazyLinear(3))
+    inputs = torch.randn(batch, 3, 11, 13, requires_grad=True)
+    scores = network(inputs)
+    (scores[:, 0] - scores[:, 1]).sum().backward()
+    axes = {"input_names": ["x"], "dynamic_axes": {"x": {0: "N"}}}
+    torch.onnx.export(network, (inputs,), "chain.onnx", dynamo=False, **axes)
+
+    assert "on our vector kernels" in fuzz(models="chain.onnx", inspect=1).text
+    result = probe("chain.onnx", inputs.detach().numpy())
+    np.testing.assert_allclose(result.scores, scores.detach(), atol=1e-5)
+    np.testing.assert_allclose(result.gradients, inputs.grad, atol=1e-5)
