@@ -49,6 +49,7 @@ def preprocess(path: Path, steps: Json) -> torch.Tensor:
     """The model's input for an artifact. Like dxp-fuzz, it works in double precision."""
     with path.open("rb") as file:
         is_image = file.read(4) == b"\x89PNG"
+    values: torch.Tensor
     if is_image:
         values = reframe(path, steps)
     else:
@@ -59,10 +60,10 @@ def preprocess(path: Path, steps: Json) -> torch.Tensor:
     values = (values * steps["scale"] - mean) / std
     if is_image and steps["channels_first"]:
         values = values.permute(2, 0, 1)
-    dtype: torch.dtype = getattr(torch, steps["type"])
+    dtype = getattr(torch, steps["type"])
     if not dtype.is_floating_point:
         values = values.round()
-    return values.reshape(steps["shape"]).to(dtype).contiguous()
+    return values.reshape(steps["shape"]).contiguous().to(dtype=dtype)
 
 
 def to_scores(output: Any, probabilities: bool) -> Any:

@@ -15,6 +15,7 @@ inline constexpr int64_t kMaxNodes = 200'000;                 // With every func
 inline constexpr int64_t kMaxTurns = 100'000;  // Of a loop, with the loops inside it.
 inline constexpr int kMaxDepth = 24;           // Of subgraphs and function calls.
 inline constexpr int kMaxRank = 32;
+inline constexpr size_t kMaxSequence = 10'000;  // Of tensors. Each insertion copies the list.
 
 // A fault that no runtime should be asked to load. The message goes on from the file's name.
 class BadFile : public std::runtime_error {

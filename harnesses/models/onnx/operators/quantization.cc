@@ -25,7 +25,7 @@ struct Granularity {
       return parameter.index_select(axis, places.div(block, "floor"));
     }
     Shape shape(data.dim(), 1);
-    shape[Axis(axis, data.dim())] = -1;
+    shape.at(Axis(axis, data.dim())) = -1;
     return parameter.view(shape);
   }
 };

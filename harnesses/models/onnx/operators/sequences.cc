@@ -35,6 +35,8 @@ void SequenceAt(Op& op) {
 void SequenceInsert(Op& op) {
   op.Compute([](Inputs in) {
     List list = ListOf(in);
+    if (list.size() >= kMaxSequence)
+      throw BadFile("builds a sequence of over {} tensors", kMaxSequence);
     TORCH_CHECK(!list.empty() || in.Int(2) == 0, "its position is outside the sequence");
     list.insert(list.begin() + Position(in, 2, list, std::ssize(list), /*may_append=*/true), in[1]);
     return list;

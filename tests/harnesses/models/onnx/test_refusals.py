@@ -45,12 +45,18 @@ def nested(depth):
     return model([inner, node("Relu", f"v{depth}")], [1, 4], {"yes": True})
 
 
-def endless(start):
+def endless(start, step="Neg", operands="old"):
     flags = [tensor(name, [], TensorProto.BOOL) for name in ("go", "on")]
     inputs = [tensor("turn", [], TensorProto.INT64), flags[0], tensor("old")]
-    steps = [node("Identity", "go", "on"), node("Neg", "old", "new")]
+    steps = [node("Identity", "go", "on"), node(step, operands, "new")]
     body = helper.make_graph(steps, "body", inputs, [flags[1], tensor("new")])
     return adding(node("Loop", f",yes,{start}", "c", body=body), yes=True, one=np.float32(1))
+
+
+def hoarding():
+    proto = endless("none", "SequenceInsert", "old,one")
+    proto.graph.node.insert(0, node("SequenceEmpty", "", "none"))
+    return proto
 
 
 def sized_by_input():
@@ -71,6 +77,13 @@ DAMAGED = {
     "a function that calls itself": lambda: calling(2, 1),
     "over 200000 nodes": lambda: calling(20, 10),
     "over 24 deep": lambda: nested(26),
+    "sequence of over 10000": hoarding,
+    "axis 0 is not in valid range": lambda: adding(
+        node("QuantizeLinear", "a,b", "q", axis=0),
+        node("Cast", "q", "c", to=TensorProto.FLOAT),
+        a=np.float32(1),
+        b=random(3),
+    ),
     "ONNX Runtime refuses": lambda: model([node("Conv", "x")], [1, 4]),
     "no input left": lambda: model([node("Relu", "w")], [], {"w": random(3)}),
 }
