@@ -72,7 +72,7 @@ struct Op : Attributes {
 
   // Sets the kernel, from a function of Inputs that returns a tensor or Results.
   template <typename Function>
-  void Compute(Function function) {
+  void Compute(const Function& function) {
     node.kernel = [function](const Call& call) {
       if constexpr (std::is_same_v<std::invoke_result_t<Function, Inputs>, Results>) {
         return function(Inputs{call});

@@ -77,9 +77,9 @@ Tensor Sampler::operator()(const Tensor& data, int64_t axis, const Stretch& stre
     sources[place] = Source(place, stretch);
     nearest[place] = Nearest(sources[place], stretch);
   }
-  const Tensor result =
-      mode_ == "nearest" ? data.index_select(axis, at::tensor(nearest).to(data.device()))
-                         : Interpolate(data.movedim(axis, -1), sources, stretch).movedim(-1, axis);
+  Tensor result = mode_ == "nearest"
+                      ? data.index_select(axis, at::tensor(nearest).to(data.device()))
+                      : Interpolate(data.movedim(axis, -1), sources, stretch).movedim(-1, axis);
   if (!crops()) return result;
   const Tensor places = at::tensor(sources).to(data.device());
   const Tensor outside = (places < 0) | (places > stretch.from - 1);
