@@ -43,18 +43,25 @@ size_t EditDistance(const std::string& from, const std::string& to) {
 
 std::string ReadText(const Path& path) {
   constexpr size_t kMaxTextBytes = size_t{64} << 20;
-  const std::string bytes = ReadFile(path, kMaxTextBytes);
+  return DecodeText(ReadFile(path, kMaxTextBytes), path.string());
+}
+
+std::string DecodeText(std::string_view bytes, const std::string& name) {
   const bool wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
-  std::optional<std::string> decoded = ToUtf8(bytes, wide ? "UTF-16" : "UTF-8");
-  if (!decoded && !wide) decoded = ToUtf8(bytes, "CP1252");
-  if (!decoded || decoded->find('\0') != std::string::npos) {
-    throw InputError("{} is not a text file. Save it as UTF-8.", path.string());
+  const bool ascii = std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; });
+  std::optional<std::string> text =
+      ascii ? std::string(bytes) : ToUtf8(std::string(bytes), wide ? "UTF-16" : "UTF-8");
+  if (!text && !wide) text = ToUtf8(std::string(bytes), "CP1252");
+  if (!text || text->find('\0') != std::string::npos) {
+    throw InputError("{} is not a text file. Save it as UTF-8.", name);
   }
-  std::string text;
-  for (size_t i = decoded->starts_with("\xef\xbb\xbf") ? 3 : 0; i < decoded->size(); ++i) {
-    if (decoded->compare(i, 2, "\r\n") != 0) text += (*decoded)[i] == '\r' ? '\n' : (*decoded)[i];
+  size_t kept = 0;
+  for (size_t i = text->starts_with("\xef\xbb\xbf") ? 3 : 0; i < text->size(); ++i) {
+    const char letter = (*text)[i];
+    if (letter != '\r' || (*text)[i + 1] != '\n') (*text)[kept++] = letter == '\r' ? '\n' : letter;
   }
-  return text;
+  text->resize(kept);
+  return std::move(*text);
 }
 
 std::string_view Trim(std::string_view text) {

@@ -14,6 +14,9 @@ namespace dxp {
 // line ends are converted.
 std::string ReadText(const Path& path);
 
+// The same for the bytes of the file `name`.
+std::string DecodeText(std::string_view bytes, const std::string& name);
+
 std::string_view Trim(std::string_view text);
 std::string Lower(std::string_view text);
 

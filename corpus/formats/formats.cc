@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "corpus/codec.h"
 #include "corpus/formats/gzip.h"
 #include "corpus/formats/idx.h"
 #include "corpus/formats/jpeg.h"
