@@ -1,0 +1,43 @@
+// What a cell of a table means.
+#pragma once
+
+#include <optional>
+
+#include "corpus/formats/csv.h"
+
+namespace dxp {
+
+// Holds every 64-bit integer, which a double does not.
+using Exact = long double;
+
+// A finite number as a program writes it: "-12", "0.5", "1e9".
+std::optional<Exact> ParseExact(std::string_view text);
+
+// "TRUE", "false", "yes", and the words of some spreadsheets' languages. Not "1".
+std::optional<bool> ParseTruth(std::string_view text);
+
+// A truth value in the language and case of the word `like`.
+std::string SpellTruth(bool truth, std::string_view like);
+
+// Nothing, "?", "NA" and the like.
+bool IsMissing(std::string_view text);
+
+// How one file writes numbers. "1,234" alone could be either of two, so the first cell that can be
+// read in only one way decides for the file.
+class Notation {
+ public:
+  // Looks at the cells at `places` in the rows that are left.
+  Notation(CsvReader rows, const std::vector<size_t>& places);
+
+  // A number as ParseExact takes it, with all its digits.
+  std::optional<std::string> Plain(std::string_view cell) const;
+
+  // Why Plain gave nothing, to follow the cell in a message.
+  std::string Complaint(std::string_view cell) const;
+
+ private:
+  char mark_ = 0;  // The decimal mark, if it is known.
+  bool semicolons_;
+};
+
+}  // namespace dxp

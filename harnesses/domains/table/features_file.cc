@@ -1,0 +1,70 @@
+#include "harnesses/domains/table/features_file.h"
+
+#include <set>
+
+#include "corpus/text.h"
+#include "harnesses/domains/table/feature_line.h"
+
+namespace dxp {
+namespace {
+
+std::string TextOf(const Path& file) { return TableText(ReadFile(file), file.string()); }
+
+bool HasNames(const std::optional<Header>& header) {
+  return header && header->places[0] != kAbsent;
+}
+
+void WarnOfUnknownKeys(const Header& header, const Messages& messages) {
+  for (size_t i = 0; i < header.cells.size(); ++i) {
+    if (header.cells[i].empty() || std::ranges::count(header.places, i) > 0) continue;
+    messages.warning(fmt::format("{}: `{}` is ignored. The keys are {}.", header.rows.Where(),
+                                 header.cells[i], fmt::join(FeatureKeys(), ", ")));
+  }
+}
+
+// Only a column that lies far from 0 gains by an offset; in any other it would blur small numbers.
+Exact OffsetOf(const Column& column) {
+  constexpr double kFar = 16;
+  if (column.is_choice() || !column.mean || !column.std) return 0;
+  if (std::abs(*column.mean) < kFar * std::max(1.0, *column.std)) return 0;
+  const Exact step = column.step.value_or(1);
+  return std::round(*column.mean / step) * step;
+}
+
+}  // namespace
+
+bool DescribesColumns(const Path& file) {
+  const std::string text = TextOf(file);
+  const std::optional<Header> header = FindHeader(text, file.string(), FeatureKeys());
+  return HasNames(header) && CountFilled(header->cells) > 1;
+}
+
+Schema ReadFeaturesFile(const Path& file, const Messages& messages) {
+  Schema schema{file.string()};
+  const std::string text = TextOf(file);
+  std::optional<Header> header = FindHeader(text, schema.file, FeatureKeys());
+  if (!HasNames(header)) {
+    throw InputError(
+        "{} has no `name` column. A table's features file starts with a header such as "
+        "name,change,mean,std, and has a line for each column.",
+        schema.file);
+  }
+  WarnOfUnknownKeys(*header, messages);
+  const Notation notation(header->rows, NumericPlaces(*header));
+  std::set<std::string> seen;
+  for (Cells cells; header->rows.Next(cells);) {
+    if (cells == header->cells || (CountFilled(cells) == 1 && cells[0].starts_with('#'))) continue;
+    const FeatureLine line(*header, cells, notation);
+    if (!seen.insert(line.name()).second) line.Fail("name", "is listed twice");
+    schema.names.push_back(line.name());
+    std::optional<Column> column = line.ToColumn();
+    if (!column) continue;
+    column->first = schema.columns.empty() ? 0 : schema.width();
+    column->offset = OffsetOf(*column);
+    schema.columns.push_back(std::move(*column));
+  }
+  if (schema.columns.empty()) throw InputError("{} lists no columns for the models.", schema.file);
+  return schema;
+}
+
+}  // namespace dxp

@@ -1,0 +1,163 @@
+// A bound on the total is no box. So a lineage is given a list of columns, which take their shares
+// of the total in turn, and then no step within it can exceed the total.
+#include "harnesses/domains/table/row_constraint.h"
+
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "corpus/error.h"
+#include "corpus/text.h"
+#include "harnesses/domains/table/row_region.h"
+
+namespace dxp {
+namespace {
+
+// What the hint promises for each unit of the total that the cell takes.
+double Promise(const OpenCell& cell, const Values& root, std::span<const float> hint) {
+  const Leeway& leeway = cell.leeway;
+  const float* slopes = &hint[leeway.first];
+  const float* own = &root[leeway.first];
+  if (leeway.categories > 0) {
+    return *std::max_element(slopes, slopes + leeway.categories) -
+           std::inner_product(own, own + leeway.categories, slopes, 0.0);
+  }
+  const double gain = *slopes * ((*slopes > 0 ? cell.span.high : cell.span.low) - *own);
+  return leeway.deviation > 0 ? gain * leeway.deviation / cell.Extent(root) : gain;
+}
+
+class RowConstraint : public Constraint {
+ public:
+  RowConstraint(Rule rule, std::string description, std::map<int, Leeway> leeways,
+                std::optional<double> total)
+      : rule_(std::move(rule)),
+        description_(std::move(description)),
+        leeways_(std::move(leeways)),
+        total_(total) {}
+
+  std::string name() const override { return rule_.constraint; }
+  std::string Describe() const override { return description_; }
+  bool takes_hint() const override { return total_.has_value(); }
+
+  std::vector<int> Place(const Root& root, std::span<const float> hint, Rng& rng) const override {
+    if (!total_) return {};
+    std::multimap<double, int, std::greater<>> ranked;
+    for (const auto& [column, leeway] : leeways_) {
+      double left = *total_;
+      const std::optional<OpenCell> cell = Take(leeway, root.values, left);
+      if (!cell) continue;
+      const double promise = hint.empty() ? 0 : Promise(*cell, root.values, hint);
+      // Chance lets a second try choose other columns.
+      ranked.emplace(promise > 0 ? promise * rng.Uniform(0.5F, 1) : -rng.Uniform(), column);
+    }
+    std::vector<int> columns;
+    double left = *total_;
+    for (const auto& [rank, column] : ranked) {
+      if (Take(leeways_.at(column), root.values, left)) columns.push_back(column);
+    }
+    return columns;
+  }
+
+  std::unique_ptr<Region> Open(RootPtr root, const std::vector<int>& parameters) const override {
+    Rule rule = rule_;
+    std::vector<OpenCell> cells;
+    double left = total_.value_or(INFINITY);
+    const auto add = [&](const Leeway& leeway) {
+      if (const auto cell = Take(leeway, root->values, left)) cells.push_back(*cell);
+    };
+    if (total_) {
+      std::set<int> seen;
+      for (const int column : parameters) {
+        if (!leeways_.contains(column) || !seen.insert(column).second) return nullptr;
+        add(leeways_.at(column));
+      }
+      rule.parameters = parameters;
+    } else {
+      for (const auto& [column, leeway] : leeways_) add(leeway);
+    }
+    return MakeRowRegion({std::move(root), std::move(rule)}, cells);
+  }
+
+ private:
+  // Opens a cell as far as what is `left` of the total allows, and deducts that.
+  static std::optional<OpenCell> Take(const Leeway& leeway, const Values& root, double& left) {
+    constexpr double kNotWorthAColumn = 0.01;
+    constexpr double kBlurOfAFloat = 0x1p-22;
+    const bool flat = leeway.deviation == 0;
+    if (left < (flat ? 1 : 0)) return std::nullopt;
+    OpenCell cell{leeway};
+    if (leeway.categories == 0) {
+      const double reach = flat ? leeway.reach : std::min(leeway.reach, left * leeway.deviation);
+      const std::optional<Span> span = leeway.Around(root[leeway.first], reach);
+      if (!span) return std::nullopt;
+      cell.span = *span;
+    }
+    const double extent = cell.Extent(root);
+    const double size = std::abs(root[leeway.first]) + extent;
+    const double blur = size * kBlurOfAFloat < leeway.step ? 0 : size * kBlurOfAFloat;
+    const double cost = flat ? 1 : (extent + blur) / leeway.deviation;
+    left = left - cost < kNotWorthAColumn * cost ? -1 : left - cost;
+    return cell;
+  }
+
+  Rule rule_;
+  std::string description_;
+  std::map<int, Leeway> leeways_;  // By column.
+  std::optional<double> total_;
+};
+
+}  // namespace
+
+std::unique_ptr<Constraint> MakeColumnsConstraint(const Schema& schema, const Facts& facts,
+                                                  double max_change, std::optional<double> total) {
+  std::map<int, Leeway> leeways;
+  Cells frozen;
+  size_t whole = 0;
+  for (int i = 0; i < std::ssize(schema.columns); ++i) {
+    const Column& column = schema.columns[i];
+    if (column.change == Change::kFixed) continue;
+    const Leeway leeway = BoundedLeeway(column, facts[i], max_change);
+    if (leeway.frozen()) {
+      frozen.push_back(column.name);
+      continue;
+    }
+    leeways[i] = leeway;
+    whole += !column.is_choice() && leeway.step > 0 && leeway.step == std::floor(leeway.step);
+  }
+  if (leeways.empty() && frozen.empty())
+    throw InputError("every column in {} is fixed, so nothing can change.", schema.file);
+
+  Rule rule{"columns", {{"max_change", max_change}}};
+  std::string text =
+      fmt::format("{} of {} may change, {} in whole numbers, each by at most {:g} deviations",
+                  Grouped(leeways.size()), Count(schema.columns.size(), "column"), Grouped(whole),
+                  max_change);
+  if (total) {
+    rule.bounds["max_total_change"] = *total;
+    text += fmt::format(" and together by at most {:g}", *total);
+  }
+  if (!frozen.empty()) {
+    text += fmt::format(". That is less than one step for {}, frozen unless given a `limit`: {}",
+                        Count(frozen.size(), "more column"), fmt::join(frozen, ", "));
+  }
+  return std::make_unique<RowConstraint>(std::move(rule), text, std::move(leeways), total);
+}
+
+std::unique_ptr<Constraint> MakeProtectedConstraint(const Schema& schema, const Facts& facts) {
+  std::map<int, Leeway> leeways;
+  Cells names;
+  for (int i = 0; i < std::ssize(schema.columns); ++i) {
+    if (!schema.columns[i].is_protected) continue;
+    leeways[i] = FullLeeway(schema.columns[i], facts[i]);
+    names.push_back(schema.columns[i].name);
+  }
+  if (leeways.empty()) {
+    throw InputError("no column in {} is protected. Add the key `protected`, with yes for some.",
+                     schema.file);
+  }
+  return std::make_unique<RowConstraint>(
+      Rule{"protected"}, fmt::format("only {} may change, to any valid value", fmt::join(names, ", ")),
+      std::move(leeways), std::nullopt);
+}
+
+}  // namespace dxp
