@@ -5,7 +5,6 @@
 #include "harnesses/checks.h"
 #include "harnesses/domains/named_domain.h"
 #include "harnesses/models/device.h"
-#include "harnesses/models/input_fit.h"
 
 namespace dxp {
 namespace {
@@ -31,12 +30,6 @@ std::vector<std::unique_ptr<Constraint>> MakeConstraints(const HarnessSpec& spec
         name, space, bound == spec.bounds.end() ? std::optional<double>() : bound->second));
   }
   return constraints;
-}
-
-void CheckWidth(const Consumer& consumer, const Space& space, const std::string& features) {
-  if (consumer.Takes(space.kind, space.shape)) return;
-  throw InputError("{} describes {} values, but {} takes {}.", features, space.size(),
-                   consumer.spec.path, DescribeOneInput(consumer.port));
 }
 
 void CheckClasses(const Harness& harness) {

@@ -4,6 +4,7 @@
 
 #include "corpus/hash.h"
 #include "corpus/text.h"
+#include "harnesses/domains/named_domain.h"
 
 namespace dxp {
 
@@ -11,17 +12,29 @@ std::vector<Inspection> Inspect(const HarnessSpec& spec, SeedSources sources,
                                 const Messages& messages) {
   sources.max_seeds = 1;
   const bool has_seeds = !sources.data_sets.empty() || !sources.paths.empty();
+  const std::optional<NamedDomain> named = LoadNamedDomain(spec, {}, messages);
   std::vector<Inspection> inspections;
-  for (const ModelSpec& model : spec.models) {
+  for (const ModelSpec& given : spec.models) {
+    ModelSpec model = given;
+    if (named) named->prepare(model);
     ModelFile file(model);
-    Inspection& inspection = inspections.emplace_back(Inspection{model, file.port()});
+    Inspection& inspection = inspections.emplace_back(Inspection{given, file.port()});
+    if (named) inspection.space = named->space;
     const Consumer consumer{model, file.port()};
     try {
       std::optional<LoadedSeeds> seeds;
       try {
-        if (has_seeds) seeds = LoadSeeds(sources, {consumer}, spec.input, {});
+        if (has_seeds) {
+          seeds = named ? LoadSeeds(sources, named->space, {})
+                        : LoadSeeds(sources, {consumer}, spec.input, {});
+        }
       } catch (const InputError& error) {
         messages.warning(error.what());
+      }
+      if (named) CheckWidth(consumer, named->space, spec.input.features);
+      if (named && !seeds) {
+        const bool sparse = named->space.kind == InputKind::kSet;
+        seeds = {named->space, {{.values = Values(sparse ? 0 : named->space.size())}}};
       }
       if (!seeds) seeds = InventSeeds(consumer, spec.input);
       if (!seeds) throw InputError("it declares no input shape. Give it a seed to run on.");

@@ -10,6 +10,7 @@
 #include "corpus/formats/png.h"
 #include "corpus/formats/zip.h"
 #include "corpus/hash.h"
+#include "corpus/text.h"
 
 namespace dxp {
 namespace {
@@ -98,6 +99,13 @@ Decoded Decode(std::string_view bytes, const std::string& name, size_t max_rows)
   if (bytes.empty()) throw InputError("{} is empty.", name);
   for (const Format& format : kFormats) {
     if (format.matches(bytes)) return format.read({bytes, name, max_rows});
+  }
+  for (const char* extension : {".csv", ".tsv", ".csv.gz", ".tsv.gz"}) {
+    if (!Lower(name).ends_with(extension)) continue;
+    throw InputError(
+        "{} is a table, which needs -features=FILE: a CSV with the header name,change,mean,std and "
+        "a line for each column that the models take.",
+        name);
   }
   throw InputError("{} is not a PNG, JPEG, IDX, NPY or NPZ file.", name);
 }

@@ -2,7 +2,7 @@
 
 #include "coverage/criterion.h"
 #include "fuzzer/cli/flag_values.h"
-#include "harnesses/domains/constraint.h"
+#include "harnesses/domains/named_domain.h"
 #include "harnesses/file/harness_file.h"
 #include "mutators/strategy.h"
 
@@ -56,6 +56,12 @@ std::vector<std::string> ReadCriteria(const std::string& text) {
   return chosen;
 }
 
+std::vector<std::string> AllConstraints() {
+  std::vector<std::string> names = ConstraintNames();
+  std::ranges::copy(NamedConstraints(), std::back_inserter(names));
+  return names;
+}
+
 std::vector<Flag> ModelFlags() {
   return {
       {"models", "A,B",
@@ -78,7 +84,7 @@ std::vector<Flag> ModelFlags() {
 
 std::vector<Flag> InputFlags() {
   return {
-      {"seed_inputs", "F[,F]", "Data sets of seeds: IDX, NPY or NPZ, gzipped or not.",
+      {"seed_inputs", "F[,F]", "Data sets of seeds: IDX, NPY, NPZ or CSV, gzipped or not.",
        Set(&Options::seed_inputs, ReadWords)},
       {"max_seeds", "N", "Use only the first N seeds.", Whole(&Options::max_seeds)},
       {"features", "FILE",
@@ -90,15 +96,21 @@ std::vector<Flag> InputFlags() {
       {"constraint", "linf",
        fmt::format(
            "The valid changes, one or more of {}. Each is measured from the untouched seed.",
-           fmt::join(ConstraintNames(), ", ")),
+           fmt::join(AllConstraints(), ", ")),
        Set(&Options::constraints,
-           [](const std::string& text) { return ReadChoices(text, ConstraintNames()); })},
+           [](const std::string& text) { return ReadChoices(text, AllConstraints()); })},
       Bound("linf",
             "How far each value may move, in the input's own units. The default is 16 for grey "
             "images, 8 for colour, and 1/32 of a tensor's range."),
       Bound("light", "How far the brightness may move. The default is 64."),
       Bound("occl", "The side of the one square that may be painted over, in pixels."),
       Bound("blackout", "The side of the squares, up to three, that may be darkened, in pixels."),
+      Bound("max_change",
+            "How far a table's cell may move, in standard deviations of its column. The default "
+            "is 2."),
+      Bound("max_total_change",
+            "How far all cells of a row may move together, in standard deviations. A changed "
+            "category counts as 1. The default is no bound."),
   };
 }
 

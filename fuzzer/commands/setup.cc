@@ -1,6 +1,7 @@
 #include "fuzzer/commands/setup.h"
 
 #include "fuzzer/report/console.h"
+#include "harnesses/domains/named_domain.h"
 #include "harnesses/file/harness_file.h"
 
 namespace dxp {
@@ -23,6 +24,7 @@ HarnessSpec SpecOf(const Options& options) {
   const bool chosen = !spec.constraints.empty();
   for (const auto& [name, bound] : options.bounds) {
     spec.bounds[name] = bound;
+    if (std::ranges::count(NamedBounds(), name) > 0) continue;
     if (!chosen) {
       spec.constraints.push_back(name);
     } else if (std::ranges::count(spec.constraints, name) == 0) {

@@ -1,11 +1,34 @@
 #include "harnesses/domains/named_domain.h"
 
+#include "harnesses/domains/table/table_domain.h"
+#include "harnesses/models/input_fit.h"
+
 namespace dxp {
 
-std::optional<NamedDomain> LoadNamedDomain(const HarnessSpec& spec, const SeedSources& /*sources*/,
-                                           const Messages& /*messages*/) {
-  if (spec.input.features.empty()) return std::nullopt;
-  throw InputError("{} is no features file that this version reads.", spec.input.features);
+std::vector<std::string> NamedConstraints() { return {"columns", "protected"}; }
+
+std::vector<std::string> NamedBounds() { return {"max_change", "max_total_change"}; }
+
+void CheckWidth(const Consumer& consumer, const Space& space, const std::string& features) {
+  if (consumer.Takes(space.kind, space.shape)) return;
+  throw InputError("{} describes {} values, but {} takes {}.", features, space.size(),
+                   consumer.spec.path, DescribeOneInput(consumer.port));
+}
+
+std::optional<NamedDomain> LoadNamedDomain(const HarnessSpec& spec, const SeedSources& sources,
+                                           const Messages& messages) {
+  if (IsTable(spec.input)) return LoadTableDomain(spec, sources, messages);
+  if (!spec.input.features.empty())
+    throw InputError("{} is no features file that this version reads.", spec.input.features);
+  for (const std::string& name : NamedConstraints()) {
+    if (std::ranges::count(spec.constraints, name) > 0)
+      throw InputError("the constraint `{}` needs -features=FILE.", name);
+  }
+  for (const std::string& name : NamedBounds()) {
+    if (spec.bounds.contains(name))
+      messages.warning(fmt::format("-{} has no effect without -features.", name));
+  }
+  return std::nullopt;
 }
 
 }  // namespace dxp

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "corpus/text.h"
-#include "harnesses/domains/constraint.h"
+#include "harnesses/domains/named_domain.h"
 #include "harnesses/file/table_reader.h"
 
 namespace dxp {
@@ -14,6 +14,14 @@ constexpr int kVersion = 1;
 std::vector<std::string> SettingKeys() {
   return {"resize", "crop",   "channels",    "layout", "scale", "mean",   "std",
           "input",  "output", "output_kind", "layers", "fixed", "options"};
+}
+
+// A file that was written on Windows may have backslashes between folders.
+Path Beside(const Path& file, std::string path) {
+  std::error_code unknown;
+  if (!std::filesystem::exists(file.parent_path() / path, unknown))
+    std::ranges::replace(path, '\\', '/');
+  return file.parent_path() / path;
 }
 
 void ReadPreprocessing(const TableReader& table, Preprocessing& steps) {
@@ -90,7 +98,7 @@ void ReadModels(const TableReader& top, const Path& file, HarnessSpec& spec) {
     model.name = table.Text("name").value_or("");
     const std::string path = table.Text("path").value_or("");
     if (path.empty()) table.Fail("path", "is missing from this [[model]]");
-    SetSource(IsCommand(path) ? path : (file.parent_path() / path).string(), model);
+    SetSource(IsCommand(path) ? path : Beside(file, path).string(), model);
   }
 }
 
@@ -98,16 +106,21 @@ std::vector<std::string> ReadClasses(const TableReader& top, const Path& file) {
   if (top.Find("classes") == nullptr || top.Find("classes")->is_array()) {
     return top.Texts("classes").value_or(std::vector<std::string>());
   }
-  std::vector<std::string> names = Split(ReadText(file.parent_path() / *top.Text("classes")), '\n');
+  std::vector<std::string> names = Split(ReadText(Beside(file, *top.Text("classes"))), '\n');
   std::erase(names, "");
   return names;
 }
 
-void ReadInput(const TableReader& top, HarnessSpec& spec) {
-  std::vector<std::string> keys = ConstraintNames();
-  keys.insert(keys.begin(), {"size", "range", "constraint"});
+void ReadInput(const TableReader& top, const Path& file, HarnessSpec& spec) {
+  std::vector<std::string> bounds = ConstraintNames();
+  std::ranges::copy(NamedBounds(), std::back_inserter(bounds));
+  std::vector<std::string> keys = bounds;
+  keys.insert(keys.begin(), {"kind", "features", "size", "range", "constraint"});
   const std::optional<TableReader> table = top.Table("input", keys);
   if (!table) return;
+  const std::vector<std::string> kinds = {"table", "set"};
+  if (const auto kind = table->Choice("kind", kinds)) spec.input.kind = kinds[*kind];
+  if (const auto features = table->Text("features")) spec.input.features = Beside(file, *features);
   spec.input.size = table->Size("size").value_or(Shape());
   if (const auto range = table->Numbers("range")) {
     if (range->size() != 2 || range->front() >= range->back()) {
@@ -116,7 +129,7 @@ void ReadInput(const TableReader& top, HarnessSpec& spec) {
     spec.input.range = *range;
   }
   spec.constraints = table->Texts("constraint").value_or(spec.constraints);
-  for (const std::string& name : ConstraintNames()) {
+  for (const std::string& name : bounds) {
     if (const auto bound = table->Number(name)) {
       if (*bound <= 0) table->Fail(name, "must be above 0");
       spec.bounds[name] = *bound;
@@ -147,7 +160,7 @@ HarnessSpec ReadHarness(const std::string& name) {
     top.Fail("version", fmt::format("must be {}; a later one needs a later dxp-fuzz", kVersion));
   }
   HarnessSpec spec{.class_names = ReadClasses(top, name)};
-  ReadInput(top, spec);
+  ReadInput(top, name, spec);
   ReadModels(top, name, spec);
   return spec;
 }

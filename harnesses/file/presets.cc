@@ -11,6 +11,11 @@ const std::map<std::string, const char*>& Presets() {
         [input]
         size = [28, 28]
       )"},
+      {"pdf", R"(
+        classes = ["benign", "malicious"]
+        [input]
+        kind = "table"
+      )"},
       {"imagenet", R"(
         [defaults]
         mean = [0.485, 0.456, 0.406]

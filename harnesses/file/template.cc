@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "corpus/json.h"
+#include "harnesses/domains/table/table_domain.h"
 #include "harnesses/models/input_fit.h"
 
 namespace dxp {
@@ -57,10 +58,35 @@ std::string InlineTable(const std::string& key, const Map& map, const Render& re
   return fmt::format("{:<34} # {}\n", setting, comment);
 }
 
+std::string ArrayLines(const HarnessSpec& spec) {
+  std::string text =
+      Line("size", spec.input.size, {224, 224}, "Image seeds are scaled and cropped to this.") +
+      Line("range", spec.input.range, {0, 1}, "A tensor's least and largest value.") +
+      Line("constraint", spec.constraints, ConstraintNames(), "What may change.");
+  if (!spec.bounds.contains("linf")) text += Line("linf", false, 0, 8, "In the input's own units.");
+  return text;
+}
+
+std::string FeatureLines(const HarnessSpec& spec, const Path& folder) {
+  const bool table = IsTable(spec.input);
+  std::string text =
+      Line("kind", spec.input.kind, table ? "table" : "set", "Told from the features if left out.") +
+      Line("features", std::filesystem::proximate(spec.input.features, folder).string(), "",
+           "The names of the input's values, in the models' order.");
+  if (!table) return text;
+  text += Line("constraint", spec.constraints, "columns", "Or \"protected\".");
+  if (!spec.bounds.contains("max_change"))
+    text += Line("max_change", false, 0, 2, "For each cell, in standard deviations.");
+  if (!spec.bounds.contains("max_total_change"))
+    text += Line("max_total_change", false, 0, 10, "For all cells of a row together.");
+  return text;
+}
+
 std::string ModelSection(const Inspection& model, const Path& folder) {
   const ModelSpec& spec = model.spec;
   const Preprocessing& steps = spec.preprocessing;
   const bool image = !model.space || model.space->kind == InputKind::kImage;
+  const bool table = model.space && model.space->kind == InputKind::kTable;
   const bool colour = image && (!model.space || model.space->shape[2] == 3);
   const std::string path =
       IsCommand(spec.path) ? spec.path : std::filesystem::proximate(spec.path, folder).string();
@@ -73,7 +99,8 @@ std::string ModelSection(const Inspection& model, const Path& folder) {
                image && !model.declared.whole() ? Json("1/255") : Json(1),
                "The model sees (value * scale - mean) / std.");
   text += Line("mean", steps.mean, colour ? Json{0.485, 0.456, 0.406} : Json(0),
-               "One number, or one for each channel.");
+               table ? "One number, or one for each value; replaces the features file's."
+                     : "One number, or one for each channel.");
   text += Line("std", steps.std, colour ? Json{0.229, 0.224, 0.225} : Json(1), "Likewise.");
   text += Line("input", spec.input, model.declared.name, "The input that is fuzzed.");
   text += Line("output", spec.output, 0, "The name or index of the class scores.");
@@ -104,12 +131,10 @@ std::string HarnessTemplate(const HarnessSpec& spec, const std::vector<Inspectio
       "version = 1\n";
   text += Line("classes", spec.class_names, "classes.txt", "A file with a name a line, or a list.");
   text += "\n[input]\n";
-  text += Line("size", spec.input.size, {224, 224}, "Image seeds are scaled and cropped to this.");
-  text += Line("range", spec.input.range, {0, 1}, "A tensor's least and largest value.");
-  text += Line("constraint", spec.constraints, ConstraintNames(), "What may change.");
-  if (!spec.bounds.contains("linf")) text += Line("linf", false, 0, 8, "In the input's own units.");
+  const Path base = folder.empty() ? "." : folder;
+  text += spec.input.features.empty() ? ArrayLines(spec) : FeatureLines(spec, base);
   for (const auto& [name, bound] : spec.bounds) text += fmt::format("{} = {}\n", name, bound);
-  for (const Inspection& model : models) text += ModelSection(model, folder.empty() ? "." : folder);
+  for (const Inspection& model : models) text += ModelSection(model, base);
   return text;
 }
 

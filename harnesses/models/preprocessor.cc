@@ -4,9 +4,20 @@
 #include <fmt/ranges.h>
 
 #include "corpus/error.h"
+#include "corpus/hash.h"
 #include "harnesses/models/input_fit.h"
 
 namespace dxp {
+namespace {
+
+// Stored profiles are keyed by the description, so a list that is left out still shows in it.
+std::string Brief(const char* name, const std::vector<double>& numbers) {
+  constexpr size_t kLongest = 4;
+  const std::string text = fmt::format("{}", numbers);
+  return numbers.size() <= kLongest ? text : fmt::format("{}#{:.8}", name, Hex(Hash(text)));
+}
+
+}  // namespace
 
 Preprocessor::Preprocessor(const ModelSpec& spec, const Port& port, const Space& space)
     : space_(space), steps_(spec.preprocessing), port_(port) {
@@ -70,8 +81,8 @@ std::string Preprocessor::Describe() const {
   } else if (scale_ != 1) {
     formula += fmt::format(" * {:.6g}", scale_);
   }
-  if (!steps_.mean.empty()) formula = fmt::format("({} - {})", formula, steps_.mean);
-  if (!steps_.std.empty()) formula += fmt::format(" / {}", steps_.std);
+  if (!steps_.mean.empty()) formula = fmt::format("({} - {})", formula, Brief("mean", steps_.mean));
+  if (!steps_.std.empty()) formula += fmt::format(" / {}", Brief("std", steps_.std));
   std::string text = fmt::format("{} {} = {}", DescribeOneInput(port_), port_.type, formula);
   if (!steps_.resize.empty()) text += ", resized to " + dxp::Describe(steps_.resize);
   if (!steps_.crop.empty()) text += ", cropped to " + dxp::Describe(steps_.crop);
