@@ -84,7 +84,7 @@ class Lineage {
   void Reply(Answer answer);
 
   // The input of a kJudge question, with its origin.
-  Input input() const { return {question_.input, region_->origin()}; }
+  Input input() const { return {question_.input, region_->OriginAt(*asked_)}; }
 
  private:
   Pending Ask(Question::Kind kind, const Aim& aim, const Point& point);
@@ -97,6 +97,7 @@ class Lineage {
   Rng rng_;
   std::unique_ptr<Region> region_;
   Question question_;
+  const Point* asked_ = nullptr;
   Answer answer_;
   std::coroutine_handle<> waiting_;
 };

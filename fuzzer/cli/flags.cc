@@ -99,6 +99,9 @@ std::vector<Flag> InputFlags() {
       Bound("light", "How far the brightness may move. The default is 64."),
       Bound("occl", "The side of the one square that may be painted over, in pixels."),
       Bound("blackout", "The side of the squares, up to three, that may be darkened, in pixels."),
+      Bound("natural",
+            "How strong changes of camera, light and weather may be, in percent. The default is "
+            "100, and the most is 250."),
   };
 }
 

@@ -20,6 +20,7 @@ constexpr std::array kTypes = {
     ConstraintType{"light", true, MakeLight},
     ConstraintType{"occl", true, MakeOcclusion},
     ConstraintType{"blackout", true, MakeBlackout},
+    ConstraintType{"natural", true, MakeNatural},
 };
 
 }  // namespace

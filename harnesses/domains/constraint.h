@@ -46,5 +46,6 @@ std::unique_ptr<Constraint> MakeLinf(const Space& space, std::optional<double> b
 std::unique_ptr<Constraint> MakeLight(const Space& space, std::optional<double> bound);
 std::unique_ptr<Constraint> MakeOcclusion(const Space& space, std::optional<double> bound);
 std::unique_ptr<Constraint> MakeBlackout(const Space& space, std::optional<double> bound);
+std::unique_ptr<Constraint> MakeNatural(const Space& space, std::optional<double> bound);
 
 }  // namespace dxp

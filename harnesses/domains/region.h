@@ -29,6 +29,10 @@ class Region {
   const Origin& origin() const { return origin_; }
   const Box& box() const { return box_; }
 
+  // The origin of the input at a point. A region that cannot tell the point from the values
+  // records it here; Locate and Contains then answer for the input that it was reopened from.
+  virtual Origin OriginAt(const Point& /*point*/) const { return origin_; }
+
   // The input at a point, clipped and rounded to what its file can hold.
   virtual void Render(const Point& point, Values& values) const = 0;
 
