@@ -89,7 +89,38 @@ constexpr std::array kFormats = {
     Format{IsNpy, ReadNpy}, Format{IsZip, ReadNpz},
 };
 
+// Image formats that are only recognised, to tell the user what to do.
+struct Signature {
+  const char* format;
+  size_t offset;
+  std::string_view bytes;
+};
+
+using namespace std::string_view_literals;
+constexpr std::array kOtherImages = {
+    Signature{"a WebP", 8, "WEBPVP8"},   Signature{"a HEIC", 4, "ftyphei"},
+    Signature{"a HEIC", 4, "ftypmif1"},  Signature{"an AVIF", 4, "ftypavi"},
+    Signature{"a GIF", 0, "GIF87a"},     Signature{"a GIF", 0, "GIF89a"},
+    Signature{"a TIFF", 0, "II*\0"sv},   Signature{"a TIFF", 0, "MM\0*"sv},
+    Signature{"a JPEG 2000", 4, "jP  "}, Signature{"a DICOM", 128, "DICM"},
+};
+
+const char* OtherImageFormat(std::string_view bytes) {
+  const auto has = [&](size_t offset, std::string_view part) {
+    return offset <= bytes.size() && bytes.substr(offset).starts_with(part);
+  };
+  if (has(0, "BM") && has(6, "\0\0\0\0"sv)) return "a BMP";
+  for (const Signature& one : kOtherImages) {
+    if (has(one.offset, one.bytes)) return one.format;
+  }
+  return nullptr;
+}
+
 }  // namespace
+
+bool LacksOrigin(std::string_view bytes) {
+  return IsJpeg(bytes) || (IsPng(bytes) && !MayHoldOrigin(bytes));
+}
 
 Decoded Decode(std::string_view bytes, const std::string& name, size_t max_rows) {
   std::string unpacked;
@@ -97,6 +128,9 @@ Decoded Decode(std::string_view bytes, const std::string& name, size_t max_rows)
   if (bytes.empty()) throw InputError("{} is empty.", name);
   for (const Format& format : kFormats) {
     if (format.matches(bytes)) return format.read({bytes, name, max_rows});
+  }
+  if (const char* format = OtherImageFormat(bytes)) {
+    throw InputError("{} is {} image. Convert it to PNG or JPEG.", name, format);
   }
   throw InputError("{} is not a PNG, JPEG, IDX, NPY or NPZ file.", name);
 }

@@ -34,6 +34,9 @@ struct Decoded {
 Decoded Decode(std::string_view bytes, const std::string& name,
                size_t max_rows = std::numeric_limits<size_t>::max());
 
+// Whether a file is an image with no origin, as far as can be told without decoding it.
+bool LacksOrigin(std::string_view bytes);
+
 // An ordinary file of the space that holds the values exactly, with the origin inside.
 std::string Encode(const Input& input, const Space& space);
 

@@ -13,6 +13,10 @@ namespace {
 
 constexpr int kGzipHeader = 16;  // Added to the window's bits.
 
+// Real data seldom packs a hundredfold, and a bomb packs a thousandfold.
+constexpr size_t kMostGrowth = 100;
+constexpr size_t kHarmlessBytes = size_t{256} << 20;
+
 void SetInput(z_stream& stream, std::string_view bytes) {
   stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
   stream.avail_in = bytes.size();
@@ -61,6 +65,12 @@ std::string Gunzip(std::string_view bytes, const std::string& name, size_t limit
     const size_t produced = block.size() - stream.avail_out;
     if (text.size() + produced > limit) {
       throw InputError("{} unpacks to more than the limit of {} MiB.", name, limit >> 20);
+    }
+    if (text.size() + produced > std::max(kHarmlessBytes, kMostGrowth * bytes.size())) {
+      throw InputError(
+          "{} unpacks to more than the limit of {} MiB and {} times its size. If it is sound, "
+          "unpack it first.",
+          name, kHarmlessBytes >> 20, kMostGrowth);
     }
     text.append(block, 0, produced);
     if (status != Z_STREAM_END) continue;

@@ -17,12 +17,16 @@ struct Image {
   int64_t channels = 1;
   std::vector<uint8_t> pixels;
 
-  // Sizes `pixels`, or refuses an image that is too large before any memory is spent on it.
-  void Allocate(const std::string& name) {
+  void CheckSize(const std::string& name) const {
     if (height * width > kMaxPixels) {
       throw InputError("{} is {}x{}, which is over the limit of {} megapixels.", name, width,
                        height, kMaxPixels >> 20);
     }
+  }
+
+  // Sizes `pixels`, or refuses an image that is too large before any memory is spent on it.
+  void Allocate(const std::string& name) {
+    CheckSize(name);
     pixels.resize(height * width * channels);
   }
 

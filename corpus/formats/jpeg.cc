@@ -9,6 +9,8 @@
 #include <array>
 #include <memory>
 
+#include "corpus/formats/exif.h"
+
 namespace dxp {
 namespace {
 
@@ -19,53 +21,27 @@ namespace {
                    *static_cast<const std::string*>(codec->client_data), message.data());
 }
 
-// libjpeg only warns when data runs out, and fills the rest with grey.
-void OnMessage(j_common_ptr codec, int level) {
+// libjpeg only warns when data runs out, and fills the rest with grey. A file of one scan that
+// lacks nothing but its end marker is whole.
+void OnMessage(j_common_ptr common, int level) {
+  if (level >= 0) return;
+  const auto* codec = reinterpret_cast<j_decompress_ptr>(common);
+  const bool one_scan = codec->output_scan_number > 0 && codec->progressive_mode == FALSE &&
+                        codec->comps_in_scan == codec->num_components && codec->arith_code == FALSE;
   const int code = codec->err->msg_code;
-  if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER)) OnError(codec);
+  if (code == JWRN_HIT_MARKER || (code == JWRN_JPEG_EOF && !one_scan)) {
+    throw InputError("{} is a damaged JPEG file: it is truncated.",
+                     *static_cast<const std::string*>(codec->client_data));
+  }
 }
 
-// The orientation in an EXIF segment: 1 to 8, where 1 is upright.
-int ReadOrientation(std::string_view exif) {
+std::string_view FindExif(const jpeg_decompress_struct& codec) {
   constexpr std::string_view kStart("Exif\0\0", 6);
-  constexpr size_t kOrientationTag = 0x112;
-  constexpr size_t kEntryBytes = 12;
-  if (!exif.starts_with(kStart)) return 1;
-  exif.remove_prefix(kStart.size());
-  const auto read = [&](size_t at, size_t bytes) {
-    size_t number = 0;
-    for (size_t i = 0; i < bytes && at + bytes <= exif.size(); ++i) {
-      number =
-          (number << 8) | static_cast<uint8_t>(exif[at + (exif[0] == 'M' ? i : bytes - 1 - i)]);
-    }
-    return number;
-  };
-  const size_t table = read(4, 4);
-  for (size_t i = 0; i < read(table, 2); ++i) {
-    const size_t entry = table + 2 + (i * kEntryBytes);
-    if (read(entry, 2) == kOrientationTag) return static_cast<int>(read(entry + 8, 2));
+  for (auto* marker = codec.marker_list; marker != nullptr; marker = marker->next) {
+    const std::string_view data(reinterpret_cast<char*>(marker->data), marker->data_length);
+    if (data.starts_with(kStart)) return data.substr(kStart.size());
   }
-  return 1;
-}
-
-Image Upright(Image stored, int orientation) {
-  if (orientation < 2 || orientation > 8) return stored;
-  const bool transposed = orientation >= 5;
-  const bool flip_x = orientation == 2 || orientation == 3 || orientation >= 7;
-  const bool flip_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  Image image = stored;
-  if (transposed) std::swap(image.height, image.width);
-  for (int64_t row = 0; row < image.height; ++row) {
-    for (int64_t column = 0; column < image.width; ++column) {
-      int64_t y = transposed ? column : row;
-      int64_t x = transposed ? row : column;
-      if (flip_y) y = stored.height - 1 - y;
-      if (flip_x) x = stored.width - 1 - x;
-      std::copy_n(stored.Row(y) + (x * image.channels), image.channels,
-                  image.Row(row) + (column * image.channels));
-    }
-  }
-  return image;
+  return {};
 }
 
 // Adobe's programs, which write nearly all CMYK files, store the inks inverted.
@@ -103,11 +79,6 @@ Image DecodeJpeg(std::string_view bytes, const std::string& name) {
   jpeg_save_markers(&codec, JPEG_APP0 + 1, 0xffff);
   jpeg_read_header(&codec, TRUE);
 
-  int orientation = 1;
-  for (auto* marker = codec.marker_list; marker != nullptr && orientation == 1;
-       marker = marker->next) {
-    orientation = ReadOrientation({reinterpret_cast<char*>(marker->data), marker->data_length});
-  }
   if (codec.out_color_space == JCS_UNKNOWN) {
     throw InputError("{} is a JPEG file with {} channels.", name, codec.num_components);
   }
@@ -119,7 +90,7 @@ Image DecodeJpeg(std::string_view bytes, const std::string& name) {
     jpeg_read_scanlines(&codec, &row, 1);
   }
   if (image.channels == 4) InksToRgb(image, codec.saw_Adobe_marker != 0);
-  return Upright(std::move(image), orientation);
+  return Upright(std::move(image), FindExif(codec));
 }
 
 }  // namespace dxp

@@ -2,7 +2,10 @@
 
 #include <png.h>
 
+#include <algorithm>
 #include <cstring>
+
+#include "corpus/formats/exif.h"
 
 namespace dxp {
 namespace {
@@ -60,9 +63,37 @@ std::vector<png_bytep> Rows(Image& image) {
   return rows;
 }
 
+// Drawing programs save strokes on a clear background as one colour throughout, with the picture
+// in the alpha channel alone. Such a picture is laid on white, or on black if it is light.
+void DropAlpha(Image& image) {
+  const size_t stride = image.channels--;
+  const size_t colours = image.channels;
+  std::vector<uint8_t>& pixels = image.pixels;
+  const std::vector<uint8_t> ink(pixels.begin(), pixels.begin() + colours);
+  bool one_colour = true;
+  bool one_alpha = true;
+  for (size_t at = 0; at < pixels.size() && one_colour; at += stride) {
+    one_colour = std::equal(ink.begin(), ink.end(), &pixels[at]);
+    one_alpha = one_alpha && pixels[at + colours] == pixels[colours];
+  }
+  const int paper = std::ranges::min(ink) < 128 ? 255 : 0;
+  size_t kept = 0;
+  for (size_t at = 0; at < pixels.size(); at += stride) {
+    const int alpha = one_colour && !one_alpha ? pixels[at + colours] : 255;
+    for (size_t i = at; i < at + colours; ++i) {
+      pixels[kept++] = ((pixels[i] * alpha) + (paper * (255 - alpha)) + 127) / 255;
+    }
+  }
+  pixels.resize(kept);
+}
+
 }  // namespace
 
 bool IsPng(std::string_view bytes) { return bytes.starts_with("\x89PNG"); }
+
+bool MayHoldOrigin(std::string_view png) {
+  return png.find(reinterpret_cast<const char*>(kOriginChunk)) != std::string_view::npos;
+}
 
 Png DecodePng(std::string_view bytes, const std::string& name) {
   const Codec codec(/*reads=*/true, name);
@@ -72,23 +103,29 @@ Png DecodePng(std::string_view bytes, const std::string& name) {
   // A mutant whose origin is dropped for a bad checksum would pass for a root, and drift.
   png_set_crc_action(png, PNG_CRC_DEFAULT, PNG_CRC_QUIET_USE);
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, kOriginChunk, 1);
+  png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // Ours has the better message.
   png_read_info(png, codec.info);
 
-  const bool colour = (png_get_color_type(png, codec.info) & PNG_COLOR_MASK_COLOR) != 0;
-  Png result{{png_get_image_height(png, codec.info), png_get_image_width(png, codec.info),
-              colour ? 3 : 1}};
-  result.image.Allocate(name);
+  Png result{{png_get_image_height(png, codec.info), png_get_image_width(png, codec.info)}};
+  Image& image = result.image;
+  image.CheckSize(name);
   png_set_expand(png);
   png_set_scale_16(png);
-  png_set_strip_alpha(png);
   png_set_interlace_handling(png);
   png_read_update_info(png, codec.info);
-  png_read_image(png, Rows(result.image).data());
+  image.channels = png_get_channels(png, codec.info);
+  image.Allocate(name);
+  png_read_image(png, Rows(image).data());
   png_read_end(png, codec.info);
+  if (image.channels % 2 == 0) DropAlpha(image);
 
   png_unknown_chunkp chunks = nullptr;
+  png_bytep exif = nullptr;
+  png_uint_32 size = 0;
   if (png_get_unknown_chunks(png, codec.info, &chunks) > 0) {
     result.origin.assign(reinterpret_cast<char*>(chunks->data), chunks->size);
+  } else if (png_get_eXIf_1(png, codec.info, &size, &exif) != 0) {
+    image = Upright(std::move(image), {reinterpret_cast<char*>(exif), size});
   }
   return result;
 }

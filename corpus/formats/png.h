@@ -16,7 +16,11 @@ struct Png {
 
 bool IsPng(std::string_view bytes);
 
-// Expands palettes, scales 16 bits to 8 and drops alpha, as image libraries do for training.
+// False if the file has no origin for certain. It costs far less than decoding.
+bool MayHoldOrigin(std::string_view png);
+
+// Expands palettes, scales 16 bits to 8 and drops alpha, as image libraries do for training, unless
+// the picture is in the alpha alone. Turns the image as its EXIF orientation says.
 // Throws an InputError that starts with `name`.
 Png DecodePng(std::string_view bytes, const std::string& name);
 

@@ -12,9 +12,12 @@ namespace {
 // Larger photographs are scaled down once, instead of in every pass of every model.
 constexpr int64_t kLargestOwnArea = int64_t{1} << 20;
 
+// Lossy formats and screenshots tint grey a little.
 bool LooksGrey(const Values& rgb) {
+  constexpr float kTint = 8;
   for (size_t i = 0; i < rgb.size(); i += 3) {
-    if (rgb[i] != rgb[i + 1] || rgb[i] != rgb[i + 2]) return false;
+    const auto [least, most] = std::minmax({rgb[i], rgb[i + 1], rgb[i + 2]});
+    if (most - least > kTint) return false;
   }
   return true;
 }

@@ -107,6 +107,8 @@ void ThrowMismatch(const Sample& sample, const Consumer& consumer) {
 std::vector<Sample> ReadSamples(const SampleSource& source, const std::vector<Consumer>& consumers,
                                 size_t most) {
   const std::string bytes = ReadFile(source.file);
+  if (most == 0 && LacksOrigin(bytes)) return {};
+  most = std::max<size_t>(most, 1);
   const Decoded decoded = Decode(bytes, source.file.string(), most);
   const Sample file{
       .name = source.name, .file = source.file, .bytes = bytes.size(), .origin = decoded.origin};

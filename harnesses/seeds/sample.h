@@ -47,7 +47,8 @@ struct SampleSource {
 };
 
 // Returns the first `most` inputs of a file. How an array divides into inputs is told from what
-// the models take.
+// the models take. With a `most` of 0 only an input with an origin is wanted, and any other may be
+// left out.
 std::vector<Sample> ReadSamples(const SampleSource& source, const std::vector<Consumer>& consumers,
                                 size_t most);
 

@@ -63,7 +63,7 @@ class Loader {
   }
 
   void Read(const SampleSource& source) {
-    for (Sample& sample : read_(source, std::max<size_t>(room_, 1))) {
+    for (Sample& sample : read_(source, room_)) {
       if (!sample.origin && room_ == 0) break;
       if (!sample.origin) --room_;
       samples_.push_back(std::move(sample));
@@ -113,7 +113,7 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const Space& space, const Mess
   const auto read = [&](const SampleSource& source, size_t most) {
     const std::string bytes = ReadFile(source.file);
     std::vector<Sample> samples;
-    for (Record& record : space.codec->Decode(bytes, source.file, source.name, most)) {
+    for (Record& record : space.codec->Decode(bytes, source.file, source.name, std::max<size_t>(most, 1))) {
       const Origin& origin = record.input.origin;
       samples.push_back({space.kind, space.shape, space.whole, std::move(record.input.values),
                          record.has_origin ? source.name : origin.root->name, source.file,
