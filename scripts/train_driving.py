@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Trains DeepXplore's three steering networks on frames of a drive.
 
-    scripts/train_driving.py DATA OUTPUT
+    scripts/train_driving.py DATA OUTPUT [--angles FILE]
 
 DATA holds frames.tar (a JPEG a frame, named by its time) and angles.csv (frame_id,steering_angle).
 OUTPUT gets three ONNX models from N x 3 x 100 x 100 (pixel / 255) to an angle in radians, and
@@ -28,6 +28,7 @@ from torch import Tensor, nn
 SIDE = 100
 HELD_OUT_SHARE = 0.2
 DROPPED_SHARE = 0.01
+LEAST_CORRELATION = 0.3
 BATCH = 32
 
 
@@ -82,9 +83,9 @@ def dave_dropout() -> Dave:
 NETWORKS = {"dave-orig": dave_orig, "dave-norminit": dave_norminit, "dave-dropout": dave_dropout}
 
 
-def read_frames(folder: Path) -> list[Frame]:
+def read_frames(folder: Path, angles_file: Path) -> list[Frame]:
     """In order of time."""
-    with (folder / "angles.csv").open(newline="", encoding="utf-8-sig") as table:
+    with angles_file.open(newline="", encoding="utf-8-sig") as table:
         angles = {row.get("frame_id"): row.get("steering_angle") for row in csv.DictReader(table)}
     frames = []
     with tarfile.open(folder / "frames.tar") as archive:
@@ -93,12 +94,22 @@ def read_frames(folder: Path) -> list[Frame]:
                 continue
             path, content = Path(member.name), file.read()
             if not (angle := angles.get(path.stem)):
-                sys.exit(f"error: {folder}/angles.csv has no steering_angle for {path.name}.")
+                sys.exit(f"error: {angles_file} has no steering_angle for {path.name}.")
             pixels = np.array(Image.open(io.BytesIO(content)).convert("RGB").resize((SIDE, SIDE)))
             frames.append(Frame(path.name, content, torch.tensor(pixels), float(angle)))
     if len(frames) * HELD_OUT_SHARE < 2:
         sys.exit(f"error: {folder} holds {len(frames)} frames, too few to hold any out.")
     return sorted(frames, key=lambda frame: (len(frame.name), frame.name))
+
+
+def warn_of_noise(frames: list[Frame], angles_file: Path) -> None:
+    angles = [frame.angle for frame in frames]
+    if (correlation := np.corrcoef(angles[1:], angles[:-1])[0, 1]) < LEAST_CORRELATION:
+        print(
+            f"warning: {angles_file} cannot be a driver's: neighbouring angles have a correlation "
+            f"of {correlation:.2f}. scripts/estimate_angles.py makes a table from the frames.",
+            file=sys.stderr,
+        )
 
 
 def stack(frames: list[Frame]) -> tuple[Tensor, Tensor]:
@@ -145,14 +156,17 @@ def main() -> None:
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--angles", type=Path, help="a table to use for DATA/angles.csv")
+    parser.add_argument("--epochs", type=int, default=5)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
+    angles_file = arguments.angles or arguments.data / "angles.csv"
     try:
-        frames = read_frames(arguments.data)
+        frames = read_frames(arguments.data, angles_file)
     except (OSError, ValueError, tarfile.TarError) as error:
         sys.exit(f"error: cannot read the data in {arguments.data}: {str(error).splitlines()[0]}")
+    warn_of_noise(frames, angles_file)
     split = len(frames) - int(len(frames) * HELD_OUT_SHARE)
     training, held_out = frames[: split - int(len(frames) * DROPPED_SHARE)], frames[split:]
     (arguments.output / "seeds").mkdir(parents=True, exist_ok=True)
@@ -171,8 +185,7 @@ def main() -> None:
         with torch.no_grad():
             answers = torch.cat([model(batch) for batch in images.split(BATCH)])
         rms = (answers - angles).square().mean().sqrt()
-        verdict = "better" if rms < trivial else "NO better"
-        print(f"{name}.onnx: RMS error {rms:.3f}, {verdict} than the mean angle", flush=True)
+        print(f"{name}.onnx: RMS error {rms:.3f}, {rms / trivial:.0%} of the mean's", flush=True)
 
 
 if __name__ == "__main__":
