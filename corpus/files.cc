@@ -46,7 +46,9 @@ class Descriptor {
 };
 
 bool IsSkipped(const Path& path) {
-  return path.filename().string().starts_with('.') || path.extension() == ".tmp";
+  const std::string name = path.filename().string();
+  return name.starts_with('.') || name.ends_with(".tmp") || name == "Thumbs.db" ||
+         name == "desktop.ini" || name == "__MACOSX";
 }
 
 }  // namespace

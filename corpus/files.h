@@ -29,7 +29,8 @@ std::vector<std::string> ReadLines(const Path& path, bool repair);
 
 void CreateFolder(const Path& folder);
 
-// The files in a folder and its sub-folders, sorted. Hidden and temporary files are left out.
+// The files in a folder and its sub-folders, sorted. Hidden and temporary files are left out, and
+// so is what file managers leave behind.
 std::vector<Path> ListFiles(const Path& folder);
 
 }  // namespace dxp

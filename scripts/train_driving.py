@@ -5,8 +5,8 @@
 
 DATA holds frames.tar (a JPEG a frame, named by its time) and angles.csv (frame_id,steering_angle).
 OUTPUT gets three ONNX models from N x 3 x 100 x 100 (pixel / 255) to an angle in radians, and
-seeds/ (the held-out frames). Neighbouring frames are nearly equal, so the end of the drive is held
-out, and the frames just before it are dropped.
+seeds/ (the held-out frames). Neighbouring frames are nearly equal, so the drive is cut into twenty
+stretches of time. Every fifth is held out, and the frames beside it are dropped.
 """
 
 import argparse
@@ -26,8 +26,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 SIDE = 100
-HELD_OUT_SHARE = 0.2
-DROPPED_SHARE = 0.01
+STRETCHES = 20
 LEAST_CORRELATION = 0.3
 BATCH = 32
 
@@ -97,7 +96,7 @@ def read_frames(folder: Path, angles_file: Path) -> list[Frame]:
                 sys.exit(f"error: {angles_file} has no steering_angle for {path.name}.")
             pixels = np.array(Image.open(io.BytesIO(content)).convert("RGB").resize((SIDE, SIDE)))
             frames.append(Frame(path.name, content, torch.tensor(pixels), float(angle)))
-    if len(frames) * HELD_OUT_SHARE < 2:
+    if len(frames) < STRETCHES:
         sys.exit(f"error: {folder} holds {len(frames)} frames, too few to hold any out.")
     return sorted(frames, key=lambda frame: (len(frame.name), frame.name))
 
@@ -110,6 +109,13 @@ def warn_of_noise(frames: list[Frame], angles_file: Path) -> None:
             f"of {correlation:.2f}. scripts/estimate_angles.py makes a table from the frames.",
             file=sys.stderr,
         )
+
+
+def split(frames: list[Frame]) -> tuple[list[Frame], list[Frame]]:
+    """Frames to train on, and frames to hold out."""
+    places = [(i * STRETCHES / len(frames) % 5, frame) for i, frame in enumerate(frames)]
+    training = [frame for place, frame in places if not 1.9 <= place < 3.1]
+    return training, [frame for place, frame in places if 2 <= place < 3]
 
 
 def stack(frames: list[Frame]) -> tuple[Tensor, Tensor]:
@@ -167,8 +173,7 @@ def main() -> None:
     except (OSError, ValueError, tarfile.TarError) as error:
         sys.exit(f"error: cannot read the data in {arguments.data}: {str(error).splitlines()[0]}")
     warn_of_noise(frames, angles_file)
-    split = len(frames) - int(len(frames) * HELD_OUT_SHARE)
-    training, held_out = frames[: split - int(len(frames) * DROPPED_SHARE)], frames[split:]
+    training, held_out = split(frames)
     (arguments.output / "seeds").mkdir(parents=True, exist_ok=True)
     for frame in held_out:
         (arguments.output / "seeds" / frame.name).write_bytes(frame.file)
