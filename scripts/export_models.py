@@ -3,7 +3,8 @@
 
     scripts/export_models.py FOLDER [MODEL...] [--formats onnx,pt2,pt] [--int8 PHOTOS]
 
-A MODEL is the Hugging Face name of a timm or transformers image classifier. The exports take
+A MODEL is the Hugging Face name of a timm or transformers image classifier, or `untrained/` and
+the name of a torchvision one, such as untrained/vgg16, which gets random weights. The exports take
 normalised images, so the -mean and -std flags that each needs are printed.
 """
 
@@ -74,7 +75,19 @@ def load_transformers(name: str) -> Classifier:
     return Classifier(network, height, width, list(processor.image_mean), list(processor.image_std))
 
 
+def make_untrained(name: str) -> Classifier:
+    from torchvision import models
+
+    if name not in models.list_models(models):
+        sys.exit(f"error: torchvision has no image classifier {name}.")
+    torch.manual_seed(1)
+    network = models.get_model(name, weights=None).eval()
+    return Classifier(network, 224, 224, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+
+
 def load(name: str) -> Classifier:
+    if name.startswith("untrained/"):
+        return make_untrained(name.removeprefix("untrained/"))
     return load_timm(name) if name.startswith("timm/") else load_transformers(name)
 
 
