@@ -111,6 +111,9 @@ std::vector<Flag> InputFlags() {
       Bound("max_total_change",
             "How far all cells of a row may move together, in standard deviations. A changed "
             "category counts as 1. The default is no bound."),
+      Bound("natural",
+            "How strong changes of camera, light and weather may be, in percent. The default is "
+            "100, and the most is 250."),
   };
 }
 

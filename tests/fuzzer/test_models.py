@@ -138,12 +138,13 @@ import numpy as np, onnxruntime
 session = onnxruntime.InferenceSession(sys.argv[1])
 class Pipe:
     read = sys.stdin.buffer.read
-while sys.stdin.buffer.peek(1):
-    batch = np.lib.format.read_array(Pipe())
-    out = io.BytesIO()
-    np.save(out, session.run(None, {"pixels": batch})[0])
+def send(array):
+    np.save(out := io.BytesIO(), array)
     sys.stdout.buffer.write(out.getvalue())
     sys.stdout.flush()
+send(np.zeros((1, 1, 28, 28), np.float32))
+while sys.stdin.buffer.peek(1):
+    send(session.run(None, {"pixels": np.lib.format.read_array(Pipe())})[0])
 """
 
 
