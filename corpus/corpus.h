@@ -20,10 +20,11 @@ struct Entry {
 struct Seed {
   RootPtr root;
   int label = 0;
-  float distance = 0;  // The least lead over the next class that the seed or a mutant has had.
+  float distance = 0;  // How far from a finding the seed, or its best mutant, has been.
   int searches = 0;
   int findings = 0;
   std::vector<Entry> entries;
+  std::vector<float> outputs;  // What an oracle without classes remembers of the root.
 
   // How much another search is worth: more near the boundary, less with each search and finding.
   float Energy() const {

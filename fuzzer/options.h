@@ -34,6 +34,9 @@ struct Options {
   std::vector<std::string> profile;
   size_t max_corpus_mb = 256;
 
+  std::string oracle;
+  std::optional<double> tolerance;
+  int top_k = 0;
   double min_margin = 0.1;
   size_t max_per_bucket = 20;
   std::optional<size_t> max_artifacts;

@@ -64,9 +64,13 @@ void CheckModel(const Model& model, const std::vector<Values>& inputs, const Mes
         info.source, LabelOf(first) == kNoLabel ? "NaN" : "scores", info.input);
   }
   if (!info.white_box()) return;
-  const Response response = model.Run(
-      {{inputs.begin(), inputs.end()}, Taps::kNone, std::vector<Objective>(inputs.size())});
-  if (std::ranges::all_of(response.gradients.data, [](float slope) { return slope == 0; })) {
+  Response response = model.Run(
+      {{inputs.begin(), inputs.end()}, Taps::kNone, std::vector(inputs.size(), FirstScore())});
+  bool flat = true;
+  for (size_t row = 0; row < inputs.size(); ++row) {
+    flat &= std::ranges::all_of(response.TakeGradient(row), [](float slope) { return slope == 0; });
+  }
+  if (flat) {
     messages.warning(fmt::format(
         "the gradient of {} is zero on every input tried. Other models' gradients and random "
         "changes will search it.",
@@ -108,6 +112,8 @@ void CheckModels(const Harness& harness, std::vector<Values> inputs, const Messa
 }
 
 std::string DiagnoseDisagreement(const Harness& harness, const std::vector<RootPtr>& roots) {
+  if (!harness.has_classes())
+    return "Check each model's preprocessing, and that -tolerance suits the outputs' units.";
   const std::vector<Values> inputs = Spread(roots, 16);
   std::vector<std::vector<int>> labels;
   labels.reserve(inputs.size());

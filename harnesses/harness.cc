@@ -37,9 +37,10 @@ void CheckClasses(const Harness& harness) {
   for (const auto& model : harness.models) {
     if (model->info().classes == first.classes) continue;
     throw InputError(
-        "the class counts differ: {} gives {} scores, but {} gives {}. Compare models for one job, "
+        "the {} counts differ: {} gives {} scores, but {} gives {}. Compare models for one job, "
         "or set `output` in a harness file.",
-        first.source, first.classes, model->info().source, model->info().classes);
+        harness.has_classes() ? "class" : "output", first.source, first.classes,
+        model->info().source, model->info().classes);
   }
   if (!harness.class_names.empty() && std::ssize(harness.class_names) != first.classes) {
     throw InputError("the harness names {} classes, but {} gives {} scores.",
@@ -55,14 +56,15 @@ std::string Harness::NameOf(int label) const {
   return fmt::format("{} ({})", label, class_names[label]);
 }
 
-Confirmed Harness::Confirm(std::span<const float> input) const {
+Confirmed Harness::Confirm(std::span<const float> input, const Reference* seed) const {
   Confirmed confirmed{.scores = Matrix(models.size(), classes())};
   for (size_t i = 0; i < models.size(); ++i) {
     const Confirmation answer = models[i]->Confirm(input);
     std::ranges::copy(answer.scores, confirmed.scores[i].begin());
     if (confirmed.detail.empty()) confirmed.detail = answer.error;
   }
-  Verdict& verdict = confirmed.verdict = oracle->Judge(confirmed.scores);
+  Verdict& verdict = confirmed.verdict = seed != nullptr ? oracle->Judge(confirmed.scores, *seed)
+                                                         : oracle->JudgeSeed(confirmed.scores);
   if (!confirmed.detail.empty()) verdict.kind = Verdict::Kind::kError;
   if (verdict.kind == Verdict::Kind::kNan) {
     const auto failed = std::ranges::find(verdict.labels, kNoLabel) - verdict.labels.begin();
@@ -83,12 +85,15 @@ std::unique_ptr<Region> Harness::RegionOf(const Input& input) const {
 LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
                           const LoadOptions& options) {
   const std::string device = ResolveDevice(options.device);
-  Harness harness{.oracle = MakeTopOneOracle(options.min_margin), .class_names = spec.class_names};
+  Harness harness{.oracle = MakeOracle(spec.oracle),
+                  .oracle_spec = spec.oracle,
+                  .class_names = spec.class_names};
   std::optional<NamedDomain> named = LoadNamedDomain(spec, sources, options.messages);
   std::vector<ModelFile> files;
   std::vector<uint64_t> hashes;
   for (ModelSpec model : spec.models) {
     if (named) named->prepare(model);
+    if (!harness.has_classes()) model.output_kind = OutputKind::kRaw;
     const ModelFile& file = files.emplace_back(model);
     harness.consumers.push_back({model, file.port()});
     hashes.push_back(file.hash());
@@ -99,6 +104,7 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
                             : LoadSeeds(sources, harness.consumers, spec.input, options.messages);
   harness.space = seeds.space;
   harness.constraints = named ? std::move(named->constraints) : MakeConstraints(spec, seeds.space);
+  if (named && named->constrain) harness.constraints.push_back(named->constrain(seeds.samples));
 
   BindOptions bind{seeds.space, Probes(seeds.samples), device, false, options.messages};
   for (ModelFile& file : files) {

@@ -25,6 +25,7 @@ struct Harness {
   std::vector<std::unique_ptr<Model>> models;
   std::vector<std::unique_ptr<Constraint>> constraints;
   std::unique_ptr<Oracle> oracle;
+  OracleSpec oracle_spec;
   std::vector<std::string> class_names;
   std::vector<Consumer> consumers;
 
@@ -33,7 +34,13 @@ struct Harness {
   // "281 (tabby)", "7", or "nan".
   std::string NameOf(int label) const;
 
-  Confirmed Confirm(std::span<const float> input) const;
+  bool has_classes() const { return oracle->reads() != Oracle::Reads::kOutputs; }
+
+  // Whether findings lie where a model gives up the seed's label.
+  bool by_labels() const { return oracle->reads() == Oracle::Reads::kLabels; }
+
+  // Without a reference, the input is taken as an untouched seed.
+  Confirmed Confirm(std::span<const float> input, const Reference* seed = nullptr) const;
 
   // The region that an input with this origin lies in under today's constraints, or null.
   std::unique_ptr<Region> RegionOf(const Input& input) const;
@@ -41,7 +48,6 @@ struct Harness {
 
 struct LoadOptions {
   std::string device = "auto";
-  float min_margin = 0.1F;
   Messages messages;
 };
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harnesses/models/spec.h"
+#include "harnesses/oracles/oracle.h"
 
 namespace dxp {
 
@@ -15,6 +16,7 @@ struct InputSpec {
   std::vector<double> range;  // The least and the largest value of a tensor.
   std::string kind;      // "table" or "set"; empty if the features file or the seeds are to tell.
   std::string features;  // The path of the features file.
+  std::vector<std::string> addable;  // Glob patterns of the names that may be added to a set.
 };
 
 struct HarnessSpec {
@@ -24,6 +26,7 @@ struct HarnessSpec {
   std::vector<std::string> constraints;  // Empty: linf.
   std::map<std::string, double> bounds;  // By the name of the constraint.
   std::vector<std::string> class_names;
+  OracleSpec oracle;
 };
 
 // Splits "a.onnx:opt=none" into the path and the runtime's options of `spec`.

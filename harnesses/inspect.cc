@@ -13,10 +13,12 @@ std::vector<Inspection> Inspect(const HarnessSpec& spec, SeedSources sources,
   sources.max_seeds = 1;
   const bool has_seeds = !sources.data_sets.empty() || !sources.paths.empty();
   const std::optional<NamedDomain> named = LoadNamedDomain(spec, {}, messages);
+  const bool raw = MakeOracle(spec.oracle)->reads() == Oracle::Reads::kOutputs;
   std::vector<Inspection> inspections;
   for (const ModelSpec& given : spec.models) {
     ModelSpec model = given;
     if (named) named->prepare(model);
+    if (raw) model.output_kind = OutputKind::kRaw;
     ModelFile file(model);
     Inspection& inspection = inspections.emplace_back(Inspection{given, file.port()});
     if (named) inspection.space = named->space;
@@ -56,8 +58,7 @@ std::string Describe(const Inspection& inspection) {
   if (!inspection.info) return text + fmt::format("  not run: {}\n", inspection.problem);
   const ModelInfo& info = *inspection.info;
   text += fmt::format("  fed      {}\n  output   {} {}\n  runtime  {}\n  hash     {}\n", info.input,
-                      info.classes, info.gives_probabilities ? "probabilities" : "logits",
-                      info.runtime, Hex(info.hash));
+                      info.classes, Describe(info.outputs), info.runtime, Hex(info.hash));
   if (!info.white_box()) return text + fmt::format("  black box: {}\n", info.black_box_reason);
 
   text += fmt::format("  neurons  {} in {}; white box, {}\n", info.neurons,

@@ -12,6 +12,7 @@ namespace {
 // a gradient.
 std::optional<int> Strayed(const Lineage& lineage, const Survey& survey, const Matrix& scores) {
   const auto& models = lineage.harness().models;
+  if (!lineage.harness().by_labels()) return std::nullopt;
   for (int low = 0; low < std::ssize(models); ++low) {
     for (int high = 0; high < std::ssize(models); ++high) {
       const float gap =

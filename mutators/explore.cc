@@ -33,12 +33,8 @@ class ExploreMutator : public Mutator {
 }  // namespace
 
 void AddExploreMutator(const Scene& scene, Mutators& mutators) {
-  std::vector<int> victims;
-  for (int model = 0; model < scene.models(); ++model) {
-    if (scene.info(model).white_box()) victims.push_back(model);
-  }
-  if (scene.models() < 2 || victims.empty()) return;
-  mutators.push_back(std::make_unique<ExploreMutator>(scene, std::move(victims)));
+  if (!scene.harness.by_labels() || scene.WhiteBoxes().empty()) return;
+  mutators.push_back(std::make_unique<ExploreMutator>(scene, scene.WhiteBoxes()));
 }
 
 }  // namespace dxp

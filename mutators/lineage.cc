@@ -21,6 +21,7 @@ Lineage::Pending Lineage::Ask(Question::Kind kind, const Aim& aim, const Point& 
   question_.kind = kind;
   question_.model = aim.model;
   question_.objective = aim.objective;
+  question_.support = region_->support();
   asked_ = &point;
   region_->Render(point, question_.input);
   return {{}, this, &point};

@@ -23,6 +23,7 @@ struct Question {
   int model = 0;
   Objective objective;
   Values input;
+  std::span<const int> support;  // As the region gives it.
 };
 
 struct Answer {
@@ -42,17 +43,18 @@ struct Aim {
 class Lineage {
  public:
   // `entry` is the parent, or null for the root. Then `constraint` says what may change.
-  Lineage(const Harness& harness, RootPtr root, int label, InputPtr entry,
+  Lineage(const Harness& harness, RootPtr root, Reference reference, InputPtr entry,
           const Constraint* constraint, Rng rng)
       : harness_(&harness),
         root_(std::move(root)),
-        label_(label),
+        reference_(std::move(reference)),
         entry_(std::move(entry)),
         constraint_(constraint),
         rng_(rng) {}
 
   const Harness& harness() const { return *harness_; }
-  int label() const { return label_; }  // What the models call the root.
+  int label() const { return reference_.label; }  // What the models call the root.
+  const Reference& reference() const { return reference_; }
   Rng& rng() { return rng_; }
 
   // Opens the region, and returns the parent's point in it. It comes before any question. An aim
@@ -91,7 +93,7 @@ class Lineage {
 
   const Harness* harness_;
   RootPtr root_;
-  int label_;
+  Reference reference_;
   InputPtr entry_;
   const Constraint* constraint_;
   Rng rng_;

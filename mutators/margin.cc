@@ -78,9 +78,8 @@ class MarginMutator : public Mutator {
 }  // namespace
 
 void AddMarginMutators(const Scene& scene, Mutators& mutators) {
-  if (scene.models() < 2) return;
-  for (int victim = 0; victim < scene.models(); ++victim) {
-    if (!scene.info(victim).white_box()) continue;
+  if (!scene.harness.by_labels()) return;
+  for (const int victim : scene.WhiteBoxes()) {
     Queue seeds;
     for (size_t seed = 0; seed < scene.corpus.seeds().size(); ++seed) {
       seeds.push({scene.survey.lead(seed, victim), seed});

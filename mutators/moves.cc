@@ -84,6 +84,7 @@ void Jitter(const Box& box, float stride, Rng& rng, Point& point) {
 }
 
 void Patch(const Box& box, float share, float stride, Rng& rng, Point& point) {
+  if (point.empty()) return;
   const int64_t rows = box.grid[0];
   const int64_t columns = box.grid[1];
   const int64_t depth = box.grid[2];

@@ -26,6 +26,13 @@ struct Scene {
   int models() const { return static_cast<int>(harness.models.size()); }
   const ModelInfo& info(int model) const { return harness.models[model]->info(); }
 
+  std::vector<int> WhiteBoxes() const {
+    std::vector<int> found;
+    for (int model = 0; model < models(); ++model) {
+      if (info(model).white_box()) found.push_back(model);
+    }
+    return found;
+  }
   const Constraint* AnyConstraint(Rng& rng) const {
     return harness.constraints[rng.Below(harness.constraints.size())].get();
   }
@@ -68,6 +75,7 @@ using Mutators = std::vector<std::unique_ptr<Mutator>>;
 // Each adds the mutators of its kind that suit the scene, which may be none.
 void AddMarginMutators(const Scene& scene, Mutators& mutators);
 void AddExploreMutator(const Scene& scene, Mutators& mutators);
+void AddPressureMutator(const Scene& scene, Mutators& mutators);
 void AddNeuronMutator(const Scene& scene, Mutators& mutators);
 void AddRangeMutator(const Scene& scene, Mutators& mutators);
 void AddRandomMutator(const Scene& scene, Mutators& mutators);

@@ -9,18 +9,6 @@
 namespace dxp {
 namespace {
 
-// Below 0 while all models keep the label or all have lost it, and the margin once they split.
-float Nearness(const Matrix& scores, int label) {
-  float least = INFINITY;
-  float most = -INFINITY;
-  for (size_t model = 0; model < scores.rows(); ++model) {
-    const float lead = LeadOf(scores[model], label);
-    least = std::min(least, lead);
-    most = std::max(most, lead);
-  }
-  return std::min(most, -least);
-}
-
 void Change(const Box& box, float nearness, Rng& rng, Point& point) {
   // Far from the boundary, bold changes gain most; on it they would only jump across.
   const float boldness = std::clamp(-nearness, 0.15F, 1.0F);
@@ -46,7 +34,9 @@ Task<Result> Climb(Lineage& lineage) {
       Change(lineage.box(), best, lineage.rng(), changed);
       const Answer answer = co_await lineage.Judge(changed);
       if (answer.found) co_return {true, 0};
-      const float nearness = Nearness(answer.scores, lineage.label());
+      if (std::ranges::count(LabelsOf(answer.scores), kNoLabel) > 0) continue;
+      const float nearness =
+          lineage.harness().oracle->Press(answer.scores, lineage.reference()).nearness;
       if (nearness >= best) {
         best = nearness;
         point = std::move(changed);

@@ -10,7 +10,8 @@ using Adder = void (*)(const Scene&, Mutators&);
 const std::map<std::string, std::vector<Adder>>& Strategies() {
   static const std::map<std::string, std::vector<Adder>> kStrategies = {
       {"auto",
-       {AddMarginMutators, AddExploreMutator, AddNeuronMutator, AddRangeMutator, AddRandomMutator}},
+       {AddMarginMutators, AddExploreMutator, AddPressureMutator, AddNeuronMutator, AddRangeMutator,
+        AddRandomMutator}},
       {"random", {AddRandomMutator}},
   };
   return kStrategies;

@@ -26,10 +26,15 @@ Setter Amount(double Options::* field, double most = INFINITY) {
   return Set(field, [=](const std::string& text) { return ReadNumber(text, 0, most); });
 }
 
+double ReadPositive(const std::string& text) {
+  const double number = ReadNumber(text);
+  if (number <= 0) throw InputError("must be above 0.");
+  return number;
+}
+
 Flag Bound(const std::string& name, const std::string& help) {
   return {name, "N", help, [name](const std::string& text, Options& options) {
-            if ((options.bounds[name] = ReadNumber(text)) <= 0)
-              throw InputError("must be above 0.");
+            options.bounds[name] = ReadPositive(text);
           }};
 }
 
@@ -83,7 +88,7 @@ std::vector<Flag> ModelFlags() {
 }
 
 std::vector<Flag> InputFlags() {
-  return {
+  std::vector<Flag> flags = {
       {"seed_inputs", "F[,F]", "Data sets of seeds: IDX, NPY, NPZ or CSV, gzipped or not.",
        Set(&Options::seed_inputs, ReadWords)},
       {"max_seeds", "N", "Use only the first N seeds.", Whole(&Options::max_seeds)},
@@ -105,6 +110,7 @@ std::vector<Flag> InputFlags() {
       Bound("light", "How far the brightness may move. The default is 64."),
       Bound("occl", "The side of the one square that may be painted over, in pixels."),
       Bound("blackout", "The side of the squares, up to three, that may be darkened, in pixels."),
+      Bound("max_added", "How many features may be added to a set. The default is 20."),
       Bound("max_change",
             "How far a table's cell may move, in standard deviations of its column. The default "
             "is 2."),
@@ -115,6 +121,11 @@ std::vector<Flag> InputFlags() {
             "How strong changes of camera, light and weather may be, in percent. The default is "
             "100, and the most is 250."),
   };
+  for (const std::string& name : ConstraintNames()) {
+    if (std::ranges::count(flags, name, &Flag::name) == 0)
+      flags.push_back(Bound(name, "The bound of that constraint."));
+  }
+  return flags;
 }
 
 std::vector<Flag> SearchFlags() {
@@ -154,6 +165,19 @@ std::vector<Flag> FindingFlags() {
            [](const std::string& text) { return text.empty() ? text : ReadWord(text); })},
       {"exact_artifact_path", "FILE", "Write the first finding to FILE, and stop.",
        Set(&Options::exact_artifact_path, ReadWord)},
+      {"oracle", "top1",
+       fmt::format(
+           "What is a finding: one of {}. The choices label, fairness and nan need only one model.",
+           fmt::join(OracleNames(), ", ")),
+       Set(&Options::oracle,
+           [](const std::string& text) { return ReadChoice(text, OracleNames()); })},
+      {"tolerance", "F",
+       "How far apart outputs may lie. The default is 0.1 for regression and relative, 0.2 for "
+       "steering, and 0.05 for cosine.",
+       Set(&Options::tolerance, ReadPositive)},
+      {"top_k", "5",
+       "For topk: among how many best classes each model may place the other's label.",
+       Whole(&Options::top_k, 1)},
       {"min_margin", "0.1",
        "By how much, in log-probability, each of two models must prefer its own label. Less is a "
        "tie.",

@@ -47,6 +47,7 @@ class Records {
 std::string Ranking(std::span<const float> scores, const Harness& harness) {
   const int first = LabelOf(scores);
   if (first == kNoLabel) return "no answer";
+  if (!harness.has_classes()) return Outputs(scores);
   int second = first == 0 ? 1 : 0;
   double sum = 0;
   for (int i = 0; i < std::ssize(scores); ++i) {
@@ -82,7 +83,10 @@ bool ReplayOne(const Sample& sample, const Harness& harness, const Json* record)
   Say("Running: {}",
       is_row ? (sample.file.parent_path() / sample.name).string() : sample.file.string());
   if (sample.origin) PrintOrigin(sample, harness.space);
-  const Confirmed confirmed = harness.Confirm(sample.values);
+  std::optional<Reference> seed;
+  if (sample.origin)
+    seed = harness.oracle->Refer(harness.Confirm(sample.origin->root->values).scores);
+  const Confirmed confirmed = harness.Confirm(sample.values, seed ? &*seed : nullptr);
   for (size_t model = 0; model < harness.models.size(); ++model) {
     Say("  {}: {}", harness.models[model]->info().name, Ranking(confirmed.scores[model], harness));
   }

@@ -6,6 +6,35 @@
 
 namespace dxp {
 
+namespace {
+
+void SetOracle(const Options& options, HarnessSpec& spec) {
+  OracleSpec& oracle = spec.oracle;
+  oracle.min_margin = static_cast<float>(options.min_margin);
+  if (options.tolerance) oracle.tolerance = options.tolerance;
+  if (options.top_k > 0) oracle.top_k = options.top_k;
+  if (!options.oracle.empty()) {
+    oracle.name = options.oracle;
+  } else if (options.top_k > 0 && oracle.name == OracleSpec().name) {
+    oracle.name = "topk";
+  }
+  if (oracle.tolerance && MakeOracle(oracle)->reads() != Oracle::Reads::kOutputs) {
+    throw InputError(
+        "the oracle {} compares labels, and has no tolerance. Use -min_margin, or "
+        "-oracle=regression.",
+        oracle.name);
+  }
+  if (oracle.name != "fairness") return;
+  if (!spec.constraints.empty() && spec.constraints != std::vector<std::string>{"protected"}) {
+    throw InputError(
+        "-oracle=fairness changes only protected columns. Name no constraint, or use "
+        "-oracle=label.");
+  }
+  spec.constraints = {"protected"};
+}
+
+}  // namespace
+
 HarnessSpec SpecOf(const Options& options) {
   HarnessSpec spec = options.harness.empty() ? HarnessSpec() : ReadHarness(options.harness);
   if (!options.models.empty()) ChooseModels(options.models, spec);
@@ -20,6 +49,7 @@ HarnessSpec SpecOf(const Options& options) {
   if (!options.features.empty()) spec.input.features = options.features;
   if (!options.range.empty()) spec.input.range = options.range;
   if (!options.constraints.empty()) spec.constraints = options.constraints;
+  SetOracle(options, spec);
   // A bound without a choice of constraints, as in -light=20, is that choice.
   const bool chosen = !spec.constraints.empty();
   for (const auto& [name, bound] : options.bounds) {
@@ -47,8 +77,7 @@ SeedSources SourcesOf(const Options& options) {
 
 LoadedHarness LoadChecked(const Options& options, Watch& watch) {
   const Watch::Call call(watch);
-  return LoadHarness(SpecOf(options), SourcesOf(options),
-                     {options.device, static_cast<float>(options.min_margin), Console()});
+  return LoadHarness(SpecOf(options), SourcesOf(options), {options.device, Console()});
 }
 
 }  // namespace dxp

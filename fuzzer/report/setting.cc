@@ -11,7 +11,7 @@ void PrintSetting(const Harness& harness, bool with_constraints) {
   for (const auto& model : harness.models) {
     const ModelInfo& info = model->info();
     Say("INFO: {} takes {}, and gives {} {}. {}; confirmed by {}.", info.name, info.input,
-        info.classes, info.gives_probabilities ? "probabilities" : "logits",
+        info.classes, Describe(info.outputs),
         info.white_box() ? Count(info.neurons, "neuron") : "Black box", info.runtime);
     if (!info.white_box())
       Say("INFO: {} has no neurons or gradients: {}.", info.name, info.black_box_reason);
@@ -20,8 +20,11 @@ void PrintSetting(const Harness& harness, bool with_constraints) {
   for (const auto& constraint : harness.constraints) {
     Say("INFO: constraint {}: {}.", constraint->name(), constraint->Describe());
   }
-  if (harness.models.size() == 1)
-    Say("WARNING: with one model, only NaN, Inf and errors are findings.");
+  Say("INFO: it is a finding if {}.", harness.oracle->Describe());
+  if (harness.models.size() == 1 && harness.oracle_spec.name == OracleSpec().name) {
+    Say("WARNING: with one model, only NaN, Inf and errors are findings. -oracle=label tests its "
+        "labels.");
+  }
   if (std::ranges::none_of(harness.models,
                            [](const auto& model) { return model->info().white_box(); })) {
     Say("INFO: no model has gradients, so the search is random and led by the margin.");

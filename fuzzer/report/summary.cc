@@ -42,6 +42,9 @@ std::string ReplayCommand(const Options& options, const Path& artifact) {
   add("models", options.models);
   if (!options.harness.empty()) add("harness", std::array{options.harness});
   if (!options.features.empty()) add("features", std::array{options.features});
+  if (!options.oracle.empty()) add("oracle", std::array{options.oracle});
+  if (options.tolerance) add("tolerance", std::array{*options.tolerance});
+  if (options.top_k > 0) add("top_k", std::array{options.top_k});
   if (options.scale) add("scale", std::array{*options.scale});
   add("mean", options.mean);
   add("std", options.std);
@@ -59,7 +62,7 @@ void PrintChanges(const std::vector<std::string>& changes) {
 // With two classes, such as malicious and benign, the way of a flip matters most.
 void PrintSplitByClass(const Campaign& campaign) {
   std::array<Tally, 2> tallies;
-  if (campaign.harness.classes() != tallies.size()) return;
+  if (!campaign.harness.has_classes() || campaign.harness.classes() != tallies.size()) return;
   const std::vector<Seed>& seeds = campaign.corpus.seeds();
   for (size_t i = 0; i < seeds.size(); ++i) {
     if (campaign.tied.contains(i)) continue;
@@ -91,9 +94,12 @@ void PrintFindings(const Campaign& campaign) {
   if (const auto& worst = findings.worst()) {
     const Finding& finding = worst->finding;
     Row("Worst finding", Describe(finding.confirmed, campaign.harness));
-    Row("", fmt::format("from {}, labelled {}, under {}", finding.input.origin.root->name,
-                        campaign.harness.NameOf(finding.seed_label),
-                        finding.input.origin.rule.constraint));
+    const Origin& origin = finding.input.origin;
+    const std::string label =
+        campaign.harness.has_classes()
+            ? ", labelled " + campaign.harness.NameOf(finding.seed_label) + ","
+            : "";
+    Row("", fmt::format("from {}{} under {}", origin.root->name, label, origin.rule.constraint));
     if (const auto& codec = campaign.harness.space.codec)
       PrintChanges(codec->Changes(finding.input));
     Row("Replay it", ReplayCommand(campaign.options, worst->file));
@@ -112,10 +118,10 @@ void PrintAttempts(const Campaign& campaign) {
   }
   Row("Nothing new", fmt::format("runs by mutator: {}", fmt::join(tried, ", ")));
   if (campaign.findings.mutants().findings() > 0) return;
-  const float tie = campaign.counters.closest_tie;
+  const float needed = campaign.harness.oracle->min_margin();
+  if (std::isinf(needed)) return;
   Row("Closest margin",
-      fmt::format("{:.4f} of the {} needed{}", std::max(0.0F, tie), campaign.options.min_margin,
-                  tie < 0 ? "; the labels never differed" : ""));
+      fmt::format("{:.4f} of the {} needed", campaign.counters.closest_margin, needed));
 }
 
 void PrintCoverageRows(const Campaign& campaign) {

@@ -18,7 +18,7 @@ struct Counters {
   size_t seeds_split = 0;  // Of those on which the models agree, in this run or an earlier one.
   size_t entries_added = 0;
   size_t unconfirmed = 0;
-  float closest_tie = -1;  // The largest margin that fell short, if labels ever differed.
+  float closest_margin = 0;  // The largest margin that fell short.
 };
 
 struct Campaign {

@@ -13,7 +13,7 @@ Costs EstimateCosts(const Scene& scene) {
   const Harness& harness = scene.harness;
   double largest = 0;
   for (const auto& model : harness.models) largest = std::max(largest, model->info().cost);
-  const double handling = kValue * harness.space.size();
+  const double handling = kValue * scene.corpus.seeds()[0].root->values.size();
   Costs costs{.judge = handling};
   for (const auto& model : harness.models) {
     const ModelInfo& info = model->info();

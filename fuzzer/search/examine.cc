@@ -27,6 +27,8 @@ void FeaturesOf(const Examined& examined, size_t row, const FeatureMap& map,
 }
 
 size_t UsualBatch(const Harness& harness, bool on_gpu) {
+  // Each row may need a gradient as wide as the input, and all share a pass over the weights.
+  if (harness.space.kind == InputKind::kSet) return 16;
   // The cost of a black box is unknown, so the input's size stands in for it.
   constexpr double kCostOfValue = 5e3;
   double cost = kCostOfValue * harness.space.size();

@@ -36,6 +36,11 @@ class Intake {
  private:
   template <typename Inputs>
   Judged Judge(const Inputs& inputs, size_t first, size_t count, Taps taps) const;
+  static std::optional<Reference> ReferenceOf(const Root& /*root*/) { return std::nullopt; }
+  std::optional<Reference> ReferenceOf(const Input& input) const {
+    const Seed& seed = campaign_.corpus.seeds()[places_.at(input.origin.root->hash)];
+    return Reference{seed.label, seed.outputs};
+  }
   void AddSeed(const RootPtr& root, const Judged& judged, size_t row);
   void AddEntry(Entry entry, const Judged& judged, size_t row);
 
@@ -76,9 +81,11 @@ Judged Intake::Judge(const Inputs& inputs, size_t first, size_t count, Taps taps
   for (size_t row = 0; row < count; ++row) request.inputs.emplace_back(inputs[first + row]->values);
   Judged judged{Examine(harness_, request)};
   for (size_t row = 0; row < count; ++row) {
-    if (harness_.oracle->Judge(ScoresOf(judged.examined, row)).kind == Verdict::Kind::kAgreement)
-      continue;
-    judged.doubtful[row] = harness_.Confirm(request.inputs[row]);
+    const Matrix scores = ScoresOf(judged.examined, row);
+    const std::optional<Reference> known = ReferenceOf(*inputs[first + row]);
+    const Reference seed = known.value_or(harness_.oracle->Refer(scores));
+    if (harness_.oracle->Judge(scores, seed).kind == Verdict::Kind::kAgreement) continue;
+    judged.doubtful[row] = harness_.Confirm(request.inputs[row], known ? &seed : nullptr);
   }
   return judged;
 }
@@ -89,16 +96,17 @@ void Intake::AddSeed(const RootPtr& root, const Judged& judged, size_t row) {
   const Matrix scores = ScoresOf(judged.examined, row);
   const auto doubt = judged.doubtful.find(row);
   const Verdict verdict =
-      doubt == judged.doubtful.end() ? harness_.oracle->Judge(scores) : doubt->second.verdict;
-  Seed seed{root, MajorityLabel(verdict.labels), INFINITY};
+      doubt == judged.doubtful.end() ? harness_.oracle->JudgeSeed(scores) : doubt->second.verdict;
+  const Reference reference =
+      harness_.oracle->Refer(doubt == judged.doubtful.end() ? scores : doubt->second.scores);
+  Seed seed{.root = root, .label = reference.label, .outputs = reference.outputs};
   if (verdict.is_finding()) {
     ++campaign_.counters.seeds_differing;
     campaign_.findings.Record({{root->values, {root}}, seed.label, doubt->second});
     return;
   }
-  for (size_t model = 0; model < scores.rows(); ++model) {
-    seed.distance = std::min(seed.distance, LeadOf(scores[model], seed.label));
-  }
+  const bool finite = std::ranges::count(LabelsOf(scores), kNoLabel) == 0;
+  if (finite) seed.distance = -harness_.oracle->Press(scores, reference).nearness;
   seed.findings = std::ssize(campaign_.findings.mutants().Of(root->hash));
   const size_t place = places_[root->hash] = campaign_.corpus.seeds().size();
   if (verdict.kind == Verdict::Kind::kTie) {

@@ -22,7 +22,8 @@ Lane::Lane(const Scene& scene, size_t batch, size_t mutators, Watch& watch)
 void Lane::Add(PlannedJob planned, std::vector<std::string> known, Rng rng) {
   const Job& job = planned.job;
   const Seed& seed = scene_.corpus.seeds()[job.parent.seed];
-  Lineage lineage(scene_.harness, seed.root, seed.label, job.parent.entry, job.constraint, rng);
+  Lineage lineage(scene_.harness, seed.root, {seed.label, seed.outputs}, job.parent.entry,
+                  job.constraint, rng);
   searches_.push_back({{planned.mutator, job.parent.seed},
                        std::move(planned.job),
                        std::move(lineage),
@@ -91,15 +92,17 @@ void Lane::Consult(const Batch& batch) {
   Request request{.graph_will_do = way.graph_will_do};
   for (const Search* search : batch) {
     request.inputs.emplace_back(search->lineage.question().input);
-    if (slope) request.objectives.push_back(search->lineage.question().objective);
+    if (!slope) continue;
+    request.objectives.push_back(search->lineage.question().objective);
+    request.supports.push_back(search->lineage.question().support);
   }
-  const Response response = scene_.harness.models[model]->Run(request);
+  Response response = scene_.harness.models[model]->Run(request);
   for (size_t row = 0; row < batch.size(); ++row) {
     Answer answer{.scores = Matrix(1, response.scores.columns)};
     std::ranges::copy(response.scores[row], answer.scores.data.begin());
     if (slope) {
       answer.objective = response.objectives[row];
-      answer.gradient.assign(response.gradients[row].begin(), response.gradients[row].end());
+      answer.gradient = response.TakeGradient(row);
     }
     Reply(*batch[row], std::move(answer), way.cost);
   }
@@ -113,9 +116,9 @@ void Lane::Judge(const Batch& batch) {
   for (size_t row = 0; row < batch.size(); ++row) {
     Search& search = *batch[row];
     Answer answer{.scores = ScoresOf(examined, row)};
-    const Verdict verdict = scene_.harness.oracle->Judge(answer.scores);
-    if (verdict.kind == Verdict::Kind::kTie) {
-      harvest_.closest_tie = std::max(harvest_.closest_tie, verdict.margin);
+    const Verdict verdict = scene_.harness.oracle->Judge(answer.scores, search.lineage.reference());
+    if (!verdict.is_finding()) {
+      harvest_.closest_margin = std::max(harvest_.closest_margin, verdict.margin);
     }
     if (verdict.is_finding()) {
       answer.found = Confirm(search, verdict);
@@ -135,7 +138,7 @@ bool Lane::Confirm(Search& search, const Verdict& verdict) {
   const int label = search.lineage.label();
   if (std::ranges::count(search.known, DisagreementBucket(label, verdict.labels)) > 0) return true;
   Finding finding{search.lineage.input(), label};
-  finding.confirmed = scene_.harness.Confirm(finding.input.values);
+  finding.confirmed = scene_.harness.Confirm(finding.input.values, &search.lineage.reference());
   if (!finding.confirmed.verdict.is_finding()) {
     ++harvest_.unconfirmed;
     return false;

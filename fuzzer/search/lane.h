@@ -35,8 +35,8 @@ struct Harvest {
   std::vector<Ended> ended;
   std::vector<Discovery> discoveries;
   std::vector<Hit> hits;
-  size_t unconfirmed = 0;  // Hits that the runtimes did not bear out.
-  float closest_tie = -1;  // The largest margin that fell short, if labels ever differed.
+  size_t unconfirmed = 0;    // Hits that the runtimes did not bear out.
+  float closest_margin = 0;  // The largest margin that fell short.
 };
 
 class Lane {

@@ -103,7 +103,7 @@ class Loop {
       left_ -= harvest.spent[mutator].runs;
     }
     counters.unconfirmed += harvest.unconfirmed;
-    counters.closest_tie = std::max(counters.closest_tie, harvest.closest_tie);
+    counters.closest_margin = std::max(counters.closest_margin, harvest.closest_margin);
     return progress;
   }
 

@@ -27,10 +27,10 @@ std::string DisagreementBucket(int seed_label, const std::vector<int>& labels) {
   return Join(ToString(Verdict::Kind::kDisagreement), seed_label, labels);
 }
 
-int MajorityLabel(const std::vector<int>& labels) {
-  return std::ranges::max(labels, {}, [&](int label) {
-    return label == kNoLabel ? 0 : std::ranges::count(labels, label);
-  });
+std::string Outputs(std::span<const float> scores) {
+  constexpr size_t kShown = 4;
+  return fmt::format("{:.4g}{}", fmt::join(scores.first(std::min(kShown, scores.size())), " "),
+                     scores.size() > kShown ? " ..." : "");
 }
 
 std::string Describe(const Confirmed& confirmed, const Harness& harness) {
@@ -39,9 +39,11 @@ std::string Describe(const Confirmed& confirmed, const Harness& harness) {
   std::vector<std::string> answers;
   for (size_t model = 0; model < harness.models.size(); ++model) {
     const int label = verdict.labels[model];
+    const std::string answer =
+        harness.has_classes() ? harness.NameOf(label) : Outputs(confirmed.scores[model]);
     const std::string failure = error ? " fails" : " gives NaN or Inf";
     answers.push_back(harness.models[model]->info().name +
-                      (label == kNoLabel ? failure : " says " + harness.NameOf(label)));
+                      (label == kNoLabel ? failure : " says " + answer));
   }
   std::string text = fmt::to_string(fmt::join(answers, ", "));
   if (!confirmed.detail.empty()) {

@@ -17,15 +17,16 @@ struct Finding {
   // As findings.jsonl spells it.
   std::string Kind() const;
 
-  // "disagreement:7:7,7,2" is the kind, the seed's label and each model's label. A NaN adds its node.
+  // "disagreement:7:7,7,2" is the kind, the seed's label and each model's label. A NaN adds its
+  // node.
   std::string Bucket() const;
 };
 
 // The bucket of a mutant on which the models give these labels.
 std::string DisagreementBucket(int seed_label, const std::vector<int>& labels);
 
-// The label that most models give, or the earliest model's among equals.
-int MajorityLabel(const std::vector<int>& labels);
+// The first few of a model's outputs.
+std::string Outputs(std::span<const float> scores);
 
 // "a.onnx says 7, b.onnx says 2 (margin 3.14)"
 std::string Describe(const Confirmed& confirmed, const Harness& harness);

@@ -115,7 +115,7 @@ Path Findings::Save(const Finding& finding) {
     NameJournal(name);
     WriteFile(journal_, "");
   }
-  AppendLine(log, WriteLogLine(finding, name, harness_.space, provenance_));
+  AppendLine(log, WriteLogLine(finding, name, harness_, provenance_));
   return file;
 }
 

@@ -10,6 +10,7 @@ namespace dxp {
 namespace {
 
 constexpr int kVersion = 1;
+constexpr size_t kMostOutputs = 16;
 
 // JSON has no infinity, and a number keeps the field sortable.
 constexpr double kInfiniteMargin = 1e38;
@@ -49,8 +50,8 @@ void MendLog(const Path& log) {
   }
 }
 
-std::string WriteLogLine(const Finding& finding, const std::string& artifact, const Space& space,
-                         const std::string& provenance) {
+std::string WriteLogLine(const Finding& finding, const std::string& artifact,
+                         const Harness& harness, const std::string& provenance) {
   const Origin& origin = finding.input.origin;
   const Confirmed& confirmed = finding.confirmed;
   Json fields = {{"artifact", artifact},
@@ -66,7 +67,13 @@ std::string WriteLogLine(const Finding& finding, const std::string& artifact, co
   if (!confirmed.detail.empty()) {
     fields[confirmed.verdict.kind == Verdict::Kind::kNan ? "node" : "error"] = confirmed.detail;
   }
-  if (space.codec) fields["changes"] = space.codec->Changes(finding.input);
+  if (!harness.has_classes() && confirmed.scores.columns <= kMostOutputs) {
+    for (size_t model = 0; model < harness.models.size(); ++model) {
+      fields["outputs"].push_back(
+          Values(confirmed.scores[model].begin(), confirmed.scores[model].end()));
+    }
+  }
+  if (const auto& codec = harness.space.codec) fields["changes"] = codec->Changes(finding.input);
   fields["version"] = kVersion;
   std::string line = ToLine(fields);
   line.back() = ',';

@@ -10,9 +10,10 @@ namespace {
 
 // The features by which runtimes choose their kernels, as Linux names them on x86 and Arm.
 constexpr std::string_view kFeatures[] = {
-    "sse4_1",      "avx",         "avx2",        "fma",      "f16c",     "avx_vnni", "avx_vnni_int8",
-    "avx512f",     "avx512bw",    "avx512_vnni", "avx512_bf16", "avx512_fp16", "amx_int8", "amx_bf16",
-    "asimd",       "asimddp",     "asimdhp",     "i8mm",     "bf16",     "sve",      "sve2", "sme"};
+    "sse4_1",        "avx",      "avx2",     "fma",         "f16c",        "avx_vnni",
+    "avx_vnni_int8", "avx512f",  "avx512bw", "avx512_vnni", "avx512_bf16", "avx512_fp16",
+    "amx_int8",      "amx_bf16", "asimd",    "asimddp",     "asimdhp",     "i8mm",
+    "bf16",          "sve",      "sve2",     "sme"};
 
 std::vector<std::string> CpuFeatures() {
   std::ifstream file("/proc/cpuinfo");
@@ -34,7 +35,7 @@ Json Record(const ModelInfo& info) {
           {"hash", Hex(info.hash)},
           {"runtime", info.runtime},
           {"options", info.options},
-          {"probabilities", info.gives_probabilities},
+          {"probabilities", info.outputs == OutputKind::kProbabilities},
           {"preprocessing",
            {{"resize", steps.resize},
             {"crop", steps.crop},
@@ -56,8 +57,12 @@ Json Field(const Json& object, const std::string& key) {
 Json Provenance(const Harness& harness) {
   Json models = Json::array();
   for (const auto& model : harness.models) models.push_back(Record(model->info()));
+  const OracleSpec& spec = harness.oracle_spec;
+  const std::string oracle = spec.name == "topk" ? fmt::format("top{}", spec.top_k) : spec.name;
+  const float margin = harness.oracle->min_margin();
   // By way of text, so that the float 0.1 is not written as 0.10000000149.
-  return {{"min_margin", Json::parse(fmt::to_string(harness.oracle->min_margin()))},
+  return {{"min_margin", std::isfinite(margin) ? Json::parse(fmt::to_string(margin)) : Json()},
+          {"oracle", oracle},
           {"cpu", CpuFeatures()},
           {"models", models}};
 }
@@ -83,7 +88,8 @@ std::vector<std::string> Changes(const Json& then, const Json& now) {
     if (was == is) return;
     changes.push_back(fmt::format("{} changed from {} to {}", what, ToLine(was), ToLine(is)));
   };
-  compare("-min_margin", Field(then, "min_margin"), now["min_margin"]);
+  compare("the oracle", Field(then, "oracle"), now["oracle"]);
+  compare("the least margin", Field(then, "min_margin"), now["min_margin"]);
   compare("the CPU features", Field(then, "cpu"), now["cpu"]);
   const Json models = Field(then, "models");
   if (!models.is_array() || models.size() != now["models"].size()) {

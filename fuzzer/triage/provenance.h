@@ -8,7 +8,7 @@
 
 namespace dxp {
 
-// The fields `min_margin`, `cpu` and `models` of a line of findings.jsonl.
+// The fields `min_margin`, `oracle`, `cpu` and `models` of a line of findings.jsonl.
 Json Provenance(const Harness& harness);
 
 // Whether both name the same files with the same runtime options, in the same order.

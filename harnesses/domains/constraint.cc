@@ -10,31 +10,39 @@ namespace dxp {
 namespace {
 
 struct ConstraintType {
-  const char* name;
+  std::string name;
   bool images_only;
-  std::unique_ptr<Constraint> (*make)(const Space& space, std::optional<double> bound);
+  ConstraintFactory make;
 };
 
-constexpr std::array kTypes = {
-    ConstraintType{"linf", false, MakeLinf},
-    ConstraintType{"light", true, MakeLight},
-    ConstraintType{"occl", true, MakeOcclusion},
-    ConstraintType{"blackout", true, MakeBlackout},
-    ConstraintType{"natural", true, MakeNatural},
-};
+std::vector<ConstraintType>& Types() {
+  static std::vector<ConstraintType> types = {
+      {"linf", false, MakeLinf},      {"light", true, MakeLight},
+      {"occl", true, MakeOcclusion},  {"blackout", true, MakeBlackout},
+      {"natural", true, MakeNatural},
+  };
+  return types;
+}
 
 }  // namespace
 
+void RegisterConstraint(const std::string& name, ConstraintFactory make) {
+  if (std::ranges::count(Types(), name, &ConstraintType::name) > 0) {
+    throw std::invalid_argument("there is a constraint `" + name + "` already");
+  }
+  Types().push_back({name, false, std::move(make)});
+}
+
 std::vector<std::string> ConstraintNames() {
   std::vector<std::string> names;
-  std::ranges::transform(kTypes, std::back_inserter(names), &ConstraintType::name);
+  std::ranges::transform(Types(), std::back_inserter(names), &ConstraintType::name);
   return names;
 }
 
 std::unique_ptr<Constraint> MakeConstraint(const std::string& name, const Space& space,
                                            std::optional<double> bound) {
-  const auto* type = std::ranges::find(kTypes, name, &ConstraintType::name);
-  if (type == kTypes.end()) {
+  const auto type = std::ranges::find(Types(), name, &ConstraintType::name);
+  if (type == Types().end()) {
     throw InputError("there is no constraint `{}`. Use {}.", name,
                      fmt::join(ConstraintNames(), ", "));
   }

@@ -1,6 +1,7 @@
 // A kind of valid change, with its bound.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -41,6 +42,13 @@ std::unique_ptr<Constraint> MakeConstraint(const std::string& name, const Space&
                                            std::optional<double> bound);
 
 std::vector<std::string> ConstraintNames();
+
+using ConstraintFactory =
+    std::function<std::unique_ptr<Constraint>(const Space& space, std::optional<double> bound)>;
+
+// Adds a choice for -constraint on images and tensors, and a flag of that name for its bound. It
+// must come before the flags are parsed.
+void RegisterConstraint(const std::string& name, ConstraintFactory make);
 
 std::unique_ptr<Constraint> MakeLinf(const Space& space, std::optional<double> bound);
 std::unique_ptr<Constraint> MakeLight(const Space& space, std::optional<double> bound);

@@ -1,13 +1,14 @@
 #include "harnesses/domains/named_domain.h"
 
+#include "harnesses/domains/set/set_domain.h"
 #include "harnesses/domains/table/table_domain.h"
 #include "harnesses/models/input_fit.h"
 
 namespace dxp {
 
-std::vector<std::string> NamedConstraints() { return {"columns", "protected"}; }
+std::vector<std::string> NamedConstraints() { return {"columns", "protected", "add"}; }
 
-std::vector<std::string> NamedBounds() { return {"max_change", "max_total_change"}; }
+std::vector<std::string> NamedBounds() { return {"max_change", "max_total_change", "max_added"}; }
 
 void CheckWidth(const Consumer& consumer, const Space& space, const std::string& features) {
   if (consumer.Takes(space.kind, space.shape)) return;
@@ -18,8 +19,8 @@ void CheckWidth(const Consumer& consumer, const Space& space, const std::string&
 std::optional<NamedDomain> LoadNamedDomain(const HarnessSpec& spec, const SeedSources& sources,
                                            const Messages& messages) {
   if (IsTable(spec.input)) return LoadTableDomain(spec, sources, messages);
-  if (!spec.input.features.empty())
-    throw InputError("{} is no features file that this version reads.", spec.input.features);
+  if (spec.input.kind == "set" || !spec.input.features.empty())
+    return LoadSetDomain(spec, messages);
   for (const std::string& name : NamedConstraints()) {
     if (std::ranges::count(spec.constraints, name) > 0)
       throw InputError("the constraint `{}` needs -features=FILE.", name);

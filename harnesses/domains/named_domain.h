@@ -12,6 +12,8 @@ namespace dxp {
 struct NamedDomain {
   Space space;  // With its codec.
   std::vector<std::unique_ptr<Constraint>> constraints;
+  // Makes one more, for a constraint that learns from the seeds. May be empty.
+  std::function<std::unique_ptr<Constraint>(const std::vector<Sample>&)> constrain;
   // Applied to each model's preprocessing, for instance to standardise the columns.
   std::function<void(ModelSpec&)> prepare = [](ModelSpec&) {};
 };

@@ -33,6 +33,9 @@ class Region {
   // records it here; Locate and Contains then answer for the input that it was reopened from.
   virtual Origin OriginAt(const Point& /*point*/) const { return origin_; }
 
+  // For a set: the features whose slopes PullBack is given, in place of all.
+  virtual std::span<const int> support() const { return {}; }
+
   // The input at a point, clipped and rounded to what its file can hold.
   virtual void Render(const Point& point, Values& values) const = 0;
 

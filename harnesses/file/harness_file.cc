@@ -111,16 +111,28 @@ std::vector<std::string> ReadClasses(const TableReader& top, const Path& file) {
   return names;
 }
 
+OracleSpec ReadOracle(const TableReader& top) {
+  OracleSpec oracle{.tolerance = top.Number("tolerance")};
+  if (const auto choice = top.Choice("oracle", OracleNames())) oracle.name = OracleNames()[*choice];
+  if (oracle.tolerance && *oracle.tolerance <= 0) top.Fail("tolerance", "must be above 0");
+  const double k = top.Number("top_k").value_or(oracle.top_k);
+  if (k < 1 || k > INT_MAX || k != std::floor(k))
+    top.Fail("top_k", "must be a whole number above 0");
+  oracle.top_k = static_cast<int>(k);
+  return oracle;
+}
+
 void ReadInput(const TableReader& top, const Path& file, HarnessSpec& spec) {
   std::vector<std::string> bounds = ConstraintNames();
   std::ranges::copy(NamedBounds(), std::back_inserter(bounds));
   std::vector<std::string> keys = bounds;
-  keys.insert(keys.begin(), {"kind", "features", "size", "range", "constraint"});
+  keys.insert(keys.begin(), {"kind", "features", "addable", "size", "range", "constraint"});
   const std::optional<TableReader> table = top.Table("input", keys);
   if (!table) return;
   const std::vector<std::string> kinds = {"table", "set"};
   if (const auto kind = table->Choice("kind", kinds)) spec.input.kind = kinds[*kind];
   if (const auto features = table->Text("features")) spec.input.features = Beside(file, *features);
+  spec.input.addable = table->Texts("addable").value_or(spec.input.addable);
   spec.input.size = table->Size("size").value_or(Shape());
   if (const auto range = table->Numbers("range")) {
     if (range->size() != 2 || range->front() >= range->back()) {
@@ -155,11 +167,13 @@ HarnessSpec ReadHarness(const std::string& name) {
     throw InputError("{}:{}: not valid TOML. {}.", name, error.source().begin.line,
                      error.description());
   }
-  const TableReader top(table, name, {"version", "classes", "input", "defaults", "model"});
+  const TableReader top(
+      table, name,
+      {"version", "classes", "oracle", "tolerance", "top_k", "input", "defaults", "model"});
   if (top.Number("version").value_or(kVersion) != kVersion) {
     top.Fail("version", fmt::format("must be {}; a later one needs a later dxp-fuzz", kVersion));
   }
-  HarnessSpec spec{.class_names = ReadClasses(top, name)};
+  HarnessSpec spec{.class_names = ReadClasses(top, name), .oracle = ReadOracle(top)};
   ReadInput(top, name, spec);
   ReadModels(top, name, spec);
   return spec;

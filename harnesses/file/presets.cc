@@ -16,6 +16,18 @@ const std::map<std::string, const char*>& Presets() {
         [input]
         kind = "table"
       )"},
+      {"driving", R"(
+        oracle = "steering"
+        [input]
+        size = [100, 100]
+      )"},
+      {"drebin", R"(
+        classes = ["benign", "malicious"]
+        [input]
+        kind = "set"
+        addable = ["feature::*", "permission::*", "activity::*", "service_receiver::*",
+                   "provider::*", "intent::*"]
+      )"},
       {"imagenet", R"(
         [defaults]
         mean = [0.485, 0.456, 0.406]

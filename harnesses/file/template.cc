@@ -70,10 +70,17 @@ std::string ArrayLines(const HarnessSpec& spec) {
 std::string FeatureLines(const HarnessSpec& spec, const Path& folder) {
   const bool table = IsTable(spec.input);
   std::string text =
-      Line("kind", spec.input.kind, table ? "table" : "set", "Told from the features if left out.") +
+      Line("kind", spec.input.kind, table ? "table" : "set",
+           "Told from the features if left out.") +
       Line("features", std::filesystem::proximate(spec.input.features, folder).string(), "",
            "The names of the input's values, in the models' order.");
-  if (!table) return text;
+  if (!table) {
+    text += Line("addable", spec.input.addable, Json::array({"*"}),
+                 "Patterns of the names that may be added.");
+    if (!spec.bounds.contains("max_added"))
+      text += Line("max_added", false, 0, 20, "For each seed.");
+    return text;
+  }
   text += Line("constraint", spec.constraints, "columns", "Or \"protected\".");
   if (!spec.bounds.contains("max_change"))
     text += Line("max_change", false, 0, 2, "For each cell, in standard deviations.");
@@ -104,10 +111,11 @@ std::string ModelSection(const Inspection& model, const Path& folder) {
   text += Line("std", steps.std, colour ? Json{0.229, 0.224, 0.225} : Json(1), "Likewise.");
   text += Line("input", spec.input, model.declared.name, "The input that is fuzzed.");
   text += Line("output", spec.output, 0, "The name or index of the class scores.");
-  text += Line("output_kind", spec.output_kind != OutputKind::kAuto,
-               spec.output_kind == OutputKind::kLogits ? "logits" : "probabilities",
-               model.info && model.info->gives_probabilities ? "probabilities" : "logits",
-               "Told from the values if left out.");
+  text += Line(
+      "output_kind", spec.output_kind != OutputKind::kAuto,
+      spec.output_kind == OutputKind::kLogits ? "logits" : "probabilities",
+      model.info && model.info->outputs == OutputKind::kProbabilities ? "probabilities" : "logits",
+      "Told from the values if left out.");
   const bool layered = model.info && !model.info->layers.empty();
   text += Line("layers", spec.layers, Json::array({layered ? model.info->layers[0].name : "*"}),
                "Patterns of the layers that count; see -inspect=1.");
@@ -130,6 +138,13 @@ std::string HarnessTemplate(const HarnessSpec& spec, const std::vector<Inspectio
       "# Paths are relative to this file. Lines that start with # show what can be set.\n"
       "version = 1\n";
   text += Line("classes", spec.class_names, "classes.txt", "A file with a name a line, or a list.");
+  const OracleSpec& oracle = spec.oracle;
+  text += Line("oracle", oracle.name != OracleSpec().name, oracle.name, oracle.name,
+               "What is a finding; -help lists the choices.");
+  text += Line("tolerance", oracle.tolerance.has_value(), oracle.tolerance.value_or(0), 0.1,
+               "For oracles that compare outputs.");
+  text += Line("top_k", oracle.top_k != OracleSpec().top_k, oracle.top_k, oracle.top_k,
+               "For the oracle topk.");
   text += "\n[input]\n";
   const Path base = folder.empty() ? "." : folder;
   text += spec.input.features.empty() ? ArrayLines(spec) : FeatureLines(spec, base);

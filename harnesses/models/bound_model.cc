@@ -5,9 +5,10 @@
 
 #include <limits>
 
-#include "harnesses/models/chain/chain_engine.h"
+#include "harnesses/models/chain/choice.h"
 #include "harnesses/models/device.h"
 #include "harnesses/models/scores.h"
+#include "harnesses/models/set_engine.h"
 
 namespace dxp {
 namespace {
@@ -15,20 +16,21 @@ namespace {
 constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
 // Three different inputs, even if the user has only one seed.
-at::Tensor MakeProbes(const std::vector<Values>& given) {
-  constexpr size_t kProbes = 3;
-  std::vector<Values> probes;
-  for (size_t i = 0; i < kProbes; ++i) {
-    Values& probe = probes.emplace_back(given[i % given.size()]);
-    if (i >= given.size()) std::ranges::rotate(probe, probe.begin() + (i * probe.size() / 7));
+at::Tensor MakeProbes(const at::Tensor& given) {
+  constexpr int64_t kProbes = 3;
+  std::vector<at::Tensor> probes;
+  for (int64_t i = 0; i < kProbes; ++i) {
+    probes.push_back(i < given.size(0) ? given[i] : given[0].roll(-(i * given.size(1) / 7)));
   }
-  return Stack(std::vector<std::span<const float>>(probes.begin(), probes.end()));
+  return at::stack(probes);
 }
 
 }  // namespace
 
 BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const BindOptions& options)
-    : preprocessor_(spec, imported.port, options.space), runtime_(std::move(imported.runtime)) {
+    : preprocessor_(spec, imported.port, options.space),
+      runtime_(std::move(imported.runtime)),
+      set_width_(options.space.kind == InputKind::kSet ? options.space.size() : 0) {
   info_ = {.name = spec.name,
            .source = spec.source,
            .hash = imported.hash,
@@ -38,7 +40,8 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
            .port = preprocessor_.port(),
            .preprocessing = preprocessor_.steps(),
            .black_box_reason = imported.black_box_reason};
-  const at::Tensor probes = MakeProbes(options.probes);
+  const at::Tensor probes = MakeProbes(
+      Rows(std::vector<std::span<const float>>(options.probes.begin(), options.probes.end())));
   std::vector<at::Tensor> answers;
   try {
     for (const at::Tensor& probe : probes.split(1)) answers.push_back(RuntimeOutputs(probe));
@@ -48,10 +51,12 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
   }
   const at::Tensor expected = at::cat(answers);
   if (expected.numel() == 0) throw InputError("{} gives an empty output.", spec.path);
-  info_.gives_probabilities = spec.output_kind == OutputKind::kAuto
-                                  ? LookLikeProbabilities(expected)
-                                  : spec.output_kind == OutputKind::kProbabilities;
-  info_.classes = static_cast<int>(std::max<int64_t>(2, expected.size(1)));
+  info_.outputs = spec.output_kind;
+  if (info_.outputs == OutputKind::kAuto) {
+    info_.outputs =
+        LookLikeProbabilities(expected) ? OutputKind::kProbabilities : OutputKind::kLogits;
+  }
+  info_.classes = static_cast<int>(ToScores(expected, info_.outputs).size(1));
 
   if (imported.graph) {
     try {
@@ -67,14 +72,14 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
 void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
                        const at::Tensor& expected, const BindOptions& options) {
   graph_ = std::make_unique<GraphEngine>(std::move(graph), preprocessor_, probes, spec.layers,
-                                         info_.gives_probabilities, at::Device(options.device));
+                                         info_.outputs, at::Device(options.device));
   const Graph& lowered = graph_->graph();
   const std::span<const float> probe(probes.data_ptr<float>(), probes.size(1));
   const Trace trace = graph_->TraceOne(probe);
   const at::Tensor output = trace[lowered.output].toTensor().flatten();
   if (output.numel() != expected.size(1)) throw Unsupported("our graph gives another output shape");
   try {
-    graph_->Run({.inputs = {probe}, .objectives = {Objective{}}});
+    graph_->Run({.inputs = {probe}, .objectives = {FirstScore()}});
   } catch (const c10::Error& error) {
     throw Unsupported("its gradient cannot be computed: " + FirstLine(error.what()));
   }
@@ -96,26 +101,19 @@ void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& pro
   if (!spec.layers.empty() && info_.layers.empty()) {
     throw InputError("no layer of {} matches `layers`. -inspect=1 lists them.", spec.path);
   }
-  if (options.lane_kernels && options.device == "cpu") TryChain(probes);
+  if (set_width_ > 0) {
+    auto engine =
+        std::make_unique<SetEngine>(*graph_, spec, probes, info_, at::Device(options.device));
+    info_.cost -= engine->saving();
+    faster_ = std::move(engine);
+  } else if (options.lane_kernels && options.device == "cpu") {
+    faster_ = TryChain(*graph_, preprocessor_, probes);
+    info_.on_lane_kernels = faster_ != nullptr;
+  }
 }
 
-void BoundModel::TryChain(const at::Tensor& probes) {
-  Request request{.taps = Taps::kNeurons};
-  for (const at::Tensor& probe : probes.unbind())
-    request.inputs.emplace_back(probe.data_ptr<float>(), probe.numel());
-  std::optional<Chain> chain = PlanChain(*graph_, preprocessor_, request.inputs[0]);
-  if (!chain) return;
-  auto engine = std::make_unique<ChainEngine>(std::move(*chain));
-  const Response expected = graph_->Run(request);
-  const Response actual = engine->Run(request);
-  // Another order of summing can tip a rounding.
-  const double tolerance = graph_->graph().approximate ? 5e-2 : 1e-4;
-  for (Matrix Response::* field : {&Response::scores, &Response::neurons}) {
-    if (!Agree(at::tensor((expected.*field).data), at::tensor((actual.*field).data), tolerance))
-      return;
-  }
-  faster_ = std::move(engine);
-  info_.on_lane_kernels = true;
+at::Tensor BoundModel::Rows(std::span<const std::span<const float>> inputs) const {
+  return set_width_ > 0 ? Densify(inputs, set_width_) : Stack(inputs);
 }
 
 // Preprocessing is done in double precision, so that the model's input is correctly rounded, as
@@ -134,8 +132,7 @@ at::Tensor BoundModel::RuntimeOutputs(const at::Tensor& rows) const {
 Confirmation BoundModel::Confirm(std::span<const float> input) const {
   PrepareThread();
   try {
-    const at::Tensor scores =
-        ToScores(RuntimeOutputs(Stack({&input, 1})), info_.gives_probabilities);
+    const at::Tensor scores = ToScores(RuntimeOutputs(Rows({&input, 1})), info_.outputs);
     if (scores.size(1) != info_.classes) throw std::runtime_error("its output changed size");
     return {.scores = ToMatrix(scores, 1).data};
   } catch (const std::exception& error) {
@@ -146,8 +143,8 @@ Confirmation BoundModel::Confirm(std::span<const float> input) const {
 Matrix BoundModel::RuntimeScores(const Request& request) const {
   const size_t rows = request.inputs.size();
   try {
-    const at::Tensor outputs = RuntimeOutputs(Stack(request.inputs));
-    Matrix scores = ToMatrix(ToScores(outputs, info_.gives_probabilities), rows);
+    const at::Tensor outputs = RuntimeOutputs(Rows(request.inputs));
+    Matrix scores = ToMatrix(ToScores(outputs, info_.outputs), rows);
     if (scores.columns == info_.classes) return scores;
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the loop finds the row.
   }
@@ -165,7 +162,8 @@ Response BoundModel::Blank(const Request& request) const {
   std::ranges::fill(unknown.data, kNaN);
   Response response{{}, unknown, unknown, unknown, unknown};
   response.objectives.resize(request.objectives.size());
-  response.gradients = Matrix(request.objectives.size(), request.inputs[0].size());
+  response.gradients =
+      Matrix(request.objectives.size(), set_width_ > 0 ? set_width_ : request.inputs[0].size());
   return response;
 }
 
@@ -191,7 +189,9 @@ std::string BoundModel::FirstNonFinite(std::span<const float> input) const {
   if (!graph_) return "";
   PrepareThread();
   try {
-    return TraceNonFinite(graph_->graph(), graph_->TraceOne(input));
+    const at::Tensor row = Rows({&input, 1});
+    return TraceNonFinite(graph_->graph(), graph_->TraceOne({row.data_ptr<float>(),
+                                                             static_cast<size_t>(row.numel())}));
   } catch (const Unsupported&) {
     return "";
   }

@@ -22,7 +22,7 @@ class BoundModel : public Model {
  private:
   void Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
              const at::Tensor& expected, const BindOptions& options);
-  void TryChain(const at::Tensor& probes);
+  at::Tensor Rows(std::span<const std::span<const float>> inputs) const;
   at::Tensor RuntimeOutputs(const at::Tensor& rows) const;
   Matrix RuntimeScores(const Request& request) const;
   Response Blank(const Request& request) const;
@@ -30,6 +30,7 @@ class BoundModel : public Model {
   ModelInfo info_;
   Preprocessor preprocessor_;
   std::unique_ptr<Runtime> runtime_;
+  int64_t set_width_;  // 0 unless the inputs are sets.
   std::unique_ptr<GraphEngine> graph_;
   std::unique_ptr<Engine> faster_;  // Takes the place of `graph_` where it can.
 };

@@ -12,6 +12,11 @@ class Engine {
   virtual Response Run(const Request& request) const = 0;
 };
 
+inline float WeightedSum(const Objective& objective, std::span<const float> scores) {
+  return std::inner_product(objective.weights.begin(), objective.weights.end(), scores.begin(),
+                            0.0F);
+}
+
 // The class that a kLead objective is measured against on these scores.
 inline int RivalOf(const Objective& objective, std::span<const float> scores) {
   if (objective.rival >= 0) return objective.rival;

@@ -47,15 +47,24 @@ inline constexpr float kDriveLeak = 0.05F;
 // The quantity whose gradient a search wants.
 struct Objective {
   enum class Kind {
-    kLead,   // Score `index` minus score `rival`; a rival of -1 is the best other class.
-    kDrive,  // The drive of neuron `index`.
-    kPeak,   // The largest position of neuron `index`, before the activation.
+    kLead,      // Score `index` minus score `rival`; a rival of -1 is the best other class.
+    kDrive,     // The drive of neuron `index`.
+    kPeak,      // The largest position of neuron `index`, before the activation.
+    kWeighted,  // The sum of the first scores, each times its weight.
   };
 
   Kind kind = Kind::kLead;
   int index = 0;
   int rival = -1;
+  std::span<const float> weights;
+
+  bool of_scores() const { return kind == Kind::kLead || kind == Kind::kWeighted; }
 };
+
+inline Objective FirstScore() {
+  static constexpr float kOne = 1;
+  return {.kind = Objective::Kind::kWeighted, .weights = {&kOne, 1}};
+}
 
 enum class Taps {
   kNone,
@@ -68,6 +77,8 @@ struct Request {
   Taps taps = Taps::kNone;
   std::vector<Objective> objectives;  // None, or one for each input.
   bool graph_will_do = false;         // Spares the runtime, where our graph can give the scores.
+  // For sets: the features whose slopes are wanted, for each input. None means all.
+  std::vector<std::span<const int>> supports;
 };
 
 struct Response {
@@ -82,9 +93,15 @@ struct Response {
   Matrix peaks;
 
   std::vector<float> objectives;
-  Matrix gradients;  // With respect to the input; always finite.
+  Matrix gradients;                   // With respect to the input; always finite.
+  std::vector<Values> set_gradients;  // In its place for sets, at each input's support.
 
   Matrix graph_scores;  // Our graph's own scores, if it ran and `scores` are the runtime's.
+
+  Values TakeGradient(size_t row) {
+    if (!set_gradients.empty()) return std::move(set_gradients[row]);
+    return {gradients[row].begin(), gradients[row].end()};
+  }
 };
 
 // What the untouched model says about one input.
@@ -103,7 +120,7 @@ struct ModelInfo {
   Port port;                                   // With the shape that one input has.
   Preprocessing preprocessing;                 // With the scale and the layout settled.
   int classes = 0;
-  bool gives_probabilities = false;
+  OutputKind outputs = OutputKind::kLogits;
   std::vector<Layer> layers;
   int neurons = 0;
   std::string black_box_reason;  // Empty if the model has neurons and gradients.

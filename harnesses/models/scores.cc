@@ -29,7 +29,9 @@ bool LookLikeProbabilities(const at::Tensor& outputs) {
   return eight_bit ? sums.max().item<double>() < 1.2 : (sums - 1).abs().max().item<double>() < 0.02;
 }
 
-at::Tensor ToScores(const at::Tensor& outputs, bool probabilities) {
+at::Tensor ToScores(const at::Tensor& outputs, OutputKind kind) {
+  if (kind == OutputKind::kRaw) return outputs;
+  const bool probabilities = kind == OutputKind::kProbabilities;
   at::Tensor scores = outputs;
   if (outputs.size(1) == 1) {
     scores = at::cat({probabilities ? 1 - outputs : at::zeros_like(outputs), outputs}, 1);

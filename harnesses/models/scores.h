@@ -19,8 +19,8 @@ Matrix ToMatrix(const at::Tensor& tensor, int64_t rows);
 bool LookLikeProbabilities(const at::Tensor& outputs);
 
 // Turns outputs, a row for each input, into log-probabilities up to a constant. A single output
-// is taken as the second of two classes.
-at::Tensor ToScores(const at::Tensor& outputs, bool probabilities);
+// is taken as the second of two classes. Raw outputs stay as they are.
+at::Tensor ToScores(const at::Tensor& outputs, OutputKind kind);
 
 // Whether two tensors differ by at most `tolerance` times the larger of 1 and the first's
 // largest magnitude. NaNs match each other.

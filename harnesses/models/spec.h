@@ -31,7 +31,17 @@ struct FixedInput {
   Shape shape;  // Empty: the shape that the model declares.
 };
 
-enum class OutputKind { kAuto, kLogits, kProbabilities };
+enum class OutputKind {
+  kAuto,
+  kLogits,
+  kProbabilities,
+  kRaw,  // No classes: the scores are the outputs as they are.
+};
+
+inline const char* Describe(OutputKind kind) {
+  if (kind == OutputKind::kRaw) return "output(s)";
+  return kind == OutputKind::kProbabilities ? "probabilities" : "logits";
+}
 
 struct ModelSpec {
   std::string source;  // As typed: the path with its options.

@@ -20,8 +20,35 @@ int LabelOf(std::span<const float> scores) {
   return static_cast<int>(std::ranges::max_element(scores) - scores.begin());
 }
 
+std::vector<int> LabelsOf(const Matrix& scores) {
+  std::vector<int> labels(scores.rows());
+  for (size_t model = 0; model < labels.size(); ++model) labels[model] = LabelOf(scores[model]);
+  return labels;
+}
+
+Reference Oracle::Refer(const Matrix& scores) const {
+  if (reads() == Reads::kOutputs) return {};
+  const std::vector<int> labels = LabelsOf(scores);
+  return {std::ranges::max(labels, {}, [&](int label) {
+    return label == kNoLabel ? 0 : std::ranges::count(labels, label);
+  })};
+}
+
+Verdict Oracle::Judge(const Matrix& scores, const Reference& seed) const {
+  std::vector<int> labels = LabelsOf(scores);
+  if (std::ranges::count(labels, kNoLabel) == 0) return Compare(scores, seed);
+  if (reads() == Reads::kOutputs) {
+    for (int& label : labels) label = std::min(label, 0);
+  }
+  return {Verdict::Kind::kNan, labels, INFINITY};
+}
+
+Pressure Oracle::Press(const Matrix& scores, const Reference& seed) const {
+  return {(Judge(scores, seed).margin / min_margin()) - 1};
+}
+
 float LeadOf(std::span<const float> scores, int label) {
-  if (LabelOf(scores) == kNoLabel) return NAN;
+  if (LabelOf(scores) == kNoLabel || scores.size() < 2) return NAN;
   return scores[label] - scores[RivalOf({.index = label}, scores)];
 }
 

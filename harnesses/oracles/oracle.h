@@ -1,8 +1,10 @@
-// Decides from the models' scores on one input whether that input is a finding.
 #pragma once
 
+// Decides from the models' scores on one input whether that input is a finding.
+
+#include <functional>
 #include <memory>
-#include <span>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,10 +22,11 @@ struct Verdict {
     kNan,
     kError,
   };
-
   Kind kind = Kind::kAgreement;
-  std::vector<int> labels;  // One for each model.
-  float margin = 0;         // Infinite for kNan and kError.
+  // One for each model; with the seed's label they make the bucket. Where there are no classes,
+  // they are small numbers that sort findings into kinds.
+  std::vector<int> labels;
+  float margin = 0;  // Infinite for kNan and kError.
 
   bool is_finding() const { return kind != Kind::kAgreement && kind != Kind::kTie; }
 };
@@ -31,24 +34,74 @@ struct Verdict {
 // As findings.jsonl spells it.
 std::string ToString(Verdict::Kind kind);
 
-// Immutable, so it may be used from several threads.
-class Oracle {
- public:
-  virtual ~Oracle() = default;
-
-  // `scores` has a row for each model.
-  virtual Verdict Judge(const Matrix& scores) const = 0;
-
-  virtual float min_margin() const = 0;
+// What the models say about an untouched seed, as far as the oracle wants to remember it.
+struct Reference {
+  int label = 0;
+  std::vector<float> outputs;
 };
 
-// Two models disagree if each prefers its own label to the other's by `min_margin`.
-std::unique_ptr<Oracle> MakeTopOneOracle(float min_margin);
+// What guides a search toward a finding.
+struct Pressure {
+  float nearness = 0;  // 0 where findings begin, and below that before; about -1 is near.
+  Matrix slopes;       // Which way each model's scores should move. Empty if that is not known.
+};
+
+// Immutable, so it may be used from several threads. `scores` has a row for each model.
+class Oracle {
+ public:
+  enum class Reads {
+    kLabels,   // Log-probabilities; findings lie where a model gives up the seed's label.
+    kClasses,  // Log-probabilities.
+    kOutputs,  // The outputs as they are.
+  };
+
+  virtual ~Oracle() = default;
+
+  virtual Reads reads() const = 0;
+
+  // What is a finding, in words.
+  virtual std::string Describe() const = 0;
+
+  // The margin that a finding needs.
+  virtual float min_margin() const = 0;
+
+  // By default, the label that most models give, or 0 if there are no classes.
+  virtual Reference Refer(const Matrix& scores) const;
+
+  // NaN or Inf in any score is a finding under every oracle.
+  Verdict Judge(const Matrix& scores, const Reference& seed) const;
+  Verdict JudgeSeed(const Matrix& scores) const { return Judge(scores, Refer(scores)); }
+
+  // The scores are finite. By default, it comes from the margin alone.
+  virtual Pressure Press(const Matrix& scores, const Reference& seed) const;
+
+ protected:
+  // The scores are finite.
+  virtual Verdict Compare(const Matrix& scores, const Reference& seed) const = 0;
+};
+
+struct OracleSpec {
+  std::string name = "top1";
+  float min_margin = 0.1F;
+  std::optional<double> tolerance;
+  int top_k = 5;
+};
+
+using OracleFactory = std::function<std::unique_ptr<Oracle>(const OracleSpec&)>;
+
+// Adds a choice for -oracle. It must come before the flags are parsed.
+void RegisterOracle(const std::string& name, OracleFactory make);
+std::vector<std::string> OracleNames();
+
+// The name is one of OracleNames.
+std::unique_ptr<Oracle> MakeOracle(const OracleSpec& spec);
 
 // The first of the largest scores, or kNoLabel if any is not finite.
 int LabelOf(std::span<const float> scores);
+std::vector<int> LabelsOf(const Matrix& scores);
 
-// By how much `label` leads the best other class; negative if it trails. NaN if there is no label.
+// By how much `label` leads the best other class; negative if it trails. NaN if there is no label,
+// or no other class.
 float LeadOf(std::span<const float> scores, int label);
 
 }  // namespace dxp

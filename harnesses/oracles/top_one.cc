@@ -1,22 +1,35 @@
-#include <cmath>
+// Two models disagree if each prefers its own label to the other's by the margin.
 
-#include "harnesses/oracles/oracle.h"
+#include "harnesses/oracles/built_in.h"
 
 namespace dxp {
 namespace {
 
-class TopOneOracle : public Oracle {
+class TopOne : public Oracle {
  public:
-  explicit TopOneOracle(float min_margin) : min_margin_(min_margin) {}
+  explicit TopOne(float min_margin) : min_margin_(min_margin) {}
 
-  Verdict Judge(const Matrix& scores) const override {
-    Verdict verdict;
+  Reads reads() const override { return Reads::kLabels; }
+  std::string Describe() const override {
+    return fmt::format("two models give different labels, each by a margin of {}", min_margin_);
+  }
+  float min_margin() const override { return min_margin_; }
+
+  // Below 0 while all models keep the label or all have lost it.
+  Pressure Press(const Matrix& scores, const Reference& seed) const override {
+    float least = INFINITY;
+    float most = -INFINITY;
     for (size_t model = 0; model < scores.rows(); ++model) {
-      verdict.labels.push_back(LabelOf(scores[model]));
+      const float lead = LeadOf(scores[model], seed.label);
+      least = std::min(least, lead);
+      most = std::max(most, lead);
     }
-    if (std::ranges::count(verdict.labels, kNoLabel) > 0) {
-      return {Verdict::Kind::kNan, verdict.labels, INFINITY};
-    }
+    return {std::min(most, -least)};
+  }
+
+ private:
+  Verdict Compare(const Matrix& scores, const Reference& /*seed*/) const override {
+    Verdict verdict{.labels = LabelsOf(scores)};
     for (size_t first = 0; first < scores.rows(); ++first) {
       for (size_t second = 0; second < first; ++second) {
         const int a = verdict.labels[first];
@@ -27,23 +40,17 @@ class TopOneOracle : public Oracle {
                                                            scores[second][b] - scores[second][a]));
       }
     }
-    // Equal scores are a tie even if the least margin is 0.
-    if (verdict.margin > 0 && verdict.margin >= min_margin_) {
-      verdict.kind = Verdict::Kind::kDisagreement;
-    }
+    if (Reaches(verdict.margin, min_margin_)) verdict.kind = Verdict::Kind::kDisagreement;
     return verdict;
   }
 
-  float min_margin() const override { return min_margin_; }
-
- private:
   float min_margin_;
 };
 
 }  // namespace
 
-std::unique_ptr<Oracle> MakeTopOneOracle(float min_margin) {
-  return std::make_unique<TopOneOracle>(min_margin);
+std::unique_ptr<Oracle> MakeTopOne(const OracleSpec& spec) {
+  return std::make_unique<TopOne>(spec.min_margin);
 }
 
 }  // namespace dxp

@@ -47,7 +47,7 @@ def test_seeds_and_models_alone_find_a_fault_beyond_a_neurons_range(rank):
     neuron = np.argsort(-tops)[rank]
     limits = np.where(np.arange(len(tops)) == neuron, 1.15 * tops, 1e9)
     twin = networks.nan_above(ORIGINAL, "twin.onnx", UNITS, limits)
-    run = fuzz_digits(models=[ORIGINAL, twin], runs=60000, max_findings=1)
+    run = fuzz_digits(models=[ORIGINAL, twin], linf=32, runs=30000, max_findings=1)
     [finding] = read_log()
     assert (run.code, finding["kind"], finding["node"]) == (77, "nan", "root")
     assert finding["bucket"].endswith(",nan:root")

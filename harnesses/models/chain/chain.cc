@@ -146,7 +146,7 @@ std::optional<Chain> PlanChain(const GraphEngine& engine, const Preprocessor& pr
                                std::span<const float> probe) {
   const Graph& graph = engine.graph();
   if (!preprocessor.steps().resize.empty() || preprocessor.port().type != "float32" ||
-      engine.scores_are_probabilities() || std::ssize(probe) > kMostValues) {
+      engine.scores_kind() == OutputKind::kProbabilities || std::ssize(probe) > kMostValues) {
     return std::nullopt;
   }
   const Trace trace = engine.TraceOne(probe);
@@ -173,7 +173,8 @@ std::optional<Chain> PlanChain(const GraphEngine& engine, const Preprocessor& pr
     in = out;
   }
   chain.scores = buffers.at(engine.scores());
-  if (chain.buffers[chain.scores].size() < 2) return std::nullopt;
+  if (chain.buffers[chain.scores].size() < 2 && engine.outputs() != OutputKind::kRaw)
+    return std::nullopt;
   for (const TappedLayer& tapped : engine.layers()) {
     const Chain::Taps taps{tapped.layer, buffers.at(tapped.before.value),
                            buffers.at(tapped.after.value)};

@@ -73,14 +73,19 @@ const Chain::Taps& ChainEngine::LayerOf(int neuron) const {
 }
 
 size_t ChainEngine::DeepestBuffer(const Objective& objective) const {
-  return objective.kind == Objective::Kind::kLead ? chain_.scores : LayerOf(objective.index).after;
+  return objective.of_scores() ? chain_.scores : LayerOf(objective.index).after;
 }
 
 float ChainEngine::Inject(Pass& pass, size_t buffer, size_t lane, const Objective& objective,
                           std::span<const float> scores) const {
   float* slopes = pass.slopes(buffer) + lane;
+  if (objective.of_scores() && buffer != chain_.scores) return 0;
+  if (objective.kind == Objective::Kind::kWeighted) {
+    for (size_t i = 0; i < objective.weights.size(); ++i)
+      slopes[i * lanes_] += objective.weights[i];
+    return WeightedSum(objective, scores);
+  }
   if (objective.kind == Objective::Kind::kLead) {
-    if (buffer != chain_.scores) return 0;
     const int rival = RivalOf(objective, scores);
     slopes[objective.index * lanes_] += 1;
     slopes[rival * lanes_] -= 1;

@@ -26,13 +26,14 @@ void Append(Matrix& all, const Matrix& more) {
 }  // namespace
 
 GraphEngine::GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tensor& probes,
-                         const std::vector<std::string>& layer_patterns, bool probabilities,
+                         const std::vector<std::string>& layer_patterns, OutputKind outputs,
                          at::Device device)
     : graph_(std::move(graph)),
       preprocessor_(std::move(preprocessor)),
       device_(device),
       scores_(graph_.output),
-      probabilities_(probabilities) {
+      outputs_(outputs),
+      scores_kind_(outputs) {
   const at::NoGradGuard no_gradients;
   Simplify(graph_);
   MoveWeights(graph_, device);
@@ -43,11 +44,11 @@ GraphEngine::GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tenso
 
   // Logits keep their gradient where a probability has rounded to 0 or 1.
   const Node* softmax = FinalSoftmax(graph_);
-  if (softmax != nullptr && probabilities) {
+  if (softmax != nullptr && outputs == OutputKind::kProbabilities) {
     const at::Tensor logits = trace[softmax->inputs[0]].toTensor().flatten();
     if (Agree(trace[graph_.output].toTensor().flatten(), logits.softmax(0), 1e-2)) {
       scores_ = softmax->inputs[0];
-      probabilities_ = false;
+      scores_kind_ = OutputKind::kLogits;
     }
   }
 }
@@ -88,8 +89,7 @@ Response GraphEngine::RunBatch(const Request& request) const {
   }
   const Trace trace =
       RunFor(graph_, wanted, preprocessor_(rows), batching_ == Batching::kWidened ? batch : 1);
-  const at::Tensor scores =
-      ToScores(trace[scores_].toTensor().reshape({batch, -1}), probabilities_);
+  const at::Tensor scores = ToScores(trace[scores_].toTensor().reshape({batch, -1}), scores_kind_);
 
   Response response;
   response.scores = ToMatrix(scores, std::ssize(request.inputs));
@@ -150,7 +150,7 @@ void GraphEngine::Differentiate(const Trace& trace, const at::Tensor& rows,
   for (size_t row = 0; row < request.objectives.size(); ++row) {
     const Objective& objective = request.objectives[row];
     const bool lead = objective.kind == Objective::Kind::kLead;
-    const TappedLayer* layer = lead ? nullptr : &LayerOf(objective.index);
+    const TappedLayer* layer = objective.of_scores() ? nullptr : &LayerOf(objective.index);
     Source& source = sources[{objective.kind, layer}];
     if (!source.values.defined()) {
       source.values = read(objective.kind, layer);
@@ -158,6 +158,11 @@ void GraphEngine::Differentiate(const Trace& trace, const at::Tensor& rows,
       source.weights = at::zeros(source.values.sizes(), at::kFloat);
     }
     float* weights = source.weights.data_ptr<float>() + (row * source.host.columns);
+    if (objective.kind == Objective::Kind::kWeighted) {
+      std::ranges::copy(objective.weights, weights);
+      response.objectives.push_back(WeightedSum(objective, source.host[row]));
+      continue;
+    }
     const int index = objective.index - (lead ? 0 : layer->layer.first);
     weights[index] = 1;
     float value = source.host[row][index];

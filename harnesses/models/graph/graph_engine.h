@@ -14,7 +14,7 @@ class GraphEngine : public Engine {
  public:
   // `probes` holds several different inputs, one a row. Throws Unsupported if the graph fails.
   GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tensor& probes,
-              const std::vector<std::string>& layer_patterns, bool probabilities,
+              const std::vector<std::string>& layer_patterns, OutputKind outputs,
               at::Device device);
 
   Response Run(const Request& request) const override;
@@ -28,7 +28,8 @@ class GraphEngine : public Engine {
 
   // The value that scores are read from: the logits of a final softmax, else the output.
   ValueId scores() const { return scores_; }
-  bool scores_are_probabilities() const { return probabilities_; }
+  OutputKind scores_kind() const { return scores_kind_; }
+  OutputKind outputs() const { return outputs_; }
 
  private:
   Response RunBatch(const Request& request) const;
@@ -44,7 +45,8 @@ class GraphEngine : public Engine {
   std::vector<TappedLayer> layers_;
   Batching batching_ = Batching::kOneByOne;
   ValueId scores_ = kNoValue;
-  bool probabilities_ = false;
+  OutputKind outputs_;
+  OutputKind scores_kind_;
 };
 
 }  // namespace dxp

@@ -1,0 +1,133 @@
+#include "harnesses/domains/set/set_codec.h"
+
+#include <mutex>
+#include <set>
+
+#include "corpus/hash.h"
+#include "corpus/json.h"
+#include "corpus/text.h"
+
+namespace dxp {
+namespace {
+
+constexpr int kVersion = 1;
+constexpr std::string_view kMark = "#dxp ";
+
+using Names = std::set<std::string>;
+
+class SetCodec : public Codec {
+ public:
+  SetCodec(std::shared_ptr<const Vocabulary> vocabulary, Messages messages)
+      : vocabulary_(std::move(vocabulary)), messages_(std::move(messages)) {}
+
+  std::vector<Record> Decode(std::string_view bytes, const Path& file, const std::string& name,
+                             size_t /*most*/) const override {
+    Names names;
+    std::string origin;
+    for (ListedName& listed : ReadList(bytes, file)) {
+      if (listed.name.starts_with(kMark)) {
+        origin = listed.name.substr(kMark.size());
+      } else {
+        names.insert(std::move(listed.name));
+      }
+    }
+    Values values = ValuesOf(names);
+    if (!origin.empty())
+      return {{{std::move(values), ReadOrigin(origin, std::move(names), file)}, true}};
+    const std::string list = vocabulary_->file();
+    if (values.empty())
+      throw InputError("{} holds none of the feature names in {}.", file.string(), list);
+    if (values.size() < names.size()) {
+      std::call_once(told_, [&] {
+        const auto unknown =
+            std::ranges::find_if(names, [&](const auto& one) { return !vocabulary_->Find(one); });
+        messages_.warning(
+            fmt::format("the models do not see names that {} lacks, such as `{}` in {}.", list,
+                        *unknown, file.string()));
+      });
+    }
+    return {{{std::move(values), {RootOf(names, name)}}}};
+  }
+
+  std::string Encode(const Input& input) const override {
+    const Origin& origin = input.origin;
+    const std::vector<std::string> added = Added(input);
+    std::string text = origin.root->text;
+    for (const std::string& name : added) text += name + '\n';
+    const Json record = {{"version", kVersion},
+                         {"root", origin.root->name},
+                         {"root_hash", Hex(origin.root->hash)},
+                         {"constraint", origin.rule.constraint},
+                         {"bounds", origin.rule.bounds},
+                         {"added", added}};
+    return fmt::format("{}{}{}\n", text, kMark, ToLine(record));
+  }
+
+  std::string extension() const override { return ".txt"; }
+
+  std::vector<std::string> Changes(const Input& input) const override {
+    std::vector<std::string> changes = Added(input);
+    for (std::string& change : changes) change += ": 0 → 1";
+    return changes;
+  }
+
+ private:
+  Values ValuesOf(const Names& names) const {
+    Values values;
+    for (const std::string& name : names) {
+      if (const std::optional<int> feature = vocabulary_->Find(name)) values.push_back(*feature);
+    }
+    std::ranges::sort(values);
+    return values;
+  }
+
+  // Its hash is that of its sorted names, so it is the same under any vocabulary.
+  RootPtr RootOf(const Names& names, std::string name) const {
+    std::string text = fmt::format("{}\n", fmt::join(names, "\n"));
+    return std::make_shared<Root>(Root{ValuesOf(names), std::move(name), Hash(text), text});
+  }
+
+  std::vector<std::string> Added(const Input& input) const {
+    std::vector<std::string> names;
+    for (const float feature : input.values) {
+      if (!std::ranges::binary_search(input.origin.root->values, feature))
+        names.push_back((*vocabulary_)[feature]);
+    }
+    return names;
+  }
+
+  Origin ReadOrigin(const std::string& text, Names names, const Path& file) const {
+    try {
+      const Json record = Json::parse(text);
+      if (record.at("version") != kVersion) {
+        throw InputError("{} has an origin record of version {}. Use a later dxp-fuzz.",
+                         file.string(), ToLine(record["version"]));
+      }
+      Rule rule{record.at("constraint"), record.at("bounds")};
+      for (const std::string name : record.at("added")) {
+        const std::optional<int> feature = vocabulary_->Find(name);
+        if (names.erase(name) > 0 && feature) rule.parameters.push_back(*feature);
+      }
+      RootPtr root = RootOf(names, record.at("root"));
+      if (record.at("root_hash") == Hex(root->hash)) return {std::move(root), std::move(rule)};
+      throw InputError(
+          "{} was edited, and no longer fits its origin. Remove its #dxp line to use it as a seed.",
+          file.string());
+    } catch (const Json::exception&) {
+      throw InputError("{} has a damaged origin record.", file.string());
+    }
+  }
+
+  std::shared_ptr<const Vocabulary> vocabulary_;
+  Messages messages_;
+  mutable std::once_flag told_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Codec> MakeSetCodec(std::shared_ptr<const Vocabulary> vocabulary,
+                                          Messages messages) {
+  return std::make_shared<SetCodec>(std::move(vocabulary), std::move(messages));
+}
+
+}  // namespace dxp

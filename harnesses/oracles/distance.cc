@@ -1,0 +1,115 @@
+// Two models disagree if their whole outputs, such as embeddings or masks, lie further apart than
+// the tolerance. The margin is that distance. A model's label is the first model that it is near.
+
+#include "harnesses/oracles/built_in.h"
+
+namespace dxp {
+namespace {
+
+// The dot products of two outputs a and b. Both distances and their slopes follow from these.
+struct Products {
+  double aa = 0;
+  double bb = 0;
+  double ab = 0;
+  double apart = 0;  // Of a - b with itself.
+};
+
+// A distance, and its slope by a as `by_a * a + by_b * b`.
+struct Measured {
+  double distance = 0;
+  double by_a = 0;
+  double by_b = 0;
+};
+
+// One minus the cosine. Zero has no direction, and is at right angles to all but itself.
+Measured Cosine(const Products& dots) {
+  const double lengths = std::sqrt(dots.aa * dots.bb);
+  if (lengths == 0) return {dots.apart > 0 ? 1.0 : 0.0};
+  return {std::max(0.0, 1 - (dots.ab / lengths)), dots.ab / lengths / dots.aa, -1 / lengths};
+}
+
+// The length of the difference, over the root mean square of the two lengths.
+Measured RelativeError(const Products& dots) {
+  if (dots.apart == 0) return {};
+  const double mean = (dots.aa + dots.bb) / 2;
+  const double error = std::sqrt(dots.apart / mean);
+  return {error, error * ((1 / dots.apart) - (0.5 / mean)), -error / dots.apart};
+}
+
+class Distance : public Oracle {
+ public:
+  Distance(std::string name, Measured (*measure)(const Products&), float tolerance)
+      : name_(std::move(name)), measure_(measure), tolerance_(tolerance) {}
+
+  Reads reads() const override { return Reads::kOutputs; }
+  std::string Describe() const override {
+    return fmt::format("the {} of two outputs is above {}", name_, tolerance_);
+  }
+  float min_margin() const override { return tolerance_; }
+
+  Pressure Press(const Matrix& scores, const Reference& /*seed*/) const override {
+    Pressure pressure{-1, Matrix(scores.rows(), scores.columns)};
+    const auto [first, second] = Furthest(scores);
+    for (const auto& [a, b] : {std::pair(first, second), {second, first}}) {
+      const Measured measured = Measure(scores, a, b);
+      pressure.nearness = (measured.distance / tolerance_) - 1;
+      for (size_t i = 0; i < scores.columns; ++i) {
+        pressure.slopes[a][i] = (measured.by_a * scores[a][i]) + (measured.by_b * scores[b][i]);
+      }
+    }
+    return pressure;
+  }
+
+ private:
+  Measured Measure(const Matrix& scores, size_t first, size_t second) const {
+    Products dots;
+    for (size_t i = 0; i < scores.columns; ++i) {
+      const double a = scores[first][i];
+      const double b = scores[second][i];
+      dots = {dots.aa + (a * a), dots.bb + (b * b), dots.ab + (a * b),
+              dots.apart + ((a - b) * (a - b))};
+    }
+    return measure_(dots);
+  }
+
+  std::pair<size_t, size_t> Furthest(const Matrix& scores) const {
+    std::pair<size_t, size_t> furthest;
+    double largest = 0;
+    for (size_t first = 0; first < scores.rows(); ++first) {
+      for (size_t second = 0; second < first; ++second) {
+        const double distance = Measure(scores, first, second).distance;
+        if (distance > largest) furthest = {first, second};
+        largest = std::max(largest, distance);
+      }
+    }
+    return furthest;
+  }
+
+  Verdict Compare(const Matrix& scores, const Reference& /*seed*/) const override {
+    const auto [first, second] = Furthest(scores);
+    Verdict verdict{.margin = static_cast<float>(Measure(scores, first, second).distance)};
+    if (verdict.margin > tolerance_) verdict.kind = Verdict::Kind::kDisagreement;
+    for (size_t model = 0; model < scores.rows(); ++model) {
+      int near = 0;
+      while (near < model && Measure(scores, model, near).distance > tolerance_) ++near;
+      verdict.labels.push_back(near);
+    }
+    return verdict;
+  }
+
+  std::string name_;
+  Measured (*measure_)(const Products&);
+  float tolerance_;
+};
+
+}  // namespace
+
+std::unique_ptr<Oracle> MakeCosine(const OracleSpec& spec) {
+  return std::make_unique<Distance>("cosine distance", Cosine, spec.tolerance.value_or(0.05));
+}
+
+std::unique_ptr<Oracle> MakeRelativeError(const OracleSpec& spec) {
+  return std::make_unique<Distance>("relative error", RelativeError, spec.tolerance.value_or(0.1));
+}
+
+}  // namespace dxp
