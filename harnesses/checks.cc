@@ -42,7 +42,8 @@ float Distance(const std::vector<float>& left, const std::vector<float>& right) 
   return largest;
 }
 
-void CheckModel(const Model& model, const std::vector<Values>& inputs, const Messages& messages) {
+void CheckModel(const Model& model, const std::vector<Values>& inputs, bool must_vary,
+                const Messages& messages) {
   const ModelInfo& info = model.info();
   std::vector<float> first;
   bool varies = false;
@@ -57,7 +58,7 @@ void CheckModel(const Model& model, const std::vector<Values>& inputs, const Mes
     if (first.empty()) first = scores;
     varies = varies || Distance(first, scores) > 0;
   }
-  if (!varies) {
+  if (must_vary && !varies) {
     throw InputError(
         "{} ignores its input: seeds and noise all get the same {}. It is given {}; check -scale, "
         "and `input` and `output` in a harness file.",
@@ -103,8 +104,11 @@ void CheckModels(const Harness& harness, std::vector<Values> inputs, const Messa
         "every value of the seeds is {}, so their range is unknown. Set -range=LOW,HIGH.",
         space.low);
   }
+  // A fair model gives one row the same scores whatever its protected columns hold.
+  const bool must_vary =
+      space.kind != InputKind::kTable || std::ranges::count(inputs, inputs[0]) < std::ssize(inputs);
   inputs.push_back(Noise(harness, inputs[0]));
-  for (const auto& model : harness.models) CheckModel(*model, inputs, messages);
+  for (const auto& model : harness.models) CheckModel(*model, inputs, must_vary, messages);
 }
 
 std::string DiagnoseDisagreement(const Harness& harness, const std::vector<RootPtr>& roots) {

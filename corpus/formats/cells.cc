@@ -13,10 +13,14 @@ namespace dxp {
 namespace {
 
 using Words = std::array<std::string_view, 2>;
-constexpr std::array kTruths = {Words{"false", "true"},      Words{"no", "yes"},
-                                Words{"f", "t"},             Words{"n", "y"},
-                                Words{"falsch", "wahr"},     Words{"faux", "vrai"},
-                                Words{"falso", "verdadero"}, Words{"onwaar", "waar"}};
+constexpr std::array kTruths = {Words{"false", "true"},
+                                Words{"no", "yes"},
+                                Words{"f", "t"},
+                                Words{"n", "y"},
+                                Words{"falsch", "wahr"},
+                                Words{"faux", "vrai"},
+                                Words{"falso", "verdadero"},
+                                Words{"onwaar", "waar"}};
 
 const Words* FindTruth(const std::string& lower) {
   const auto* words = std::ranges::find_if(
@@ -69,6 +73,13 @@ std::optional<std::string> ReadWith(std::string_view cell, char mark) {
   return ParseExact(plain) ? std::optional(plain) : std::nullopt;
 }
 
+char Other(char mark) { return mark == '.' ? ',' : '.'; }
+
+bool IsWhole(const std::string& plain) {
+  const Exact number = *ParseExact(plain);
+  return number == std::floor(number);
+}
+
 }  // namespace
 
 std::optional<Exact> ParseExact(std::string_view text) {
@@ -98,38 +109,47 @@ bool IsMissing(std::string_view text) {
   return std::ranges::count(kMarks, Lower(text)) > 0;
 }
 
-Notation::Notation(CsvReader rows, const std::vector<size_t>& places)
-    : semicolons_(rows.delimiter() == ';') {
-  for (Cells cells; mark_ == 0 && rows.Next(cells);) {
+Notation::Notation(CsvReader rows, const std::vector<size_t>& places,
+                   const std::vector<size_t>& whole)
+    : usual_(rows.delimiter() == ';' ? ',' : '.') {
+  bool grouped = false;
+  for (Cells cells; !mixed_ && rows.Next(cells);) {
     for (const size_t place : places) {
-      if (place >= cells.size() || cells[place].find_first_of(".,") == std::string::npos) continue;
-      const bool point = ReadWith(Bare(cells[place]), '.').has_value();
-      if (point == ReadWith(Bare(cells[place]), ',').has_value()) continue;
-      mark_ = point ? '.' : ',';
-      break;
+      // Once a mark is known, only the other one can bring news.
+      const char* news = mark_ == 0 ? ".," : mark_ == '.' ? "," : ".";
+      if (place >= cells.size() || cells[place].find_first_of(news) == std::string::npos) continue;
+      const std::optional<std::string> usual = ReadWith(Bare(cells[place]), usual_);
+      const std::optional<std::string> other = ReadWith(Bare(cells[place]), Other(usual_));
+      if (usual && other) {
+        grouped = grouped || (std::ranges::count(whole, place) > 0 && !IsWhole(*other));
+      } else if (usual || other) {
+        const char mark = usual ? usual_ : Other(usual_);
+        mixed_ = mixed_ || mark_ == Other(mark);
+        mark_ = mark;
+      }
     }
   }
+  if (mark_ == 0 && grouped) mark_ = usual_;
 }
 
 std::optional<std::string> Notation::Plain(std::string_view cell) const {
-  if (mark_ != 0) return ReadWith(cell, mark_);
-  // Where a point groups thousands, spreadsheets put semicolons between cells.
-  const bool ambiguous = cell.find_first_of(semicolons_ ? ".," : ",") != std::string_view::npos;
-  return ambiguous ? std::nullopt : ReadWith(cell, '.');
+  if (mark_ != 0 && !mixed_) return ReadWith(cell, mark_);
+  std::optional<std::string> point = ReadWith(cell, '.');
+  if (cell.find_first_of(!mixed_ && usual_ == '.' ? "," : ".,") == std::string_view::npos)
+    return point;
+  std::optional<std::string> comma = ReadWith(cell, ',');
+  if (point && comma) return std::nullopt;
+  return point ? std::move(point) : std::move(comma);
 }
 
-std::string Notation::Complaint(std::string_view cell) const {
+std::string Notation::Complaint(std::string_view cell) {
   const std::optional<std::string> point = ReadWith(cell, '.');
   const std::optional<std::string> comma = ReadWith(cell, ',');
-  if (point && comma) {
-    return fmt::format(
-        "may be {} or {}. Save the file with commas between cells, decimal points and no "
-        "thousands separators",
-        *point, *comma);
-  }
-  if (!point && !comma) return "is not a number";
-  return fmt::format("does not suit the decimal {} of the file's other numbers",
-                     mark_ == '.' ? "point" : "comma");
+  if (!point || !comma) return "is not a number";
+  return fmt::format(
+      "may be {} or {}. Save the file with commas between cells, decimal points and no thousands "
+      "separators",
+      *point, *comma);
 }
 
 }  // namespace dxp

@@ -22,22 +22,24 @@ std::string SpellTruth(bool truth, std::string_view like);
 // Nothing, "?", "NA" and the like.
 bool IsMissing(std::string_view text);
 
-// How one file writes numbers. "1,234" alone could be either of two, so the first cell that can be
-// read in only one way decides for the file.
+// How one file writes numbers. "1,234" alone could be either of two, so the cells that can be
+// read in only one way decide for the file, if they agree.
 class Notation {
  public:
-  // Looks at the cells at `places` in the rows that are left.
-  Notation(CsvReader rows, const std::vector<size_t>& places);
+  // Looks at the cells at `places` in the rows that are left. Those at `whole` have no fractions.
+  Notation(CsvReader rows, const std::vector<size_t>& places,
+           const std::vector<size_t>& whole = {});
 
   // A number as ParseExact takes it, with all its digits.
   std::optional<std::string> Plain(std::string_view cell) const;
 
   // Why Plain gave nothing, to follow the cell in a message.
-  std::string Complaint(std::string_view cell) const;
+  static std::string Complaint(std::string_view cell);
 
  private:
   char mark_ = 0;  // The decimal mark, if it is known.
-  bool semicolons_;
+  char usual_;     // Spreadsheets put semicolons between cells where it is a comma.
+  bool mixed_ = false;
 };
 
 }  // namespace dxp

@@ -11,7 +11,8 @@ namespace {
 bool IsFile(const Path& path) {
   std::error_code unknown;
   if (std::filesystem::exists(path, unknown)) return !std::filesystem::is_directory(path, unknown);
-  constexpr std::string_view kExtensions[] = {".png", ".jpg", ".jpeg", ".npy", ".npz", ".gz", ".csv", ".tsv"};
+  constexpr std::string_view kExtensions[] = {".png", ".jpg", ".jpeg", ".npy",
+                                              ".npz", ".gz",  ".csv",  ".tsv"};
   return path.filename().string().starts_with("crash-") ||
          std::ranges::count(kExtensions, Lower(path.extension().string())) > 0;
 }

@@ -70,7 +70,8 @@ std::string ArrayLines(const HarnessSpec& spec) {
 std::string FeatureLines(const HarnessSpec& spec, const Path& folder) {
   const bool table = IsTable(spec.input);
   std::string text =
-      Line("kind", spec.input.kind, table ? "table" : "set", "Told from the features if left out.") +
+      Line("kind", spec.input.kind, table ? "table" : "set",
+           "Told from the features if left out.") +
       Line("features", std::filesystem::proximate(spec.input.features, folder).string(), "",
            "The names of the input's values, in the models' order.");
   if (!table) return text;

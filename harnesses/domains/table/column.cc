@@ -61,6 +61,10 @@ std::string Column::Spell(const Values& values, std::string_view like) const {
   }
 }
 
+bool Schema::standardises() const {
+  return std::ranges::any_of(columns, [](const Column& column) { return column.mean.has_value(); });
+}
+
 std::string NameKey(std::string_view name) {
   std::string key = Lower(Bare(name));
   std::erase_if(key, [](char letter) {

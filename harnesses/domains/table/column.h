@@ -53,6 +53,7 @@ struct Schema {
   Cells names;                  // Of all lines, the ignored ones too.
 
   size_t width() const { return columns.back().first + columns.back().width(); }
+  bool standardises() const;
 };
 
 // What is left of a name without case, blanks, hyphens and underscores.

@@ -54,7 +54,7 @@ std::string FeatureLine::Text(const std::string& key) const {
 std::optional<Exact> FeatureLine::Number(const std::string& key) const {
   if (IsMissing(Text(key))) return std::nullopt;
   const std::optional<std::string> plain = notation_.Plain(Text(key));
-  if (!plain) Fail(key, notation_.Complaint(Text(key)));
+  if (!plain) Fail(key, Notation::Complaint(Text(key)));
   return ParseExact(*plain);
 }
 
@@ -121,7 +121,8 @@ std::optional<Column> FeatureLine::ToColumn() const {
   if (const auto change = Choice("change", {"fixed", "increase", "decrease", "either", "free"})) {
     column.change = kChanges[*change];
   } else if (PlaceOf(header_, "change") != kAbsent) {
-    Fail("change", fmt::format("is empty for `{}`. Use fixed, increase, decrease or either", name()));
+    Fail("change",
+         fmt::format("is empty for `{}`. Use fixed, increase, decrease or either", name()));
   }
   if (!Text("categories").empty()) {
     if (type && column.type != ColumnType::kCategorical) Fail("type", "takes no categories");

@@ -31,12 +31,23 @@ Exact OffsetOf(const Column& column) {
   return std::round(*column.mean / step) * step;
 }
 
+// A forgotten mean would have one column reach the models unscaled.
+void CheckMeans(const Schema& schema) {
+  const auto lacks = [](const Column& column) { return column.std && !column.mean; };
+  const auto odd = std::ranges::find_if(schema.columns, lacks);
+  if (odd == schema.columns.end() || !schema.standardises()) return;
+  throw InputError("{}: `{}` has a std but no mean, unlike other columns. Give both or neither.",
+                   schema.file, odd->name);
+}
+
 }  // namespace
 
 bool DescribesColumns(const Path& file) {
   const std::string text = TextOf(file);
   const std::optional<Header> header = FindHeader(text, file.string(), FeatureKeys());
-  return HasNames(header) && CountFilled(header->cells) > 1;
+  if (!header) return false;
+  const size_t keys = FeatureKeys().size() - std::ranges::count(header->places, kAbsent);
+  return keys > 1 || (HasNames(header) && CountFilled(header->cells) > 1);
 }
 
 Schema ReadFeaturesFile(const Path& file, const Messages& messages) {
@@ -64,6 +75,7 @@ Schema ReadFeaturesFile(const Path& file, const Messages& messages) {
     schema.columns.push_back(std::move(*column));
   }
   if (schema.columns.empty()) throw InputError("{} lists no columns for the models.", schema.file);
+  CheckMeans(schema);
   return schema;
 }
 

@@ -7,7 +7,7 @@
 
 namespace dxp {
 
-// Whether the file has a header with `name` and more, unlike a list of names.
+// Whether the file has a header with `name` or other keys, unlike a list of names.
 bool DescribesColumns(const Path& file);
 
 // Has at least one column. Throws an InputError.

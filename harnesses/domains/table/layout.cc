@@ -18,14 +18,16 @@ std::optional<Header> MatchByName(std::string_view text, const std::string& file
   if (2 * absent >= names.size() && std::ranges::any_of(header->cells, is_number))
     return std::nullopt;
 
-  const std::string& name = names[std::ranges::find(header->places, kAbsent) - header->places.begin()];
+  const std::string& name =
+      names[std::ranges::find(header->places, kAbsent) - header->places.begin()];
   Cells unused;
   for (size_t i = 0; i < header->cells.size(); ++i) {
     if (std::ranges::count(header->places, i) == 0) unused.push_back(header->cells[i]);
   }
   const std::string nearest = Nearest(name, unused);
-  throw InputError("{}: the header lacks `{}`{}, which {} lists.{}", header->rows.Where(), name,
-                   absent > 1 ? fmt::format(" and {} more", absent - 1) : "", schema.file,
+  throw InputError("{}: the header lacks `{}`{}, which {} lists.{}", header->rows.Where(),
+                   FirstLine(name), absent > 1 ? fmt::format(" and {} more", absent - 1) : "",
+                   schema.file,
                    nearest.empty() ? "" : fmt::format(" The nearest is `{}`.", nearest));
 }
 

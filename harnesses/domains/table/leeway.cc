@@ -32,7 +32,8 @@ Leeway Valid(const Column& column, const std::optional<ColumnFacts>& facts) {
   const bool whole = column.type == ColumnType::kWhole || (inferred && facts->whole);
   leeway.step = column.step.value_or(whole ? 1 : 0);
   if (column.min || facts) leeway.least = (column.min ? *column.min : facts->least) - column.offset;
-  if (column.max || (inferred && facts->binary)) leeway.most = column.max.value_or(1) - column.offset;
+  if (column.max || (inferred && facts->binary))
+    leeway.most = column.max.value_or(1) - column.offset;
   return leeway;
 }
 

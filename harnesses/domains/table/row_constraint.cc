@@ -128,10 +128,9 @@ std::unique_ptr<Constraint> MakeColumnsConstraint(const Schema& schema, const Fa
     throw InputError("every column in {} is fixed, so nothing can change.", schema.file);
 
   Rule rule{"columns", {{"max_change", max_change}}};
-  std::string text =
-      fmt::format("{} of {} may change, {} in whole numbers, each by at most {:g} deviations",
-                  Grouped(leeways.size()), Count(schema.columns.size(), "column"), Grouped(whole),
-                  max_change);
+  std::string text = fmt::format(
+      "{} of {} may change, {} in whole numbers, each by at most {:g} deviations",
+      Grouped(leeways.size()), Count(schema.columns.size(), "column"), Grouped(whole), max_change);
   if (total) {
     rule.bounds["max_total_change"] = *total;
     text += fmt::format(" and together by at most {:g}", *total);
@@ -156,7 +155,8 @@ std::unique_ptr<Constraint> MakeProtectedConstraint(const Schema& schema, const 
                      schema.file);
   }
   return std::make_unique<RowConstraint>(
-      Rule{"protected"}, fmt::format("only {} may change, to any valid value", fmt::join(names, ", ")),
+      Rule{"protected"},
+      fmt::format("only {} may change, to any valid value", fmt::join(names, ", ")),
       std::move(leeways), std::nullopt);
 }
 

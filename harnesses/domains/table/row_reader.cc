@@ -14,12 +14,14 @@ Header Locate(std::string_view text, const std::string& file, const Schema& sche
   return named ? std::move(*header) : MatchByPosition(text, file, schema);
 }
 
-std::vector<size_t> PlacesOfNumbers(const Header& header, const Schema& schema) {
+Notation NotationOf(const Header& header, const Schema& schema) {
   std::vector<size_t> places;
+  std::vector<size_t> whole;
   for (size_t i = 0; i < schema.columns.size(); ++i) {
     if (schema.columns[i].type != ColumnType::kCategorical) places.push_back(header.places[i]);
+    if (schema.columns[i].type == ColumnType::kWhole) whole.push_back(header.places[i]);
   }
-  return places;
+  return {header.rows, places, whole};
 }
 
 // What is wrong with a number in this column, if anything.
@@ -37,7 +39,7 @@ const char* Objection(const Column& column, Exact number) {
 RowReader::RowReader(std::string_view text, const std::string& file, const Schema& schema)
     : schema_(schema),
       header_(Locate(text, file, schema, named_)),
-      notation_(header_.rows, PlacesOfNumbers(header_, schema)) {
+      notation_(NotationOf(header_, schema)) {
   std::vector<bool> used(header_.cells.size());
   for (const size_t place : header_.places) used[place] = true;
   for (size_t i = 0; i < used.size(); ++i) {
@@ -67,7 +69,7 @@ bool RowReader::ReadCell(const Column& column, std::string_view cell, Row& row) 
   if (IsMissing(cell)) return false;
   const std::string problem = number        ? Objection(column, *number)
                               : categorical ? "is not among its categories in " + schema_.file
-                                            : notation_.Complaint(cell);
+                                            : Notation::Complaint(cell);
   throw InputError("{}: `{}` in the column `{}` {}.{}", Where(), FirstLine(cell), column.name,
                    problem,
                    named_ || data_rows_ > 1
@@ -125,8 +127,9 @@ std::string_view RowReader::origin() const {
 
 std::string RowReader::Skipped() const {
   if (skipped_ == 0) return "";
-  return fmt::format("{}, so it is left out{}.", first_skipped_,
-                     skipped_ == 1 ? "" : fmt::format(", like {}", Count(skipped_ - 1, "more incomplete row")));
+  return fmt::format(
+      "{}, so it is left out{}.", first_skipped_,
+      skipped_ == 1 ? "" : fmt::format(", like {}", Count(skipped_ - 1, "more incomplete row")));
 }
 
 }  // namespace dxp

@@ -17,8 +17,9 @@ struct OpenCell {
   }
 };
 
-// A number is one parameter, scaled so that 1 is its farthest move. A one-hot column has a vote from
-// 0 to 1 for each category; the highest wins if it is above a half, and else the seed's own stays.
+// A number is one parameter, scaled so that 1 is its farthest move. A one-hot column has a vote
+// from 0 to 1 for each category; the highest wins if it is above a half, and else the seed's own
+// stays.
 std::unique_ptr<Region> MakeRowRegion(Origin origin, const std::vector<OpenCell>& cells);
 
 }  // namespace dxp

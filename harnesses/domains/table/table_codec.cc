@@ -17,7 +17,7 @@ void RestoreDigits(const RowOrigin& origin, const Schema& schema, Row& row) {
         ParseExact(changed == origin.changed.end() ? origin.root.cells[i] : changed->second);
     if (!written || schema.columns[i].is_choice()) continue;
     // It shows a whole number in full, but holds only 15 digits of one.
-    const Exact loss = row.cells[i].find_first_of(".eE") != std::string::npos ? kSixDigits
+    const Exact loss = row.cells[i].find_first_of(".eE") != std::string::npos           ? kSixDigits
                        : std::abs(*written) >= 1e15 || *written != std::floor(*written) ? 1e-14
                                                                                         : 0;
     if (std::abs(row.numbers[i] - *written) <= loss * std::abs(*written)) row.numbers[i] = *written;

@@ -27,8 +27,7 @@ std::unique_ptr<Constraint> MakeRowConstraint(const std::string& name, const Har
 }
 
 void Standardise(const Schema& schema, Preprocessing& steps) {
-  if (std::ranges::none_of(schema.columns, [](const Column& one) { return one.mean.has_value(); }))
-    return;
+  if (!schema.standardises()) return;
   steps.mean.assign(schema.width(), 0);
   steps.std.assign(schema.width(), 1);
   for (const Column& column : schema.columns) {
