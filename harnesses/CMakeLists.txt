@@ -1,3 +1,6 @@
+find_file(DXP_ONNX_PROTO onnx.proto PATH_SUFFIXES onnx REQUIRED
+  DOC "onnx.proto, as the onnx package installs it")
+
 # The schema is compiled under a package name of our own, so that it cannot clash with the copies
 # inside LibTorch and ONNX Runtime.
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
@@ -9,7 +12,7 @@ add_custom_command(
   COMMAND protobuf::protoc --cpp_out=lite:${generated} -I${generated} dxp_onnx.proto
   DEPENDS ${generated}/dxp_onnx.proto)
 add_library(dxp_onnx_schema STATIC ${generated}/dxp_onnx.pb.cc)
-target_include_directories(dxp_onnx_schema SYSTEM PUBLIC ${generated})
+target_include_directories(dxp_onnx_schema SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 target_link_libraries(dxp_onnx_schema PUBLIC protobuf::libprotobuf)
 
 # Only models/ sees LibTorch, whose headers cost several seconds a file.

@@ -16,3 +16,7 @@ gtest_discover_tests(dxp-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 add_executable(dxp-probe tools/probe.cc)
 dxp_target(dxp-probe dxp_pch)
 target_link_libraries(dxp-probe PRIVATE dxp_models)
+
+# The tests build the example as a user would. This target only gives clang-tidy its flags.
+add_library(dxp_example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/docs/example/main.cc)
+target_link_libraries(dxp_example PRIVATE dxp_api)

@@ -18,7 +18,8 @@ void SetOracle(const Options& options, HarnessSpec& spec) {
   } else if (options.top_k > 0 && oracle.name == OracleSpec().name) {
     oracle.name = "topk";
   }
-  if (oracle.tolerance && MakeOracle(oracle)->reads() != Oracle::Reads::kOutputs) {
+  if (oracle.tolerance &&
+      (oracle.name == "topk" || MakeOracle(oracle)->reads() == Oracle::Reads::kLabels)) {
     throw InputError(
         "the oracle {} compares labels, and has no tolerance. Use -min_margin, or "
         "-oracle=regression.",

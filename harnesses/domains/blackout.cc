@@ -2,7 +2,7 @@
 // brightness that is left.
 #include <fmt/format.h>
 
-#include "harnesses/domains/constraint.h"
+#include "harnesses/domains/built_in.h"
 #include "harnesses/domains/squares.h"
 
 namespace dxp {

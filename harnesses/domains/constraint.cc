@@ -5,6 +5,7 @@
 #include <array>
 
 #include "corpus/error.h"
+#include "harnesses/domains/built_in.h"
 
 namespace dxp {
 namespace {

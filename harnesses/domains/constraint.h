@@ -50,10 +50,4 @@ using ConstraintFactory =
 // must come before the flags are parsed.
 void RegisterConstraint(const std::string& name, ConstraintFactory make);
 
-std::unique_ptr<Constraint> MakeLinf(const Space& space, std::optional<double> bound);
-std::unique_ptr<Constraint> MakeLight(const Space& space, std::optional<double> bound);
-std::unique_ptr<Constraint> MakeOcclusion(const Space& space, std::optional<double> bound);
-std::unique_ptr<Constraint> MakeBlackout(const Space& space, std::optional<double> bound);
-std::unique_ptr<Constraint> MakeNatural(const Space& space, std::optional<double> bound);
-
 }  // namespace dxp

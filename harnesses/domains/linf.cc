@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "harnesses/domains/constraint.h"
+#include "harnesses/domains/built_in.h"
 
 namespace dxp {
 namespace {

@@ -1,7 +1,7 @@
 // Anything may appear inside one square. The parameters are its values.
 #include <fmt/format.h>
 
-#include "harnesses/domains/constraint.h"
+#include "harnesses/domains/built_in.h"
 #include "harnesses/domains/squares.h"
 
 namespace dxp {

@@ -9,25 +9,10 @@
 #include <vector>
 
 #include "corpus/space.h"
+#include "harnesses/models/matrix.h"
 #include "harnesses/models/spec.h"
 
 namespace dxp {
-
-// A row for each input of a batch.
-struct Matrix {
-  size_t columns = 0;
-  std::vector<float> data;
-
-  Matrix() = default;
-  Matrix(size_t rows, size_t width) : columns(width), data(rows * width) {}
-
-  size_t rows() const { return columns == 0 ? 0 : data.size() / columns; }
-
-  std::span<float> operator[](size_t row) { return {data.data() + (row * columns), columns}; }
-  std::span<const float> operator[](size_t row) const {
-    return {data.data() + (row * columns), columns};
-  }
-};
 
 // A run of neurons: the units of a dense layer or the channels of a feature map.
 struct Layer {

@@ -21,24 +21,25 @@ constexpr size_t kMaxModelBytes = size_t{8} << 30;
 
 struct ModelFormat {
   bool (*matches)(std::string_view bytes);
-  ImportedModel (*import)(const ModelSpec& spec, std::string_view bytes);
+  ImportedModel (*import)(const ModelSpec& spec, std::string&& bytes);
 };
 
 // The first match wins. ONNX has no magic number, so it comes last.
 constexpr std::array kFormats = {
-    ModelFormat{IsZip, ImportPyTorch},
+    ModelFormat{IsZip, [](const ModelSpec& spec,
+                          std::string&& bytes) { return ImportPyTorch(spec, bytes); }},
     ModelFormat{[](std::string_view) { return true; }, ImportOnnx},
 };
 
 ImportedModel Import(const ModelSpec& spec) {
   if (IsCommand(spec)) return ImportCommand(spec);
   RefuseFolder(spec.path);
-  const std::string bytes = ReadFile(spec.path, kMaxModelBytes);
+  std::string bytes = ReadFile(spec.path, kMaxModelBytes);
   if (bytes.empty()) throw InputError("{} is empty.", spec.path);
   RefuseForeignFile(spec.path, bytes);
   const auto* format =
       std::ranges::find_if(kFormats, [&](const ModelFormat& one) { return one.matches(bytes); });
-  return format->import(spec, bytes);
+  return format->import(spec, std::move(bytes));
 }
 
 // A file's names may hold anything, and a message is one line on a terminal.

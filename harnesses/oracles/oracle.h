@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "harnesses/models/model.h"
+#include "harnesses/models/matrix.h"
 
 namespace dxp {
 

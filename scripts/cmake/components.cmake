@@ -26,7 +26,7 @@ dxp_precompile(dxp_torch_pch
 
 # Gives a target the project's flags and a precompiled header.
 function(dxp_target target pch)
-  target_link_libraries(${target} PRIVATE dxp_common)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:dxp_common>)
   target_precompile_headers(${target} REUSE_FROM ${pch})
 endfunction()
 
@@ -43,7 +43,7 @@ function(dxp_library name)
   set(headers ${PROJECT_BINARY_DIR}/include/${folder})
   file(MAKE_DIRECTORY ${headers})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${headers}/${folder} SYMBOLIC)
-  target_include_directories(${name} PUBLIC ${headers})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${headers}>)
 
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   if(NOT arg_PCH)

@@ -36,6 +36,3 @@ if(EXISTS ${torch_libraries}/libtorch_cuda.so)
   target_link_libraries(dxp::torch INTERFACE
     "-Wl,--push-state,--no-as-needed,${torch_libraries}/libtorch_cuda.so,--pop-state")
 endif()
-
-find_file(DXP_ONNX_PROTO onnx.proto PATH_SUFFIXES onnx REQUIRED
-  DOC "onnx.proto, as the onnx package installs it")

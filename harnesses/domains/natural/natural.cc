@@ -9,7 +9,7 @@
 #include <cmath>
 
 #include "corpus/error.h"
-#include "harnesses/domains/constraint.h"
+#include "harnesses/domains/built_in.h"
 #include "harnesses/domains/natural/conditions.h"
 
 namespace dxp {

@@ -32,8 +32,8 @@ void CheckLimitsInRun(const Graph& graph, Shape shape) {
 }  // namespace
 
 // The runtime opens last, so that it never sees a file that our checks refuse.
-ImportedModel ImportOnnx(const ModelSpec& spec, std::string_view bytes) try {
-  const onnx::File file = onnx::ParseFile(spec.path, bytes);
+ImportedModel ImportOnnx(const ModelSpec& spec, std::string&& bytes) try {
+  const onnx::File file = onnx::ParseFile(spec.path, std::move(bytes));
   const onnx::Ports ports = onnx::ChoosePorts(spec, file.main);
   const onnx::Declaration& input = ports.input;
   ImportedModel model{{input.name, std::string(Info(input.type).name), input.shape}, file.hash};

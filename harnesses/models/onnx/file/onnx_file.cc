@@ -122,13 +122,14 @@ class BodyReader {
 
 }  // namespace
 
-File ParseFile(const std::string& path, std::string_view bytes) {
+File ParseFile(const std::string& path, std::string bytes) {
   if (bytes.size() > INT_MAX) throw BadFile("is over 2 GB. Export it with external weights");
   schema::ModelProto model;
   if (!model.ParseFromString(bytes) || !model.has_graph() || model.opset_import().empty()) {
     throw BadFile("is truncated, nested too deeply or not an ONNX model. Copy or export it again");
   }
   TensorReader tensors(path, Hash(bytes));
+  std::string().swap(bytes);  // A large model would otherwise be in memory three times.
   File file{BodyReader(model, tensors).Read(model.graph())};
   for (const auto& function : model.functions()) {
     file.functions[Qualify(function.domain(), function.name(), function.overload())] =

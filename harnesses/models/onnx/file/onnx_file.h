@@ -91,6 +91,6 @@ struct File {
 
 // Reads external weights from beside `path`. Throws BadFile if the model is damaged, or is beyond
 // the limits.
-File ParseFile(const std::string& path, std::string_view bytes);
+File ParseFile(const std::string& path, std::string bytes);
 
 }  // namespace dxp::onnx

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harnesses/domains/constraint.h"
+
+namespace dxp {
+
+std::unique_ptr<Constraint> MakeLinf(const Space& space, std::optional<double> bound);
+std::unique_ptr<Constraint> MakeLight(const Space& space, std::optional<double> bound);
+std::unique_ptr<Constraint> MakeOcclusion(const Space& space, std::optional<double> bound);
+std::unique_ptr<Constraint> MakeBlackout(const Space& space, std::optional<double> bound);
+std::unique_ptr<Constraint> MakeNatural(const Space& space, std::optional<double> bound);
+
+}  // namespace dxp

@@ -1,0 +1,40 @@
+# Installs the program, and the libraries and public headers as the CMake package dxp-fuzz.
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/dxp-fuzz)
+set(headers ${CMAKE_INSTALL_INCLUDEDIR}/dxp-fuzz)
+
+add_library(dxp_api INTERFACE)
+set_target_properties(dxp_api PROPERTIES EXPORT_NAME api)
+target_compile_features(dxp_api INTERFACE cxx_std_20)
+target_include_directories(dxp_api INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/fuzzer> $<INSTALL_INTERFACE:${headers}>)
+target_link_libraries(dxp_api INTERFACE dxp_fuzzer fmt::fmt)
+
+set_target_properties(dxp-fuzz PROPERTIES INSTALL_RPATH "${CMAKE_BUILD_RPATH}")
+install(TARGETS dxp-fuzz)
+install(TARGETS dxp_api dxp_fuzzer dxp_mutators dxp_harnesses dxp_models dxp_onnx_schema
+  dxp_coverage dxp_corpus EXPORT libraries)
+install(EXPORT libraries NAMESPACE dxp-fuzz:: DESTINATION ${package})
+
+install(FILES fuzzer/dxp_fuzz.h DESTINATION ${headers})
+foreach(header corpus/input.h corpus/random.h corpus/space.h fuzzer/main.h
+    harnesses/domains/constraint.h harnesses/domains/region.h harnesses/models/matrix.h
+    harnesses/oracles/oracle.h)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${header} DESTINATION ${headers}/${folder})
+endforeach()
+
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/dxp-fuzz-config.cmake @ONLY CONTENT [[
+# The libraries are static, and need the very dependencies that they were built against.
+list(APPEND CMAKE_PREFIX_PATH "@CMAKE_PREFIX_PATH@")
+if(NOT TARGET dxp-fuzz::api)
+  include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/libraries.cmake)
+endif()
+]])
+write_basic_package_version_file(dxp-fuzz-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES scripts/cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/dxp-fuzz-config.cmake
+  ${PROJECT_BINARY_DIR}/dxp-fuzz-config-version.cmake DESTINATION ${package})
