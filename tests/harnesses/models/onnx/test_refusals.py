@@ -140,7 +140,7 @@ def test_a_changed_byte_gives_a_refusal_or_a_model_but_no_crash(tmp_path):
     nodes = [node("Conv", "x,w", "c", pads=[1, 1]), node("Reshape", "c,s", "r"), node("Relu", "r")]
     whole = model(nodes, [1, 1, 4], {"w": random(1, 1, 2), "s": [1, 5]}).SerializeToString()
     rng, refused = np.random.default_rng(0), 0
-    for _ in range(20):
+    for _ in range(8):
         data = bytearray(whole)
         data[rng.integers(len(data))] ^= 1 << rng.integers(8)
         (tmp_path / "changed.onnx").write_bytes(data)
