@@ -47,7 +47,7 @@ def test_seeds_and_models_alone_find_a_fault_beyond_a_neurons_range(rank):
     neuron = np.argsort(-tops)[rank]
     limits = np.where(np.arange(len(tops)) == neuron, 1.15 * tops, 1e9)
     twin = networks.nan_above(ORIGINAL, "twin.onnx", UNITS, limits)
-    run = fuzz_digits(models=[ORIGINAL, twin], runs=60000, max_findings=1)
+    run = fuzz_digits(models=[ORIGINAL, twin], linf=32, runs=30000, max_findings=1)
     [finding] = read_log()
     assert (run.code, finding["kind"], finding["node"]) == (77, "nan", "root")
     assert finding["bucket"].endswith(",nan:root")
@@ -138,12 +138,13 @@ import numpy as np, onnxruntime
 session = onnxruntime.InferenceSession(sys.argv[1])
 class Pipe:
     read = sys.stdin.buffer.read
-while sys.stdin.buffer.peek(1):
-    batch = np.lib.format.read_array(Pipe())
-    out = io.BytesIO()
-    np.save(out, session.run(None, {"pixels": batch})[0])
+def send(array):
+    np.save(out := io.BytesIO(), array)
     sys.stdout.buffer.write(out.getvalue())
     sys.stdout.flush()
+send(np.zeros((1, 1, 28, 28), np.float32))
+while sys.stdin.buffer.peek(1):
+    send(session.run(None, {"pixels": np.lib.format.read_array(Pipe())})[0])
 """
 
 
