@@ -112,6 +112,7 @@ bool IsMissing(std::string_view text) {
 Notation::Notation(CsvReader rows, const std::vector<size_t>& places,
                    const std::vector<size_t>& whole)
     : usual_(rows.delimiter() == ';' ? ',' : '.') {
+  if (rows.delimiter() == ',' && !rows.has_quotes()) return;  // No cell holds a comma.
   bool grouped = false;
   for (Cells cells; !mixed_ && rows.Next(cells);) {
     for (const size_t place : places) {

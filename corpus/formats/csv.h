@@ -27,7 +27,7 @@ class CsvReader {
   bool Next(Cells& cells);
 
   char delimiter() const { return delimiter_; }
-  const std::string& name() const { return name_; }
+  bool has_quotes() const { return rest_.find('"') != std::string_view::npos; }
 
   // "name:line" of the row that was read last.
   std::string Where() const;

@@ -124,8 +124,12 @@ std::unique_ptr<Constraint> MakeColumnsConstraint(const Schema& schema, const Fa
     leeways[i] = leeway;
     whole += !column.is_choice() && leeway.step > 0 && leeway.step == std::floor(leeway.step);
   }
-  if (leeways.empty() && frozen.empty())
-    throw InputError("every column in {} is fixed, so nothing can change.", schema.file);
+  if (leeways.empty() && frozen.empty()) {
+    throw InputError("every column in {} is fixed, so nothing can change.{}", schema.file,
+                     std::ranges::any_of(schema.columns, &Column::is_protected)
+                         ? " -constraint=protected changes the protected ones."
+                         : "");
+  }
 
   Rule rule{"columns", {{"max_change", max_change}}};
   std::string text = fmt::format(

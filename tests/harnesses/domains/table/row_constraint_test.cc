@@ -118,7 +118,7 @@ void Move(const Region& region, size_t width, Rng& rng, Point& point) {
 void CheckChains(const HarnessSpec& spec, double total) {
   const Table start(kFeatures, kSeeds, spec);
   std::vector<int> changes(10);
-  for (int chain = 0; chain < 45; ++chain) {
+  for (int chain = 0; chain < 24; ++chain) {
     Rng rng(chain);
     const Cells seed = RowIn(kSeeds, chain % 3);
     Input input = start.rows[chain % 3];

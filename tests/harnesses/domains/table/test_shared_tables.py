@@ -42,9 +42,10 @@ def findings(seeds, folder="found"):
         yield line, row, seed, changed
 
 
-def assert_split(sessions, values, line, to_scores):
+def assert_split(sessions, values, line):
     inputs = np.array([values], np.float32)
-    scores = [to_scores(one.run(None, {one.get_inputs()[0].name: inputs})[0][0]) for one in sessions]
+    chances = [one.run(None, {one.get_inputs()[0].name: inputs})[0][0] for one in sessions]
+    scores = [np.log(one + 1e-38) for one in chances]
     assert [one.argmax() for one in scores] == line["labels"]
     assert max(margin(*pair) for pair in itertools.combinations(scores, 2)) >= 0.1 - 1e-5
 
@@ -63,7 +64,7 @@ def check_pdf_findings(folder):
             assert abs(move) <= math.floor(2 * float(columns[name]["std"]))
             assert int(row[name]) >= least[name]
         values = [(number(row[n]) - float(c["mean"])) / float(c["std"]) for n, c in columns.items()]
-        assert_split(sessions, values, line, lambda chances: np.log(chances + 1e-38))
+        assert_split(sessions, values, line)
     return {line["seed"] for line in mutants(folder)}
 
 
@@ -79,29 +80,32 @@ def test_pdf_findings_are_whole_legal_and_real_also_after_a_resume():
     assert len(check_pdf_findings("found")) >= 70
 
 
-def test_census_models_differ_on_rows_that_change_only_in_protected_columns():
+def encode(row, columns):
+    values = []
+    for one in columns:
+        cell = row[one["name"]]
+        if one["type"] == "whole":
+            values.append((int(cell) - float(one["mean"])) / float(one["std"]))
+        elif one["type"] == "categorical":
+            values += [cell == category for category in one["categories"].split("|")]
+    return values
+
+
+def test_the_census_model_changes_its_label_with_protected_columns_alone():
     data = [ADULT / "adult-train.csv.gz", ADULT / "adult-test.csv.gz"]
-    script = [sys.executable, ROOT / "scripts/train_adult.py", *data]
-    for seed in "12":
-        command = [*script, seed, "--seed", seed, "--epochs", "1"]
-        said = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-        assert int(said[0]) > int(said[-1])
-    models = ["1/adult.onnx", "2/adult.onnx"]
-    flags = {"models": models, "features": "1/features.csv", "seed_inputs": data[1]}
-    run = fuzz(**flags, constraint="protected", max_seeds=300, runs=9000, artifact_prefix="found/")
+    command = [sys.executable, ROOT / "scripts/train_adult.py", *data, ".", "--epochs", "1"]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert int(said[0]) > int(said[-1])
+    flags = {"models": "adult.onnx", "features": "features.csv", "seed_inputs": data[1]}
+    run = fuzz(**flags, oracle="fairness", max_seeds=300, runs=5000, artifact_prefix="found/")
     assert run.code == 77
 
-    columns = read_rows(Path("1/features.csv"))
+    columns = read_rows(Path("features.csv"))
     seeds = read_rows(data[1], fieldnames=[one["name"] for one in columns])
-    sessions = [onnxruntime.InferenceSession(path) for path in models]
-    for line, row, _, changed in findings(seeds):
+    session = onnxruntime.InferenceSession("adult.onnx")
+    for _, row, seed, changed in findings(seeds):
         assert set(changed) <= {"age", "race", "sex"}
         assert 17 <= int(row["age"]) <= 90
-        values = []
-        for one in columns:
-            cell = row[one["name"]]
-            if one["type"] == "whole":
-                values.append((int(cell) - float(one["mean"])) / float(one["std"]))
-            elif one["type"] == "categorical":
-                values += [cell == category for category in one["categories"].split("|")]
-        assert_split(sessions, values, line, lambda logits: logits)
+        inputs = np.array([encode(seed, columns), encode(row, columns)], np.float32)
+        before, after = session.run(None, {"row": inputs})[0]
+        assert after.max() - after[before.argmax()] >= 0.1 - 1e-5
