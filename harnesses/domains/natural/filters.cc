@@ -45,6 +45,13 @@ void Convolve(const std::vector<float>& kernel, int64_t count, int64_t stride, f
   }
 }
 
+// Repeating the outermost pixels instead would draw streaks that no photograph has.
+float Mirror(float place, float last) {
+  place = std::max(place, -1 - place);
+  place = std::min(place, (2 * last) + 1 - place);
+  return std::clamp(place, 0.0F, last);
+}
+
 }  // namespace
 
 Values Warp(const Values& image, const Shape& shape, const Motion& motion) {
@@ -62,8 +69,8 @@ Values Warp(const Values& image, const Shape& shape, const Motion& motion) {
     const float v = row - (last_y / 2) - motion.down;
     for (int64_t column = 0; column < width; ++column) {
       const float u = column - (last_x / 2) - motion.right;
-      const float x = std::clamp((last_x / 2) + (cosine * u) + (sine * v), 0.0F, last_x);
-      const float y = std::clamp((last_y / 2) - (sine * u) + (cosine * v), 0.0F, last_y);
+      const float x = Mirror((last_x / 2) + (cosine * u) + (sine * v), last_x);
+      const float y = Mirror((last_y / 2) - (sine * u) + (cosine * v), last_y);
       const auto left = static_cast<int64_t>(x);
       const auto top = static_cast<int64_t>(y);
       const int64_t right = left + 1 < width ? depth : 0;

@@ -1,5 +1,4 @@
-// Operations on an unrounded image of `shape` (height, width, channels). Past its edges, an image
-// goes on with its outermost pixels.
+// Operations on an unrounded image of `shape` (height, width, channels).
 #pragma once
 
 #include "corpus/space.h"
@@ -14,7 +13,7 @@ struct Motion {
   float scale = 1;
 };
 
-// Samples bilinearly. Without motion, the result is the image exactly.
+// Samples bilinearly, and mirrors the image at its edges. Without motion it changes nothing.
 Values Warp(const Values& image, const Shape& shape, const Motion& motion);
 
 // A nearly Gaussian blur whose variance, in square pixels, is `variance` however small that is.
