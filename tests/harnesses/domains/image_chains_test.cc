@@ -115,7 +115,7 @@ RootPtr Waves(const Space& space, Rng& rng) {
     const int64_t row = i / space.shape[2] / kWidth;
     const int64_t column = i / space.shape[2] % kWidth;
     const float wave = std::sin(phase + (0.1F * row) + (0.15F * column) + (i % space.shape[2]));
-    values.push_back(std::clamp(std::round(128 + (140 * wave)), 0.0F, 255.0F));
+    values.push_back(std::round(std::clamp(128 + (140 * wave), 0.0F, 255.0F)));
   }
   return MakeRoot(std::move(values), "waves.png");
 }
