@@ -4,6 +4,7 @@
 
 #include "corpus/error.h"
 #include "corpus/files.h"
+#include "corpus/text.h"
 
 namespace dxp {
 namespace {
@@ -20,7 +21,13 @@ std::string WithOptions(std::string name, const ModelSpec& spec) {
 
 std::string ShortName(const ModelSpec& spec) {
   if (!IsCommand(spec.path)) return WithOptions(Path(spec.path).filename().string(), spec);
-  return "cmd:" + Path(spec.path.substr(spec.path.find_last_of(": ") + 1)).filename().string();
+  // The last file that a command names is most likely its model.
+  std::vector<std::string> words = Split(spec.path.substr(spec.path.find(':') + 1), ' ');
+  std::error_code unknown;
+  const auto file = std::find_if(words.rbegin(), words.rend(), [&](const std::string& word) {
+    return std::filesystem::exists(word, unknown);
+  });
+  return file == words.rend() ? spec.path : "cmd:" + Path(*file).filename().string();
 }
 
 }  // namespace

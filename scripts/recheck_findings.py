@@ -82,6 +82,8 @@ def margin_of(scores: list[Any]) -> float:
 
 def judge(finding: Json, folder: Path, load: Callable[[int, str], Any]) -> tuple[bool, str]:
     """Whether a finding holds, and what the models answered."""
+    if finding.get("oracle", "top1") != "top1" or "changes" in finding:
+        raise CannotCheck(f"{finding['artifact']}: only images and tensors under top1 are checked.")
     scores = []
     for index, model in enumerate(finding["models"]):
         run = load(index, json.dumps(model))

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "fuzzer/cli/flags.h"
 #include "fuzzer/commands/commands.h"
 #include "fuzzer/main.h"
@@ -7,6 +9,12 @@
 namespace dxp {
 
 int Main(int argc, char** argv) {
+#ifdef __GLIBC__
+  // Every batch frees and takes the same large buffers. To give them back each time costs more
+  // than some models do.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+#endif
   try {
     if (argc > 1) return RunCommand(ParseArguments({argv + 1, argv + argc}));
     std::fputs(Help().c_str(), stderr);

@@ -19,6 +19,12 @@ Lane::Lane(const Scene& scene, size_t batch, size_t mutators, Watch& watch)
   harvest_.spent.resize(mutators);
 }
 
+// The pool grows as searches end, so that the first findings do not wait for a full one. A small
+// batch means a costly model, on which it is always better to finish a few than to begin many.
+size_t Lane::Capacity() const {
+  return std::min((batch_ > 4 ? kBatchesInPool : 1) * batch_, 2 + (2 * ended_));
+}
+
 void Lane::Add(PlannedJob planned, std::vector<std::string> known, Rng rng) {
   const Job& job = planned.job;
   const Seed& seed = scene_.corpus.seeds()[job.parent.seed];
@@ -42,10 +48,11 @@ void Lane::Run() {
     search.task.emplace(search.job.search(search.lineage)).Start();
   }
   // Only whole batches are worth their overhead, unless the run has no more to spend.
-  const size_t least = allowance_ < usual_runs() ? 1 : (batch_ + 1) / 2;
+  const size_t least = allowance_ < kBatchesInPool * batch_ ? 1 : (batch_ + 1) / 2;
   for (size_t left = allowance_; !watch_.stopped(); ++tick_) {
     std::erase_if(searches_, [&](Search& search) {
       if (!search.task->done()) return false;
+      ++ended_;
       ++harvest_.spent[search.source.mutator].searches;
       harvest_.ended.push_back(
           {search.source, search.task->await_resume(), std::move(search.job.learn)});

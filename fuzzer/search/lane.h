@@ -43,11 +43,10 @@ class Lane {
  public:
   Lane(const Scene& scene, size_t batch, size_t mutators, Watch& watch);
 
-  // How many more searches keep its batches full. A small batch means a costly model, on which it
-  // is better to finish a few searches than to begin many.
-  size_t room() const { return ((batch_ > 4 ? kBatchesInPool : 1) * batch_) - searches_.size(); }
+  // How many more searches it wants, and how many runs for its next turn.
+  size_t room() const { return Capacity() - searches_.size(); }
+  size_t usual_runs() const { return std::min(kBatchesInPool * batch_, 4 * Capacity()); }
   bool empty() const { return searches_.empty(); }
-  size_t usual_runs() const { return kBatchesInPool * batch_; }
 
   // `known` holds the buckets in which the seed has counted.
   void Add(PlannedJob planned, std::vector<std::string> known, Rng rng);
@@ -72,6 +71,7 @@ class Lane {
   };
   using Batch = std::vector<Search*>;
 
+  size_t Capacity() const;
   Batch NextBatch(size_t most);
   void Consult(const Batch& batch);
   void Judge(const Batch& batch);
@@ -87,6 +87,7 @@ class Lane {
   size_t seen_synced_ = SIZE_MAX;  // The campaign's count when `seen_` was copied.
   size_t allowance_ = 0;
   size_t tick_ = 0;
+  size_t ended_ = 0;
   Harvest harvest_;
 };
 

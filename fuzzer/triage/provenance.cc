@@ -28,13 +28,14 @@ std::vector<std::string> CpuFeatures() {
   return features;
 }
 
-Json Record(const ModelInfo& info) {
+Json Record(const ModelInfo& info, const ModelSpec& spec) {
   const Preprocessing& steps = info.preprocessing;
   return {{"name", info.name},
           {"source", info.source},
           {"hash", Hex(info.hash)},
           {"runtime", info.runtime},
           {"options", info.options},
+          {"output", spec.output},
           {"probabilities", info.outputs == OutputKind::kProbabilities},
           {"preprocessing",
            {{"resize", steps.resize},
@@ -56,7 +57,8 @@ Json Field(const Json& object, const std::string& key) {
 
 Json Provenance(const Harness& harness) {
   Json models = Json::array();
-  for (const auto& model : harness.models) models.push_back(Record(model->info()));
+  for (size_t i = 0; i < harness.models.size(); ++i)
+    models.push_back(Record(harness.models[i]->info(), harness.consumers[i].spec));
   const OracleSpec& spec = harness.oracle_spec;
   const std::string oracle = spec.name == "topk" ? fmt::format("top{}", spec.top_k) : spec.name;
   const float margin = harness.oracle->min_margin();
@@ -99,7 +101,7 @@ std::vector<std::string> Changes(const Json& then, const Json& now) {
   for (size_t i = 0; i < models.size(); ++i) {
     const Json& model = now["models"][i];
     const std::string of = " of " + model["name"].get<std::string>();
-    for (const char* key : {"hash", "runtime", "options"}) {
+    for (const char* key : {"hash", "runtime", "options", "output"}) {
       compare(fmt::format("the {}{}", key, of), Field(models[i], key), model[key]);
     }
     for (const auto& [key, value] : model["preprocessing"].items()) {
