@@ -113,7 +113,8 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const Space& space, const Mess
   const auto read = [&](const SampleSource& source, size_t most) {
     const std::string bytes = ReadFile(source.file);
     std::vector<Sample> samples;
-    for (Record& record : space.codec->Decode(bytes, source.file, source.name, std::max<size_t>(most, 1))) {
+    for (Record& record :
+         space.codec->Decode(bytes, source.file, source.name, std::max<size_t>(most, 1))) {
       const Origin& origin = record.input.origin;
       samples.push_back({space.kind, space.shape, space.whole, std::move(record.input.values),
                          record.has_origin ? source.name : origin.root->name, source.file,

@@ -62,10 +62,9 @@ Values Conditions::Apply(const Amounts& amounts) const {
   const int64_t height = shape_[0];
   const int64_t width = shape_[1];
   const int64_t depth = shape_[2];
-  Values image =
-      Warp(*root_, shape_,
-           {amounts[kRight] * kShiftShare * width, amounts[kDown] * kShiftShare * height,
-            amounts[kRotation] * kRadians, 1 + (amounts[kScale] * kScaleShare)});
+  Values image = Warp(*root_, shape_,
+                      {amounts[kRight] * kShiftShare * width, amounts[kDown] * kShiftShare * height,
+                       amounts[kRotation] * kRadians, 1 + (amounts[kScale] * kScaleShare)});
 
   const float gain = 1 + (amounts[kContrast] * kContrastShare);
   const float offset = (amounts[kBrightness] * kBrightnessLevels) + ((1 - gain) * mean_);

@@ -21,7 +21,9 @@ def interlaced_16_bit_png(image):
     parts = [pixels[y::down, x::across] for y, x, down, across in [*passes, (1, 0, 2, 1)]]
     data = zlib.compress(b"".join(b"\0" + row.tobytes() for part in parts for row in part))
     header = struct.pack(">2I5B", *image.size, 16, 2, 0, 0, 1)
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", data) + chunk(b"IEND", b"")
+    return (
+        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", data) + chunk(b"IEND", b"")
+    )
 
 
 def with_alpha(image):
