@@ -47,7 +47,8 @@ class BandsRegion : public dxp::Region {
   bool Contains(const dxp::Values& values) const override {
     dxp::Values rendered;
     Render(Locate(values), rendered);
-    return rendered == values;
+    return std::ranges::equal(rendered, values,
+                              [](float a, float b) { return std::abs(a - b) <= 1; });
   }
 
  private:

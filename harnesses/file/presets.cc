@@ -20,6 +20,7 @@ const std::map<std::string, const char*>& Presets() {
         oracle = "steering"
         [input]
         size = [100, 100]
+        natural = 40  # A larger shift or turn of the camera would change the right angle.
       )"},
       {"drebin", R"(
         classes = ["benign", "malicious"]
