@@ -11,6 +11,7 @@ dependencies:
   - libpng=1.6
   - libjpeg-turbo=3
   - zlib=1.3
+  - libiconv=1
   - libzip=1.12
   - nlohmann_json=3.12
   - fmt=12.1

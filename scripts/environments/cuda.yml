@@ -12,6 +12,7 @@ dependencies:
   - libpng=1.6
   - libjpeg-turbo=3
   - zlib=1.3
+  - libiconv=1
   - libzip
   - nlohmann_json=3.12
   - fmt=12.1

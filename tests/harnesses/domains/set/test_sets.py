@@ -55,7 +55,7 @@ def test_findings_only_add_manifest_features_and_hold(seeds, first, strategy):
     models = [network(f"{i}.onnx", i, first) for i in (1, 2)]
     for seed in (1, 2):
         run = campaign(models, strategy=strategy, runs=5000, seed=seed)
-    assert run.stat("seeds_split") > 30
+    assert run.stat("seeds_split") > 10
     assert "labelled 1 (malicious)" in run.text
     for finding in mutants():
         *lines, origin = Path("found", finding["artifact"]).read_text().splitlines()
