@@ -76,13 +76,17 @@ def planted(trials: int) -> None:
         limits = {"max_seeds": 1000, "max_total_time": 10, "max_findings": 1}
         runs = [campaign(files, 32, 1 / 255, **limits) for _ in range(trials)]
         found = sum(split for split, _ in runs)
-        print(f"{twin.name}: found in {found} of {trials}, after {spread([s for _, s in runs], 1)} s")
+        print(
+            f"{twin.name}: found in {found} of {trials}, after {spread([s for _, s in runs], 1)} s"
+        )
 
 
 def int8(trials: int) -> None:
     for name, scale in (("paper/lenet5", 1 / 255), ("zoo/mnist-12", 1)):
         files = models(name, f"{name}-int8")
-        runs = [campaign(files, 32, scale, max_seeds=1000, max_total_time=15) for _ in range(trials)]
+        runs = [
+            campaign(files, 32, scale, max_seeds=1000, max_total_time=15) for _ in range(trials)
+        ]
         print(f"{name} against int8: {spread([split for split, _ in runs])} seeds in 15 s")
 
 

@@ -66,7 +66,7 @@ int Fuzz(const Options& options) {
   Watch watch(options);
   const Path folder = options.paths.empty() ? Path() : options.paths[0];
   if (!options.dry() && !folder.empty()) RefuseSourceFolder(folder);
-  LoadedHarness loaded = LoadChecked(options, watch);
+  LoadedHarness loaded = Load(options);
   CheckMemory(options);
   const size_t batch =
       options.batch > 0 ? options.batch : UsualBatch(loaded.harness, loaded.device != "cpu");

@@ -8,6 +8,7 @@
 #include "fuzzer/report/summary.h"
 #include "fuzzer/triage/log_format.h"
 #include "fuzzer/triage/provenance.h"
+#include "fuzzer/watch.h"
 
 namespace dxp {
 namespace {
@@ -119,7 +120,7 @@ int Replay(const Options& options) {
       throw InputError("{} does not exist.", path.string());
   }
   Watch watch(own);
-  const LoadedHarness loaded = LoadChecked(own, watch);
+  const LoadedHarness loaded = Load(own);
   PrintSetting(loaded.harness, /*with_constraints=*/false);
   Records records;
   size_t holding = 0;

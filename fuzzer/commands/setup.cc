@@ -76,8 +76,7 @@ SeedSources SourcesOf(const Options& options) {
   return sources;
 }
 
-LoadedHarness LoadChecked(const Options& options, Watch& watch) {
-  const Watch::Call call(watch);
+LoadedHarness Load(const Options& options) {
   return LoadHarness(SpecOf(options), SourcesOf(options), {options.device, Console()});
 }
 

@@ -3,7 +3,6 @@
 // From options to what is under test.
 
 #include "fuzzer/options.h"
-#include "fuzzer/watch.h"
 #include "harnesses/harness.h"
 
 namespace dxp {
@@ -15,6 +14,6 @@ HarnessSpec SpecOf(const Options& options);
 SeedSources SourcesOf(const Options& options);
 
 // Loads models and seeds, and checks that a finding among them would mean something.
-LoadedHarness LoadChecked(const Options& options, Watch& watch);
+LoadedHarness Load(const Options& options);
 
 }  // namespace dxp

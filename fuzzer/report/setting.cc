@@ -21,7 +21,9 @@ void PrintSetting(const Harness& harness, bool with_constraints) {
     Say("INFO: constraint {}: {}.", constraint->name(), constraint->Describe());
   }
   Say("INFO: it is a finding if {}.", harness.oracle->Describe());
-  if (harness.models.size() == 1 && harness.oracle_spec.name == OracleSpec().name) {
+  constexpr std::string_view kForPairs[] = {"top1",     "topk",   "regression",
+                                            "steering", "cosine", "relative"};
+  if (harness.models.size() == 1 && std::ranges::count(kForPairs, harness.oracle_spec.name) > 0) {
     Say("WARNING: with one model, only NaN, Inf and errors are findings. -oracle=label tests its "
         "labels.");
   }

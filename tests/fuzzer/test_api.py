@@ -19,10 +19,21 @@ def test_a_users_own_rule_and_oracle(monkeypatch):
         for name in ("COMMAND", "MAKE_PROGRAM", "CXX_COMPILER")
     )
     shutil.copytree(ROOT / "docs/example", "example")
-    settings = {"PREFIX_PATH": Path.cwd() / "prefix", "MAKE_PROGRAM": make, "CXX_COMPILER": compiler}
+    settings = {
+        "PREFIX_PATH": Path.cwd() / "prefix",
+        "MAKE_PROGRAM": make,
+        "CXX_COMPILER": compiler,
+    }
     for words in (
         ["--install", BUILD, "--prefix", "prefix"],
-        ["-S", "example", "-B", "out", "-GNinja", *(f"-DCMAKE_{k}={v}" for k, v in settings.items())],
+        [
+            "-S",
+            "example",
+            "-B",
+            "out",
+            "-GNinja",
+            *(f"-DCMAKE_{k}={v}" for k, v in settings.items()),
+        ],
         ["--build", "out"],
     ):
         subprocess.run([cmake, *words], check=True)

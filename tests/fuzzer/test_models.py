@@ -99,7 +99,9 @@ def test_one_file_under_two_sets_of_options_is_a_pair():
 def test_wrong_preprocessing_is_diagnosed_and_a_harness_file_mends_it():
     proto = onnx.load(RETRAINED)
     [weight] = [one for one in proto.graph.initializer if one.name == "conv1.weight"]
-    weight.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(weight) / 255, weight.name))
+    weight.CopyFrom(
+        onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(weight) / 255, weight.name)
+    )
     onnx.save(proto, "raw.onnx")
     models = [ORIGINAL, "raw.onnx"]
     wrong = fuzz_digits(models=models, runs=0)

@@ -33,7 +33,9 @@ def test_neuron_coverage_is_that_of_the_authors_code():
     for row in rows:
         key = count, threshold = row["first_images"], row["threshold"]
         if key not in runs:
-            runs[key] = campaign(LENETS, runs=0, max_seeds=count, nc_threshold=threshold, print_coverage=1)
+            runs[key] = campaign(
+                LENETS, runs=0, max_seeds=count, nc_threshold=threshold, print_coverage=1
+            )
         expected = int(row["covered"]), int(row["neurons"])
         assert runs[key].coverage(row["model"].removesuffix(".onnx") + ".onnx", "nc") == expected
     assert runs

@@ -86,11 +86,15 @@ def test_the_driving_preset_wants_angles_apart_and_on_both_sides():
     rng = np.random.default_rng(0)
     shared = rng.normal(size=(30000, 1))
     weights = [shared + rng.normal(size=(30000, 1)) / 10 for _ in range(2)]
-    models = [networks.dense(f"{i}.onnx", (one - one.mean()) / 200) for i, one in enumerate(weights)]
+    models = [
+        networks.dense(f"{i}.onnx", (one - one.mean()) / 200) for i, one in enumerate(weights)
+    ]
     Path("frames").mkdir()
     for index in range(8):
         Image.fromarray(rng.integers(0, 256, (100, 100, 3), np.uint8)).save(f"frames/{index}.png")
-    run = fuzz("work", "frames", models=models, harness="driving", runs=400, artifact_prefix="found/")
+    run = fuzz(
+        "work", "frames", models=models, harness="driving", runs=400, artifact_prefix="found/"
+    )
     assert run.code == 77
     for finding in mutants():
         pixels = np.asarray(Image.open(f"found/{finding['artifact']}")).transpose(2, 0, 1)
