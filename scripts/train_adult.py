@@ -50,7 +50,7 @@ class Feature:
     std: float | None = None
 
     def encode(self, cells: tuple[str, ...]) -> Tensor:
-        if self.categories:
+        if self.mean is None or self.std is None:
             return torch.tensor(np.array(cells)[:, None] == np.array(self.categories)).float()
         return torch.tensor((np.array(cells, float) - self.mean) / self.std).float()[:, None]
 

@@ -77,7 +77,8 @@ void ReadSettings(const TableReader& table, ModelSpec& spec) {
   if (!fixed) return;
   for (const auto& [name, value] : fixed->table()) {
     const std::string key(name.str());
-    if (!Flatten(value, 0, spec.fixed_inputs[key] = {})) {
+    spec.fixed_inputs.erase(key);
+    if (!Flatten(value, 0, spec.fixed_inputs[key])) {
       fixed->Fail(key, "must be a number, or lists of numbers of equal lengths");
     }
   }

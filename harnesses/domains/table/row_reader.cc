@@ -61,8 +61,7 @@ bool RowReader::ReadCell(const Column& column, std::string_view cell, Row& row) 
   if (!plain && (categorical || ParseTruth(cell))) plain = cell;
   const std::optional<Exact> number = plain ? column.Read(*plain) : std::nullopt;
   if (number && Objection(column, *number) == nullptr) {
-    row.cells.push_back(categorical ? column.categories[static_cast<size_t>(*number)]
-                                    : std::move(*plain));
+    row.cells.push_back(categorical ? column.categories[static_cast<size_t>(*number)] : *plain);
     row.numbers.push_back(*number);
     return true;
   }

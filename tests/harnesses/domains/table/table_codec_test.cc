@@ -18,8 +18,7 @@ TEST(TableCodec, ReadsATableHoweverItIsSaved) {
   for (const std::string& text : Cells{
            "unit_price,colour,sold\n1.5,red,1\n2000,?,0",
            "\xef\xbb\xbfUnit Price;Colour;SOLD\r\n1,5;Red;WAHR\r\n;;\r\n2.000;?;FALSCH\r\n",
-           "Prices, by "
-           "colour\n\nid\tsold\tcolour\tunit_price\n7\ttrue\tred\t1.5\n8\tfalse\t?\t2e3\n",
+           "Sales, all\n\nid\tsold\tcolour\tunit_price\n7\tt\tred\t1.5\n8\tf\t?\t2e3\n",
            "\"unit_price\",\"colour\",\"sold\",\n\"1.5\",\"red\",\"yes\",\n\"2,000\",?,no,\n",
            "sep=|\nunit_price|colour|sold\n1.5|red|T\nunit_price|colour|sold\n2000|?|F\n",
            "1.5, red, TRUE\n2000, ?, FALSE\n",
