@@ -110,12 +110,12 @@ def test_wrong_preprocessing_is_diagnosed_and_a_harness_file_mends_it():
     assert fuzz(models=models, init_harness="sub/pair.toml").code == 0
     fuzz(models=models, init_harness="sub/pair.toml").assert_refused("pair.toml", "exists")
     harness = Path("sub/pair.toml")
-    names = 'classes = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]\n'
+    names = f"classes = {[f'class {letter}' for letter in 'abcdefghij']}\n"
     harness.write_text(names + harness.read_text() + 'scale = 1\nlayers = ["fc*"]\n')
     right = fuzz(harness=harness, seed_inputs=DIGITS, runs=2000, print_coverage=1)
     assert right.stat("seeds_differing") == fuzz_digits(runs=0).stat("seeds_differing")
     assert right.coverage("raw.onnx", "nc")[1] == 48 + 10
-    assert re.search(r"raw.onnx says \d \([a-z]+\)", right.text)
+    assert re.search(r"raw.onnx says \d \(class [a-j]\)", right.text)
 
 
 def test_tensors_stay_in_their_range_and_budget():
