@@ -2,7 +2,11 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("tests.support.cli")
+pytest.register_assert_rewrite(
+    "tests.support.cli",
+    "tests.harnesses.models.onnx.making",
+    "tests.harnesses.models.torch.networks",
+)
 
 
 @pytest.fixture(autouse=True)

@@ -147,10 +147,12 @@ void Intake::JudgeSeeds() {
                                   Grouped(counters.seeds), Count(roots_.size(), "seed")));
     roots_.resize(counters.seeds);
   }
-  if (2 * counters.seeds_differing > counters.seeds) {
-    messages_.warning(fmt::format("the models already disagree on {} of {}. {}",
-                                  Grouped(counters.seeds_differing), Count(counters.seeds, "seed"),
-                                  DiagnoseDisagreement(harness_, roots_)));
+  // Inputs that are far too small give flat scores, and so ties more than disagreements.
+  const size_t tied = campaign_.tied.size();
+  if (2 * (counters.seeds_differing + tied) > counters.seeds || 4 * tied > counters.seeds + 8) {
+    messages_.warning(fmt::format(
+        "the models already disagree on {} of {}. {}", Grouped(counters.seeds_differing + tied),
+        Count(counters.seeds, "seed"), DiagnoseDisagreement(harness_, roots_)));
   }
 }
 

@@ -89,6 +89,7 @@ std::vector<Profile> SettleProfiles(const Campaign& campaign, std::vector<Profil
   const bool given = !options.profile.empty();
   std::vector<Profile> profiles = given ? MeasureProfiles(campaign, messages) : std::move(of_seeds);
   std::set<std::string> sources;
+  std::vector<size_t> fresh;
   for (size_t model = 0; model < profiles.size(); ++model) {
     const ModelInfo& info = campaign.harness.models[model]->info();
     if (info.neurons == 0) continue;
@@ -98,8 +99,11 @@ std::vector<Profile> SettleProfiles(const Campaign& campaign, std::vector<Profil
       continue;
     }
     if (!given) sources.insert("the seeds, whose own SNAC is therefore 0");
-    if (campaign.state.empty() || options.dry() || campaign.watch.stopped()) continue;
-    SaveProfile(campaign.state, info, profiles[model]);
+    fresh.push_back(model);
+  }
+  if (!campaign.state.empty() && !options.dry() && !campaign.watch.stopped()) {
+    for (const size_t model : fresh)
+      SaveProfile(campaign.state, campaign.harness.models[model]->info(), profiles[model]);
   }
   if (!sources.empty()) {
     messages.info(

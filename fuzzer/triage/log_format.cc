@@ -22,7 +22,12 @@ double Written(float margin) {
 // Whether an unfinished last line is the start of one of ours.
 bool IsTorn(std::string_view tail) {
   constexpr std::string_view kStart = R"({"artifact")";
-  return kStart.starts_with(tail.substr(0, kStart.size())) && !Json::accept(tail);
+  if (!kStart.starts_with(tail.substr(0, kStart.size()))) return false;
+  try {
+    return Json::parse(tail).is_discarded();
+  } catch (const Json::parse_error& error) {
+    return error.byte > tail.size();  // Nothing is wrong with it but that it ends.
+  }
 }
 
 std::string ReadIfPresent(const Path& log) {

@@ -146,7 +146,10 @@ def send(array):
     sys.stdout.flush()
 send(np.zeros((1, 1, 28, 28), np.float32))
 while sys.stdin.buffer.peek(1):
-    send(session.run(None, {"pixels": np.lib.format.read_array(Pipe())})[0])
+    batch = np.lib.format.read_array(Pipe())
+    if len(sys.argv) > 2 and ((batch[:, 0, 0, 0] > 0) & (batch[:, 0, 0, 0] < 1)).any():
+        exec(sys.argv[2])  # On mutants only: every seed's corner is black.
+    send(session.run(None, {"pixels": batch})[0])
 """
 
 
@@ -156,3 +159,13 @@ def test_another_runtime_joins_as_a_program():
     assert fuzz_digits(models=[ORIGINAL, program]).code == 77
     files = [f"found/{finding['artifact']}" for finding in mutants()]
     assert f"on {len(files)} of {len(files)}" in fuzz(*files, models=[ORIGINAL, RETRAINED]).text
+
+
+def test_an_input_that_kills_a_runtime_is_a_finding_and_a_hang_is_a_timeout():
+    Path("child.py").write_text(CHILD)
+    program = f"cmd:{sys.executable} child.py {RETRAINED}"
+    flags = {"strategy": "random", "max_seeds": 10, "max_findings": 1, "threads": 1}
+    assert fuzz_digits(models=[ORIGINAL, f"{program} 'exit(3)'"], **flags).code == 77
+    assert (mutants()[0]["kind"], mutants()[0]["labels"][1]) == ("error", -1)
+    hanging = [ORIGINAL, f"{program} 'sys.stdin.read()'"]
+    assert fuzz_digits(models=hanging, timeout=1, artifact_prefix="other/", **flags).code == 70

@@ -63,9 +63,11 @@ def test_a_log_of_other_models_or_of_another_program_is_refused_and_left_alone()
     before = contents("found")
     fuzz_digits(models=[ORIGINAL, PRUNED]).assert_refused("findings.jsonl", "retrained.onnx")
     assert contents("found") == before
-    Path("found/findings.jsonl").write_text("my notes")
-    fuzz_digits().assert_refused("findings.jsonl:1")
-    assert Path("found/findings.jsonl").read_text() == "my notes"
+    log = Path("found/findings.jsonl")
+    for foreign in (b"my notes", log.read_bytes().replace(b"\n", b"\r")):
+        log.write_bytes(foreign)
+        fuzz_digits().assert_refused("findings.jsonl:1")
+        assert log.read_bytes() == foreign
 
 
 def test_every_artifact_replays_and_replay_says_what_changed():
