@@ -6,17 +6,43 @@ namespace dxp {
 namespace {
 
 // libFuzzer's flags for bytes and for instrumented code, so that its command lines carry over.
-constexpr std::string_view kIgnored[] = {
-    "close_fd_mask", "cross_over", "cross_over_uniform_dist", "create_missing_dirs",
-    "data_flow_trace", "detect_leaks", "dict", "entropic", "entropic_feature_frequency_threshold",
-    "entropic_number_of_rarest_features", "entropic_scale_per_exec_time", "focus_function",
-    "keep_seed", "len_control", "malloc_limit_mb", "max_len", "mutate_depth", "only_ascii",
-    "prefer_small", "print_corpus_stats", "print_funcs", "print_pcs", "purge_allocator_interval",
-    "reduce_depth", "reduce_inputs", "report_slow_units", "shrink", "shuffle", "trace_malloc",
-    "use_cmp", "use_counters", "use_memmem", "use_value_profile"};
+constexpr std::string_view kIgnored[] = {"close_fd_mask",
+                                         "cross_over",
+                                         "cross_over_uniform_dist",
+                                         "create_missing_dirs",
+                                         "data_flow_trace",
+                                         "detect_leaks",
+                                         "dict",
+                                         "entropic",
+                                         "entropic_feature_frequency_threshold",
+                                         "entropic_number_of_rarest_features",
+                                         "entropic_scale_per_exec_time",
+                                         "focus_function",
+                                         "keep_seed",
+                                         "len_control",
+                                         "malloc_limit_mb",
+                                         "max_len",
+                                         "mutate_depth",
+                                         "only_ascii",
+                                         "prefer_small",
+                                         "print_corpus_stats",
+                                         "print_funcs",
+                                         "print_pcs",
+                                         "purge_allocator_interval",
+                                         "reduce_depth",
+                                         "reduce_inputs",
+                                         "report_slow_units",
+                                         "shrink",
+                                         "shuffle",
+                                         "trace_malloc",
+                                         "use_cmp",
+                                         "use_counters",
+                                         "use_memmem",
+                                         "use_value_profile"};
 
 // libFuzzer's modes that we lack. To ignore one would be to do another job than was asked for.
-constexpr std::string_view kAbsent[] = {"fork", "jobs", "merge", "minimize_crash", "reload", "workers"};
+constexpr std::string_view kAbsent[] = {"fork",           "jobs",   "merge",
+                                        "minimize_crash", "reload", "workers"};
 
 const Flag& FindFlag(const std::string& name) {
   std::vector<std::string> names;
