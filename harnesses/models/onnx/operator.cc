@@ -23,7 +23,7 @@ const std::map<std::string_view, const Operator*>& AllOperators() {
 template <typename T>
 std::vector<T> ToVector(const at::Tensor& tensor) {
   const at::Tensor host = tensor.to(at::kCPU, c10::CppTypeToScalarType<T>::value).contiguous();
-  return {host.data_ptr<T>(), host.const_data_ptr<T>() + host.numel()};
+  return {host.data_ptr<T>(), host.data_ptr<T>() + host.numel()};
 }
 
 }  // namespace
