@@ -12,6 +12,7 @@ constexpr float kJitter = 1e-3F;
 std::vector<Values> Spread(const std::vector<RootPtr>& roots, size_t most) {
   std::vector<Values> inputs;
   const size_t count = std::min(most, roots.size());
+  inputs.reserve(count);
   for (size_t i = 0; i < count; ++i) inputs.push_back(roots[i * roots.size() / count]->values);
   return inputs;
 }

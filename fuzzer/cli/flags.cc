@@ -80,7 +80,8 @@ std::vector<Flag> ModelFlags() {
        Set(&Options::harness, ReadWord)},
       {"scale", "F", "Each model sees (value * scale - mean) / std. Images default to 1/255.",
        [](const std::string& text, Options& options) {
-         if ((options.scale = ReadNumber(text)) == 0) throw InputError("must not be 0.");
+         options.scale = ReadNumber(text);
+         if (options.scale == 0) throw InputError("must not be 0.");
        }},
       {"mean", "F[,F,F]", "One number, or one for each channel.", Set(&Options::mean, ReadNumbers)},
       {"std", "F[,F,F]", "One number, or one for each channel.", Set(&Options::std, ReadDivisors)},

@@ -21,7 +21,7 @@ void ForEachBatch(size_t total, size_t batch, const Work& work, const Take& take
   const auto run = [&](size_t first) {
     return Done(first, work(first, std::min(batch, total - first)));
   };
-  const auto finish = [&](Done done) { take(done.first, done.second); };
+  const auto finish = [&](Done&& done) { take(done.first, done.second); };
   tbb::parallel_pipeline(
       2 * tbb::this_task_arena::max_concurrency(),
       tbb::make_filter<void, size_t>(tbb::filter_mode::serial_in_order, emit) &

@@ -5,6 +5,7 @@ namespace {
 
 std::vector<int> NeuronCounts(const Harness& harness) {
   std::vector<int> counts;
+  counts.reserve(harness.models.size());
   for (const auto& model : harness.models) counts.push_back(model->info().neurons);
   return counts;
 }

@@ -212,6 +212,7 @@ void Intake::AdoptEntries() {
                                Count(outside, "corpus file")));
   }
   std::vector<InputPtr> mutants;
+  mutants.reserve(entries_.size());
   for (const Entry& entry : entries_) mutants.push_back(entry.input);
   ForEachBatch(
       mutants.size(), campaign_.batch,

@@ -56,6 +56,7 @@ std::vector<Profile> MeasureProfiles(const Campaign& campaign, const Messages& m
                      Describe(space.kind, space.shape));
   }
   std::vector<Profile> profiles;
+  profiles.reserve(harness.models.size());
   for (const auto& model : harness.models) profiles.emplace_back(model->info().neurons);
   size_t measured = 0;
   ForEachBatch(

@@ -19,6 +19,7 @@ constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 at::Tensor MakeProbes(const at::Tensor& given) {
   constexpr int64_t kProbes = 3;
   std::vector<at::Tensor> probes;
+  probes.reserve(kProbes);
   for (int64_t i = 0; i < kProbes; ++i) {
     probes.push_back(i < given.size(0) ? given[i] : given[0].roll(-(i * given.size(1) / 7)));
   }

@@ -14,8 +14,9 @@ std::string Unquote(std::string cell) {
   if (cell.size() < 2 || cell.front() != '"' || cell.back() != '"') return cell;
   std::string name;
   for (size_t i = 1; i + 1 < cell.size(); ++i) {
-    if (cell[i] == '"' && cell[++i] != '"') return cell;
     name += cell[i];
+    if (cell[i] != '"') continue;
+    if (cell[++i] != '"') return cell;
   }
   return std::string(Trim(name));
 }
