@@ -5,6 +5,7 @@
 
 #include <limits>
 
+#include "corpus/text.h"
 #include "harnesses/models/chain/choice.h"
 #include "harnesses/models/device.h"
 #include "harnesses/models/scores.h"
@@ -24,6 +25,21 @@ at::Tensor MakeProbes(const at::Tensor& given) {
     probes.push_back(i < given.size(0) ? given[i] : given[0].roll(-(i * given.size(1) / 7)));
   }
   return at::stack(probes);
+}
+
+// A single output may lie in 0..1 on a few inputs by chance, so the graph must be able to make it
+// so.
+OutputKind GuessOutputs(const at::Tensor& outputs, const std::optional<Graph>& graph) {
+  const auto squashes = [](const Node& node) {
+    const std::string op = dxp::Lower(node.op);
+    return std::ranges::any_of(
+        std::array{"sigmoid", "softmax", "exp", "classifier"},
+        [&](const char* word) { return op.find(word) != std::string::npos; });
+  };
+  const bool possible =
+      outputs.size(1) > 1 || !graph || std::ranges::any_of(graph->nodes, squashes);
+  return possible && LookLikeProbabilities(outputs) ? OutputKind::kProbabilities
+                                                    : OutputKind::kLogits;
 }
 
 }  // namespace
@@ -52,10 +68,13 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
   }
   const at::Tensor expected = at::cat(answers);
   if (expected.numel() == 0) throw InputError("{} gives an empty output.", spec.path);
-  info_.outputs = spec.output_kind;
-  if (info_.outputs == OutputKind::kAuto) {
-    info_.outputs =
-        LookLikeProbabilities(expected) ? OutputKind::kProbabilities : OutputKind::kLogits;
+  info_.outputs = spec.output_kind == OutputKind::kAuto ? GuessOutputs(expected, imported.graph)
+                                                        : spec.output_kind;
+  if (spec.output_kind == OutputKind::kAuto && expected.size(1) == 1) {
+    options.messages.info(
+        fmt::format("the one output of {} is read as the {} of the second of two classes. If it is "
+                    "a quantity, use -oracle=regression.",
+                    spec.name, info_.outputs == OutputKind::kLogits ? "logit" : "probability"));
   }
   info_.classes = static_cast<int>(ToScores(expected, info_.outputs).size(1));
 

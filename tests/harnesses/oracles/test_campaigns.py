@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.harnesses.models.onnx.making import node
 from tests.support import networks
 from tests.support.cli import DIGITS, ORIGINAL, PRUNED, RETRAINED, fuzz, fuzz_digits, mutants
 from tests.support.paths import read_digits
@@ -107,3 +108,12 @@ def test_the_driving_preset_wants_angles_apart_and_on_both_sides():
 
 def test_a_tolerance_for_labels_is_refused():
     fuzz_digits(tolerance=1).assert_refused("top1", "-min_margin")
+
+
+def test_a_single_output_is_no_probability_just_because_it_is_small():
+    small = networks.dense("small.onnx", np.full((784, 1), 1e-3))
+    squashed = networks.splice(small, "p.onnx", "fc1", lambda x, y: [node("Sigmoid", x, y)])
+    text = fuzz_digits(models=[small, squashed], runs=0).text
+    assert "small.onnx is read as the logit" in text
+    assert "p.onnx is read as the probability" in text
+    assert "-oracle=regression" in text
