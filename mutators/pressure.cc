@@ -33,7 +33,7 @@ Task<Result> Press(Lineage& lineage, int guide, int steps, float scatter) {
   for (int step = 0; step <= steps; ++step) {
     const Answer answer = co_await lineage.Judge(point);
     if (answer.found) co_return {true, 0};
-    if (std::ranges::count(LabelsOf(answer.scores), kNoLabel) > 0) break;
+    if (!AllFinite(answer.scores)) break;
     const Pressure pressure = oracle.Press(answer.scores, lineage.reference());
     result.lead = std::min(result.lead, -pressure.nearness);
     if (step == steps || pressure.slopes.data.empty()) break;

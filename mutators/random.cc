@@ -34,7 +34,7 @@ Task<Result> Climb(Lineage& lineage) {
       Change(lineage.box(), best, lineage.rng(), changed);
       const Answer answer = co_await lineage.Judge(changed);
       if (answer.found) co_return {true, 0};
-      if (std::ranges::count(LabelsOf(answer.scores), kNoLabel) > 0) continue;
+      if (!AllFinite(answer.scores)) continue;
       const float nearness =
           lineage.harness().oracle->Press(answer.scores, lineage.reference()).nearness;
       if (nearness >= best) {

@@ -35,6 +35,8 @@ class Intake {
 
  private:
   template <typename Inputs>
+  Examined Run(const Inputs& inputs, size_t first, size_t count, Taps taps) const;
+  template <typename Inputs>
   Judged Judge(const Inputs& inputs, size_t first, size_t count, Taps taps) const;
   static std::optional<Reference> ReferenceOf(const Root& /*root*/) { return std::nullopt; }
   std::optional<Reference> ReferenceOf(const Input& input) const {
@@ -75,17 +77,23 @@ void Intake::Sort(std::vector<Sample> samples) {
 }
 
 template <typename Inputs>
-Judged Intake::Judge(const Inputs& inputs, size_t first, size_t count, Taps taps) const {
+Examined Intake::Run(const Inputs& inputs, size_t first, size_t count, Taps taps) const {
   const Watch::Call call(campaign_.watch);
   Request request{.taps = taps};
   for (size_t row = 0; row < count; ++row) request.inputs.emplace_back(inputs[first + row]->values);
-  Judged judged{Examine(harness_, request)};
+  return Examine(harness_, request);
+}
+
+template <typename Inputs>
+Judged Intake::Judge(const Inputs& inputs, size_t first, size_t count, Taps taps) const {
+  const Watch::Call call(campaign_.watch);
+  Judged judged{Run(inputs, first, count, taps)};
   for (size_t row = 0; row < count; ++row) {
     const Matrix scores = ScoresOf(judged.examined, row);
     const std::optional<Reference> known = ReferenceOf(*inputs[first + row]);
-    const Reference seed = known.value_or(harness_.oracle->Refer(scores));
+    const Reference seed = known ? *known : harness_.oracle->Refer(scores);
     if (harness_.oracle->Judge(scores, seed).kind == Verdict::Kind::kAgreement) continue;
-    judged.doubtful[row] = harness_.Confirm(request.inputs[row], known ? &seed : nullptr);
+    judged.doubtful[row] = harness_.Confirm(inputs[first + row]->values, known ? &seed : nullptr);
   }
   return judged;
 }
@@ -105,8 +113,7 @@ void Intake::AddSeed(const RootPtr& root, const Judged& judged, size_t row) {
     campaign_.findings.Record({{root->values, {root}}, seed.label, doubt->second});
     return;
   }
-  const bool finite = std::ranges::count(LabelsOf(scores), kNoLabel) == 0;
-  if (finite) seed.distance = -harness_.oracle->Press(scores, reference).nearness;
+  if (AllFinite(scores)) seed.distance = -harness_.oracle->Press(scores, reference).nearness;
   seed.findings = std::ssize(campaign_.findings.mutants().Of(root->hash));
   const size_t place = places_[root->hash] = campaign_.corpus.seeds().size();
   if (verdict.kind == Verdict::Kind::kTie) {
@@ -176,7 +183,7 @@ void Intake::CoverSeeds() {
       [&](size_t first, size_t count) {
         const Examined examined = first / batch < waiting_.size()
                                       ? std::move(waiting_[first / batch])
-                                      : Judge(roots_, first, count, Taps::kNeurons).examined;
+                                      : Run(roots_, first, count, Taps::kNeurons);
         std::vector<Feature> all;
         std::vector<Feature> features;
         for (size_t row = 0; row < count; ++row) {

@@ -124,12 +124,10 @@ void Lane::Judge(const Batch& batch) {
     Search& search = *batch[row];
     Answer answer{.scores = ScoresOf(examined, row)};
     const Verdict verdict = scene_.harness.oracle->Judge(answer.scores, search.lineage.reference());
-    if (!verdict.is_finding()) {
-      harvest_.closest_margin = std::max(harvest_.closest_margin, verdict.margin);
-    }
     if (verdict.is_finding()) {
       answer.found = Confirm(search, verdict);
     } else {
+      harvest_.closest_margin = std::max(harvest_.closest_margin, verdict.margin);
       FeaturesOf(examined, row, scene_.features, features);
       std::erase_if(features, [&](Feature feature) { return !seen_.Add(feature); });
       if (!features.empty()) {
