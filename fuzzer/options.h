@@ -1,6 +1,6 @@
 #pragma once
 
-// The command line, parsed. cli/flags.cc says what each flag means.
+// The command line, parsed. The tables in cli/ say what each flag means.
 
 #include <map>
 #include <optional>
@@ -8,10 +8,14 @@
 #include <vector>
 
 #include "corpus/files.h"
+#include "fuzzer/options/campaign.h"
+#include "fuzzer/options/gate.h"
+#include "fuzzer/options/limits.h"
+#include "fuzzer/options/process.h"
 
 namespace dxp {
 
-struct Options {
+struct Options : CampaignOptions, GateOptions, LimitOptions, ProcessOptions {
   std::vector<Path> paths;  // The arguments that are no flags.
 
   std::vector<std::string> models;
@@ -45,13 +49,6 @@ struct Options {
   std::string exact_artifact_path;
   int error_exitcode = 77;
 
-  int64_t runs = -1;
-  double max_total_time = 0;
-  double stop_on_plateau = 0;
-  std::string stop_file;
-  double timeout = 1200;
-  size_t rss_limit_mb = 0;
-
   uint64_t seed = 0;
   int threads = 0;
   int batch = 0;
@@ -60,6 +57,10 @@ struct Options {
   int verbosity = 1;
   bool print_final_stats = false;
   bool print_coverage = false;
+
+  bool minimize_crash = false;
+  bool explain = false;
+  std::string report;
 
   std::string demo;
   bool inspect = false;

@@ -73,6 +73,25 @@ Confirmed Harness::Confirm(std::span<const float> input, const Reference* seed) 
   return confirmed;
 }
 
+Input Harness::Read(const Path& file) const {
+  const SeedSources source{.paths = {file}};
+  const Shape size(space.shape.begin(),
+                   space.shape.begin() + (space.kind == InputKind::kImage ? 2 : 0));
+  LoadedSeeds read =
+      space.codec ? LoadSeeds(source, space, {}) : LoadSeeds(source, consumers, {.size = size}, {});
+  if (read.samples.size() > 1)
+    throw InputError("{} holds {} inputs, not one.", file.string(), read.samples.size());
+  if (read.space.shape != space.shape) {
+    throw InputError("{} is {}, but the other inputs are {}.", file.string(),
+                     Describe(read.space.kind, read.space.shape),
+                     Describe(space.kind, space.shape));
+  }
+  Sample& sample = read.samples[0];
+  if (!sample.origin)
+    sample.origin = {sample.root ? sample.root : MakeRoot(sample.values, sample.name)};
+  return {std::move(sample.values), *sample.origin};
+}
+
 std::unique_ptr<Region> Harness::RegionOf(const Input& input) const {
   for (const auto& constraint : constraints) {
     if (constraint->name() != input.origin.rule.constraint) continue;

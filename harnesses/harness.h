@@ -45,6 +45,10 @@ struct Harness {
   // Without a reference, the input is taken as an untouched seed.
   Confirmed Confirm(std::span<const float> input, const Reference* seed = nullptr) const;
 
+  // Reads a file of one input, such as an artifact. One without an origin is its own root. Throws
+  // an InputError that names the file.
+  Input Read(const Path& file) const;
+
   // The region that an input with this origin lies in under today's constraints, or null.
   std::unique_ptr<Region> RegionOf(const Input& input) const;
 };

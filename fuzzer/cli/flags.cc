@@ -1,30 +1,13 @@
 #include "fuzzer/cli/flags.h"
 
 #include "coverage/criterion.h"
-#include "fuzzer/cli/flag_values.h"
+#include "fuzzer/cli/flag_setters.h"
 #include "harnesses/domains/named_domain.h"
 #include "harnesses/file/harness_file.h"
 #include "mutators/strategy.h"
 
 namespace dxp {
 namespace {
-
-using Setter = decltype(Flag::set);
-
-template <typename Field, typename Read>
-Setter Set(Field Options::* field, Read read) {
-  return [=](const std::string& text, Options& options) { options.*field = read(text); };
-}
-
-template <typename T>
-Setter Whole(T Options::* field, std::type_identity_t<T> least = 0,
-             std::type_identity_t<T> most = std::numeric_limits<T>::max()) {
-  return Set(field, [=](const std::string& text) { return ReadWhole<T>(text, least, most); });
-}
-
-Setter Amount(double Options::* field, double most = INFINITY) {
-  return Set(field, [=](const std::string& text) { return ReadNumber(text, 0, most); });
-}
 
 double ReadPositive(const std::string& text) {
   const double number = ReadNumber(text);
@@ -195,24 +178,6 @@ std::vector<Flag> FindingFlags() {
   };
 }
 
-std::vector<Flag> LimitFlags() {
-  return {
-      {"max_total_time", "SECONDS",
-       "Loading counts too. With no limit the run goes on until Ctrl-C.",
-       Amount(&Options::max_total_time)},
-      {"runs", "N", "Inputs to evaluate, seeds included. 0 judges the seeds and writes nothing.",
-       Whole(&Options::runs, -1)},
-      {"max_findings", "N", "Stop after N new findings.", Whole(&Options::max_findings)},
-      {"stop_on_plateau", "SECONDS", "Stop after this long without new coverage or a new finding.",
-       Amount(&Options::stop_on_plateau)},
-      {"stop_file", "FILE", "Stop when this file exists.", Set(&Options::stop_file, ReadWord)},
-      {"timeout", "1200",
-       "Exit with 70 if a model takes more seconds for one batch; 0 is no limit.",
-       Amount(&Options::timeout)},
-      {"rss_limit_mb", "N", "Exit with 71 above this much memory.", Whole(&Options::rss_limit_mb)},
-  };
-}
-
 std::vector<Flag> OtherFlags() {
   return {
       {"print_final_stats", "0", "Print stat:: lines, and what each mutator earned.",
@@ -235,9 +200,16 @@ std::vector<Flag> OtherFlags() {
 
 const std::vector<FlagGroup>& FlagGroups() {
   static const std::vector<FlagGroup> kGroups = {
-      {"Models", ModelFlags()},       {"Seeds and valid changes", InputFlags()},
-      {"Search", SearchFlags()},      {"Findings", FindingFlags()},
-      {"When to stop", LimitFlags()}, {"Output and other commands", OtherFlags()},
+      {"Models", ModelFlags()},
+      {"Seeds and valid changes", InputFlags()},
+      {"Search", SearchFlags()},
+      {"Findings", FindingFlags()},
+      {"Triage", TriageFlags()},
+      {"Gate and export", GateFlags()},
+      {"When to stop", LimitFlags()},
+      {"Long campaigns", CampaignFlags()},
+      {"Several processes", ProcessFlags()},
+      {"Output and other commands", OtherFlags()},
   };
   return kGroups;
 }

@@ -27,7 +27,11 @@ int RunCommand(const Options& options) {
   if (!options.demo.empty()) return Demo(options);
   if (!options.init_harness.empty()) return InitHarness(options);
   if (options.inspect) return InspectModels(options);
-  if (options.paths.empty() || !IsFile(options.paths[0])) return Fuzz(options);
+  if (options.status) return ShowStatus(options);
+  if (options.merge) return Merge(options);
+  if (!options.gate.empty()) return Gate(options);
+  if (options.paths.empty() || !IsFile(options.paths[0]))
+    return options.fork > 0 || options.jobs > 0 ? Supervise(options) : Fuzz(options);
   if (const auto folder = std::ranges::find_if_not(options.paths, IsFile);
       folder != options.paths.end()) {
     throw InputError(

@@ -14,6 +14,10 @@ int Fuzz(const Options& options);
 int Replay(const Options& options);
 int InspectModels(const Options& options);
 int InitHarness(const Options& options);
+int Gate(const Options& options);
+int Merge(const Options& options);
+int ShowStatus(const Options& options);
+int Supervise(const Options& options);
 int Demo(Options options);
 
 }  // namespace dxp

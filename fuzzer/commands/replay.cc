@@ -6,7 +6,7 @@
 #include "fuzzer/commands/setup.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/summary.h"
-#include "fuzzer/triage/log_format.h"
+#include "fuzzer/triage/artifact_folder.h"
 #include "fuzzer/triage/provenance.h"
 #include "fuzzer/watch.h"
 
@@ -17,31 +17,23 @@ namespace {
 class Records {
  public:
   const Json* Find(const Path& artifact) {
-    const std::string name = artifact.filename();
-    const size_t mark = name.rfind("crash-");
-    const Path log =
-        LogPath(artifact.parent_path() / name.substr(0, mark == std::string::npos ? 0 : mark));
-    const auto [place, is_new] = logs_.try_emplace(log);
-    if (is_new) Read(log, place->second);
-    const auto line = place->second.find(name);
+    const auto [place, is_new] = logs_.try_emplace(PrefixOf(artifact));
+    if (is_new) Read(place->first, place->second);
+    const auto line = place->second.find(artifact.filename());
     return line == place->second.end() ? nullptr : &line->second;
   }
 
  private:
-  static void Read(const Path& log, std::map<std::string, Json>& lines) {
+  static void Read(const std::string& prefix, std::map<std::string, Json>& lines) {
     try {
-      size_t number = 0;
-      for (const std::string& text : ReadLog(log)) {
-        if (++number; text.empty()) continue;
-        LogLine line = ReadLogLine(text, log, number);
-        lines[line.artifact] = std::move(line.fields);
-      }
+      for (Logged& logged : ReadLogs(prefix))
+        lines[logged.line.artifact] = std::move(logged.line.fields);
     } catch (const InputError& error) {
       Console().warning(error.what());
     }
   }
 
-  std::map<Path, std::map<std::string, Json>> logs_;
+  std::map<std::string, std::map<std::string, Json>> logs_;
 };
 
 // "7 (99.1%), then 2 (0.8%)"

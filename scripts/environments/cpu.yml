@@ -17,9 +17,12 @@ dependencies:
   - fmt=12.1
   - tomlplusplus=3.3
   - libhwy=1.4
+  - highs=1.15
+  - nanoflann=1.6
   - gxx=15
   - clangxx=22
   - clang-tools=22
+  - compiler-rt=22
   - cmake=4.4
   - ninja=1
   - mold=2

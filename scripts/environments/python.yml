@@ -15,6 +15,9 @@ dependencies:
   - mlxtend=0.24
   - numpy=2
   - pillow
+  - scipy
+  - matplotlib-base
+  - selenium
   - pytest
   - ruff=0.16
   - mypy=1.20

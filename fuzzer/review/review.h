@@ -1,0 +1,80 @@
+#pragma once
+
+// What triage makes of a set of artifacts. It is plain data, for reports to show.
+
+#include <functional>
+#include <optional>
+
+#include "corpus/input.h"
+#include "fuzzer/triage/log_format.h"
+
+namespace dxp {
+
+// What one model says about one input.
+struct Reply {
+  int label = kNoLabel;
+  std::optional<float> confidence;  // The label's probability, where it is known.
+  Values outputs;                   // Only where there are no classes.
+};
+
+// One artifact. Its values stay on disk, since there may be many.
+struct Case {
+  Path file;
+  std::string kind;  // As findings.jsonl spells it.
+  std::string bucket;
+  std::string seed;
+  uint64_t seed_hash = 0;
+  int seed_label = 0;
+  std::optional<int> true_label;
+  std::string constraint;
+  float margin = 0;                 // Infinite for NaN and errors.
+  std::vector<Reply> replies;       // One for each model.
+  std::vector<Reply> seed_replies;  // The same for the untouched seed; empty if unknown.
+  std::string change;               // From the seed, in words: "brightness +6", "3 pixels".
+  std::vector<std::string> cells;   // For tables and sets: each as "name: before → after".
+  double distance = 0;              // L1, from the seed.
+  std::string replay;               // A command line.
+  size_t cause = 0;                 // Its place in Review::causes.
+};
+
+struct Cause {
+  std::string title;               // "int8.onnx, layer fc1, neuron 46"
+  std::vector<std::string> story;  // The evidence, and what to do, in sentences.
+  std::string model;               // The one to blame; empty if none is.
+  std::string layer;               // Empty if no layer is.
+  std::optional<int> neuron;
+  bool within_noise = false;  // Whether the models differ no more than on untouched seeds.
+  std::vector<size_t> cases;  // Places in Review::cases, the worst first.
+  size_t seeds = 0;
+  size_t buckets = 0;
+  float margin = 0;           // The largest.
+  double distance = 0;        // The median.
+  size_t labelled = 0;        // Cases whose seed has a true label.
+  std::vector<size_t> wrong;  // For each model: on how many of those it gives another.
+};
+
+// How far apart the models' scores ordinarily lie, in the units of a margin.
+struct Noise {
+  size_t seeds = 0;  // The untouched seeds that it was measured on; 0 if it was not.
+  float median = 0;
+  float high = 0;  // The 99th percentile.
+};
+
+struct Review {
+  std::string artifact_prefix;
+  Space space;
+  std::vector<std::string> models;
+  std::vector<std::string> class_names;  // Empty if the classes have only numbers.
+  bool has_classes = true;
+  std::string oracle;   // As findings.jsonl spells it.
+  std::string verdict;  // One sentence.
+  Noise noise;
+  std::vector<Cause> causes;  // The worst first.
+  std::vector<Case> cases;    // Only those that are findings now.
+  size_t gone = 0;            // Artifacts that are no findings now.
+
+  // Reads a case's values and its seed's. Throws an InputError.
+  std::function<Input(const Case&)> open;
+};
+
+}  // namespace dxp
