@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "corpus/input.h"
+#include "fuzzer/review/noise.h"
 #include "fuzzer/triage/log_format.h"
 
 namespace dxp {
@@ -51,13 +52,6 @@ struct Cause {
   double distance = 0;        // The median.
   size_t labelled = 0;        // Cases whose seed has a true label.
   std::vector<size_t> wrong;  // For each model: on how many of those it gives another.
-};
-
-// How far apart the models' scores ordinarily lie, in the units of a margin.
-struct Noise {
-  size_t seeds = 0;  // The untouched seeds that it was measured on; 0 if it was not.
-  float median = 0;
-  float high = 0;  // The 99th percentile.
 };
 
 struct Review {

@@ -205,13 +205,17 @@ Response BoundModel::Run(const Request& request) const {
   return response;
 }
 
+at::Tensor BoundModel::GraphInput(std::span<const float> input) const {
+  PrepareThread();
+  return graph_->Admit(Rows({&input, 1}));
+}
+
 std::string BoundModel::FirstNonFinite(std::span<const float> input) const {
   if (!graph_) return "";
   PrepareThread();
   try {
-    const at::Tensor row = Rows({&input, 1});
-    return TraceNonFinite(graph_->graph(), graph_->TraceOne({row.data_ptr<float>(),
-                                                             static_cast<size_t>(row.numel())}));
+    const at::NoGradGuard no_gradients;
+    return TraceNonFinite(graph_->graph(), RunAll(graph_->graph(), GraphInput(input)));
   } catch (const Unsupported&) {
     return "";
   }

@@ -19,6 +19,12 @@ class BoundModel : public Model {
   Confirmation Confirm(std::span<const float> input) const override;
   std::string FirstNonFinite(std::span<const float> input) const override;
 
+  // Null for a black box.
+  const GraphEngine* graph() const { return graph_.get(); }
+
+  // What that graph takes for one input.
+  at::Tensor GraphInput(std::span<const float> input) const;
+
  private:
   void Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
              const at::Tensor& expected, const BindOptions& options);

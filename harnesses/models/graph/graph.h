@@ -71,7 +71,8 @@ struct Node {
   std::vector<ValueId> outputs;
   Kernel kernel;
   Primitive primitive;
-  bool random = false;  // Never folded into a constant.
+  bool random = false;       // Never folded into a constant.
+  std::string name_in_file;  // What a quantiser calls it, where that is not `name`.
 };
 
 struct Graph {

@@ -19,6 +19,9 @@ class GraphEngine : public Engine {
 
   Response Run(const Request& request) const override;
 
+  // Preprocesses flat inputs, one a row, on the graph's device.
+  at::Tensor Admit(const at::Tensor& rows) const { return preprocessor_(rows.to(device_)); }
+
   // Every value of the graph for one input.
   Trace TraceOne(std::span<const float> input) const;
 

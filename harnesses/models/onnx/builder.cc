@@ -94,6 +94,7 @@ Operands Builder::Lower(const FileNode& from, const Operands& inputs, const Scop
         inputs,
         Node{NameNode(from, known->role, scope.caller), from.op, known->role},
         std::vector(from.outputs.size(), type)};
+  op.node.name_in_file = from.name;
   known->lower(op);
   if (!op.node.kernel) return op.results;
   if (op.node.role != known->role) op.node.name = NameNode(from, op.node.role, scope.caller);

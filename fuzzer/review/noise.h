@@ -1,0 +1,25 @@
+#pragma once
+
+// How far apart the models' scores lie. On untouched seeds that is their ordinary noise.
+
+#include <vector>
+
+#include "harnesses/models/matrix.h"
+
+namespace dxp {
+
+struct Noise {
+  size_t seeds = 0;  // The untouched seeds that it was measured on; 0 if it was not.
+  float median = 0;
+  float high = 0;  // The 99th percentile.
+};
+
+// The widest gap between two models, each a row. With classes, it is by how much they differ on the
+// lead of one's label over its rival, in log-probability; a finding's is at least twice its margin.
+// Without, it is their largest difference in an output. Infinite if a score is not finite.
+float ScoreGap(const Matrix& scores, bool has_classes);
+
+// Infinite gaps are left out.
+Noise NoiseOf(std::vector<float> gaps);
+
+}  // namespace dxp
