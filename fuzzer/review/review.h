@@ -67,6 +67,9 @@ struct Review {
   std::vector<Case> cases;    // Only those that are findings now.
   size_t gone = 0;            // Artifacts that are no findings now.
 
+  bool from_logs = false;          // Whether the models were not at hand, so causes are buckets.
+  std::vector<std::string> notes;  // What else the reader should know, in sentences.
+
   // Reads a case's values and its seed's. Throws an InputError.
   std::function<Input(const Case&)> open;
 };

@@ -1,0 +1,101 @@
+// Puts the page together.
+
+function tile(value, name, aside) {
+  return html("div.tile", html("b", value), html("span", name), aside && html("small", aside));
+}
+
+function tiles() {
+  const { campaign, noise, cases, causes } = data;
+  const buckets = new Set(cases.map((one) => one.bucket)).size;
+  const calm = causes.filter((cause) => cause.withinNoise).length;
+  const plural = (many, noun) => (many === 1 ? noun : `${noun}s`);
+  return html(
+    "div.tiles",
+    tile(grouped(causes.length), plural(causes.length, GROUP), calm > 0 && `${calm} within noise`),
+    tile(
+      grouped(cases.length),
+      plural(cases.length, "finding"),
+      !data.fromLogs && buckets > 0 && `in ${count(buckets, "bucket")}`,
+    ),
+    campaign?.seeds_agreeing > 0 &&
+      tile(
+        percent(campaign.seeds_split / campaign.seeds_agreeing),
+        "of seeds split",
+        `${grouped(campaign.seeds_split)} of ${grouped(campaign.seeds_agreeing)} that agreed`,
+      ),
+    campaign?.seeds > 0 &&
+      tile(
+        percent(campaign.seeds_differing / campaign.seeds),
+        "differ untouched",
+        `${grouped(campaign.seeds_differing)} of ${count(campaign.seeds, "seed")}`,
+      ),
+    noise.seeds > 0 &&
+      tile(number(noise.high), "noise, as a margin", `99th percentile; median ${number(noise.median)}`),
+    campaign && tile(COMPACT.format(campaign.runs), "runs", `in ${duration(campaign.seconds)}`),
+  );
+}
+
+// All that the page leaves out, and how to read what it does not.
+function notes() {
+  const { campaign, cases } = data;
+  const many = (test) => cases.filter(test).length;
+  const left = many((one) => !one.detail);
+  const reduced = many((one) => data.seeds[one.detail?.seed]?.step > 1);
+  const pictured = cases.some((one) => one.detail?.change);
+  const inColour = data.seeds[0]?.channels > 1;
+  return shown([
+    data.notes,
+    data.gone > 0 && `Artifacts that are no findings now, and are not listed: ${grouped(data.gone)}.`,
+    campaign?.findings > cases.length + data.gone &&
+      `The campaign counted ${count(campaign.findings, "finding")}, but saves only some in each bucket.`,
+    left > 0 &&
+      `To keep the page small, ${grouped(left)} of ${count(cases.length, "finding")} are listed ` +
+        `without ${data.seeds.length ? "pictures" : "their features"}. Each ${GROUP}'s worst come first.`,
+    reduced > 0 &&
+      `Pictures are reduced for ${count(reduced, "finding")}, to the scale in their caption. ` +
+        "Each block shows its largest change.",
+    pictured &&
+      "Differences are amplified to the range in their caption: " +
+        (inColour ? "mid-grey is no change." : "red is more, blue is less, and white is no change."),
+    STEERS &&
+      "Arrows turn left for a positive angle, " +
+        (RADIANS_PER_UNIT === 1 ? "which is read as radians." : "and the largest is drawn as 80°."),
+    !campaign &&
+      "The folder holds no record of its campaign, so progress, coverage by layer and the " +
+        "mutators' earnings are left out. A further run of this version writes one.",
+  ]);
+}
+
+function makePage() {
+  const findings = data.cases.length > 0 && makeFindings();
+  const remarks = notes();
+  const sections = shown([
+    findings && [makeCauses(findings.showCause), findings.node],
+    makeCampaign(data.campaign),
+    remarks.length > 0 &&
+      section("notes", "Notes", null, html("ul", remarks.map((note) => html("li", note)))),
+  ]);
+  const links = sections.map((node) => html("a", { href: `#${node.id}` }, node.firstChild.textContent));
+  const mood = !findings ? "good" : data.causes.every((one) => one.withinNoise) ? "calm" : "bad";
+  const setting = shown([data.input || null, data.oracle ? `oracle ${data.oracle}` : null]);
+  document.body.classList.add(data.kind);
+  document.getElementById("plain").replaceWith(
+    html("nav", html("div", html("b", "dxp-fuzz"), links)),
+    html(
+      "main",
+      html(
+        `header.verdict.${mood}`,
+        html("h1", data.verdict),
+        html(
+          "p.setting",
+          data.models.map((_, model) => modelName(model)),
+          html("span", setting.join(" · ")),
+        ),
+      ),
+      tiles(),
+      sections,
+    ),
+  );
+}
+
+makePage();

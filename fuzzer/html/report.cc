@@ -1,0 +1,106 @@
+#include "fuzzer/html/report.h"
+
+#include "corpus/hash.h"
+#include "corpus/text.h"
+#include "fuzzer/html/assets.h"
+#include "fuzzer/html/page_data.h"
+
+namespace dxp {
+namespace {
+
+constexpr std::string_view kSignature = R"(<meta name="generator" content="dxp-fuzz">)";
+
+// The policy lets the page's own style and script run, and lets nothing be fetched. Trusted types
+// make the browser refuse any text that the script might hand over as markup.
+constexpr std::string_view kPage = R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+{signature}
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>dxp-fuzz: {models}</title>
+<style nonce="{nonce}">
+{style}</style>
+</head>
+<body>
+<main id="plain">
+<h1>{verdict}</h1>
+<ol>
+{causes}</ol>
+<p>The findings and charts need scripts, which this viewer does not run. Download the file and open it.</p>
+</main>
+<script type="application/json" id="data">{data}</script>
+<script nonce="{nonce}">
+"use strict";
+{script}</script>
+</body>
+</html>
+)";
+
+std::string AsText(const std::string& text) {
+  const std::string utf8 = Json::parse(ToLine(text));
+  std::string html;
+  for (const char letter : utf8) {
+    const bool special = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    html += special ? fmt::format("&#{:d};", letter) : std::string(1, letter);
+  }
+  return html;
+}
+
+// Without a "<", no name can end the element or open a comment in it.
+std::string AsScriptData(const Json& data) {
+  std::string text;
+  for (const char letter : ToLine(data)) {
+    if (letter == '<') {
+      text += "\\u003c";
+    } else {
+      text += letter;
+    }
+  }
+  return text;
+}
+
+// For viewers that forbid scripts, as some CI servers do.
+std::string PlainCauses(const Review& review) {
+  constexpr size_t kMost = 50;
+  std::string html;
+  for (const Cause& cause : std::span(review.causes).first(std::min(kMost, review.causes.size()))) {
+    html += fmt::format("<li><b>{}</b> ({}) {}</li>\n", AsText(cause.title),
+                        Count(cause.cases.size(), "finding"),
+                        AsText(fmt::to_string(fmt::join(cause.story, " "))));
+  }
+  return html;
+}
+
+}  // namespace
+
+void CheckReportPath(const Path& file) {
+  std::error_code unknown;
+  if (!file.has_filename()) throw InputError("{} is a folder, not a file.", file.string());
+  if (!std::filesystem::exists(file, unknown)) return;
+  const std::string present = ReadFile(file);
+  if (present.empty()) return;
+  if (Lower(present.substr(0, 256)).find("<!doctype html>") != std::string::npos &&
+      present.find(kSignature) != std::string::npos) {
+    return;
+  }
+  throw InputError("{} is no report of dxp-fuzz, and is left as it is. Give -report another name.",
+                   file.string());
+}
+
+void WriteReport(const Review& review, const Path& file) {
+  CheckReportPath(file);
+  const std::string data = AsScriptData(PageData(review));
+  // A nonce that depends on all names cannot be among them.
+  const std::string page =
+      fmt::format(kPage, fmt::arg("signature", kSignature), fmt::arg("nonce", Hex(Hash(data))),
+                  fmt::arg("models", AsText(fmt::to_string(fmt::join(review.models, ", ")))),
+                  fmt::arg("style", PageStyle()), fmt::arg("verdict", AsText(review.verdict)),
+                  fmt::arg("causes", PlainCauses(review)), fmt::arg("data", data),
+                  fmt::arg("script", PageScript()));
+  CreateFolder(file.parent_path());
+  WriteFile(file, page);
+}
+
+}  // namespace dxp
