@@ -1,9 +1,10 @@
 #include "fuzzer/html/from_logs.h"
 
-#include <cmath>
 #include <set>
 
 #include "corpus/text.h"
+#include "fuzzer/html/campaign_data.h"
+#include "fuzzer/html/logged_bucket.h"
 #include "fuzzer/html/logged_case.h"
 
 namespace dxp {
@@ -12,27 +13,36 @@ namespace {
 // Distances need every file decoded, which for photos stops at about 1,800 of them.
 constexpr int64_t kMostMeasuredValues = int64_t{1} << 28;
 
-// Takes the models and the oracle from a line, and returns the flags that name them.
-std::vector<std::string> ReadSetting(const Logged& logged, Review& review) {
-  const Json& fields = logged.line.fields;
+// The flags that a line tells of. It lacks the harness file and the features file.
+std::vector<std::string> FlagsOf(const Json& fields, const Review& review) {
   std::vector<std::string> sources;
-  try {
-    review.models.clear();
-    for (const Json& model : fields.at("models")) {
-      review.models.push_back(model.at("name"));
-      sources.push_back(model.at("source"));
-    }
-    review.oracle = fields.at("oracle");
-  } catch (const Json::exception&) {
-    throw InputError("the log's line for {} names no models or oracle. Mend or remove it.",
-                     logged.file.string());
+  for (const Json& model : fields.at("models")) sources.push_back(model.at("source"));
+  std::vector flags{fmt::format("-models={}", fmt::join(sources, ","))};
+  if (review.oracle != "top1") {
+    const bool top_k = review.oracle.starts_with("top");
+    flags.push_back(top_k ? "-top_k=" + review.oracle.substr(3) : "-oracle=" + review.oracle);
   }
+  if (const Json least = fields.value("min_margin", Json()); least.is_number()) {
+    flags.push_back((review.has_classes ? "-min_margin=" : "-tolerance=") + ToLine(least));
+  }
+  return flags;
+}
+
+// Takes the models, the oracle and the kind of input from a line, and returns its flags.
+std::vector<std::string> ReadSetting(const Logged& logged, Review& review) try {
+  const Json& fields = logged.line.fields;
+  review.models.clear();
+  for (const Json& model : fields.at("models")) review.models.push_back(model.at("name"));
+  review.oracle = fields.at("oracle");
   const std::set<std::string> of_outputs = {"regression", "steering", "cosine", "relative", "nan"};
   review.has_classes = !fields.contains("outputs") && !of_outputs.contains(review.oracle);
   if (fields.contains("changes")) {
     review.space.kind = logged.file.extension() == ".txt" ? InputKind::kSet : InputKind::kTable;
   }
-  return {fmt::format("-models={}", fmt::join(sources, ","))};
+  return FlagsOf(fields, review);
+} catch (const Json::exception&) {
+  throw InputError("the log's line for {} names no models or oracle. Mend or remove it.",
+                   logged.file.string());
 }
 
 void MeasureCases(Review& review) {
@@ -65,55 +75,6 @@ void MeasureCases(Review& review) {
   }
 }
 
-std::string ClassName(int label, const Review& review) {
-  return label >= 0 && label < review.class_names.size() ? review.class_names[label]
-                                                         : std::to_string(label);
-}
-
-std::string TitleOf(const Case& one, const Review& review) {
-  const bool sided = review.oracle == "regression" || review.oracle == "steering";
-  std::vector<std::string> answers;
-  for (size_t model = 0; model < review.models.size(); ++model) {
-    const std::string& name = review.models[model];
-    const int label = one.replies[model].label;
-    if (label == kNoLabel) {
-      answers.push_back(name + (one.kind == "error" ? " fails" : " gives NaN or Inf"));
-    } else if (review.has_classes) {
-      answers.push_back(name + " says " + ClassName(label, review));
-    } else if (sided && !std::isinf(one.margin)) {
-      answers.push_back(name + (label == 1 ? " goes up" : " goes down"));
-    }
-  }
-  if (answers.empty()) answers.emplace_back("the outputs lie apart");
-  const std::string seeds = one.kind == "seed"   ? "Untouched seeds"
-                            : review.has_classes ? "Seeds of " + ClassName(one.seed_label, review)
-                                                 : "Changed seeds";
-  return fmt::format("{}: {}", seeds, fmt::join(answers, ", "));
-}
-
-void Sum(Cause& cause, const Review& review) {
-  std::set<uint64_t> seeds;
-  std::vector<double> distances;
-  for (const size_t place : cause.cases) {
-    const Case& one = review.cases[place];
-    seeds.insert(one.seed_hash);
-    if (!std::isnan(one.distance)) distances.push_back(one.distance);
-  }
-  std::ranges::sort(distances);
-  cause.seeds = seeds.size();
-  cause.distance = distances.empty() ? NAN : distances[distances.size() / 2];
-}
-
-std::vector<std::string> StoryOf(const Json& fields) {
-  if (const Json node = fields.value("node", Json()); node.is_string()) {
-    return {fmt::format("The first bad node is {}.", node.get<std::string>())};
-  }
-  if (const Json error = fields.value("error", Json()); error.is_string()) {
-    return {"The runtime says: " + error.get<std::string>()};
-  }
-  return {};
-}
-
 std::string VerdictOf(const Review& review) {
   if (review.cases.empty()) return "The logs hold no findings.";
   return fmt::format("The logs hold {} in {}; finding their causes needs the models.",
@@ -125,8 +86,13 @@ std::string VerdictOf(const Review& review) {
 Review ReviewFromLogs(const std::string& prefix) {
   Review review{.artifact_prefix = prefix};
   review.from_logs = true;
-  if (LogsOf(prefix).empty()) {
-    throw InputError("there is no {}. Name a campaign's artifact folder.",
+  const std::optional<CampaignRecord> record = RecordOrNotes(prefix, review.notes);
+  if (record) {
+    review.models = record->models;
+    review.class_names = record->class_names;
+    review.noise = record->noise;
+  } else if (LogsOf(prefix).empty()) {
+    throw InputError("there is no {}, so no campaign has saved findings there.",
                      LogPath(prefix).string());
   }
   std::vector<Logged> lines = ReadLogs(prefix);
@@ -135,23 +101,25 @@ Review ReviewFromLogs(const std::string& prefix) {
   });
   std::vector<std::string> flags;
   if (!lines.empty()) flags = ReadSetting(lines[0], review);
+  if (record) {
+    flags = record->flags;
+  } else if (!lines.empty()) {
+    review.notes.emplace_back(
+        "The log does not name the campaign's -harness, -features and preprocessing flags. Add "
+        "them to the replay commands.");
+  }
 
   std::map<std::string, size_t> buckets;
   for (const Logged& logged : lines) {
     Case one = CaseOf(logged, review.models.size(), flags);
     const auto [known, is_new] = buckets.try_emplace(one.bucket, review.causes.size());
-    if (is_new) {
-      review.causes.push_back({.title = TitleOf(one, review),
-                               .story = StoryOf(logged.line.fields),
-                               .buckets = 1,
-                               .margin = one.margin});
-    }
+    if (is_new) review.causes.push_back(BucketOf(one, logged.line.fields, review));
     one.cause = known->second;
     review.causes[one.cause].cases.push_back(review.cases.size());
     review.cases.push_back(std::move(one));
   }
   if (review.space.kind == InputKind::kImage) MeasureCases(review);
-  for (Cause& cause : review.causes) Sum(cause, review);
+  for (Cause& cause : review.causes) SumUp(cause, review);
   review.verdict = VerdictOf(review);
   return review;
 }

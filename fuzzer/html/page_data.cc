@@ -1,5 +1,6 @@
 #include "fuzzer/html/page_data.h"
 
+#include "fuzzer/html/campaign_data.h"
 #include "fuzzer/html/details.h"
 
 namespace dxp {
@@ -103,6 +104,8 @@ Json PageData(const Review& review) {
   }
   Json causes = Json::array();
   for (const Cause& cause : review.causes) causes.push_back(CauseData(cause, review));
+  std::vector<std::string> notes = review.notes;
+  const std::optional<CampaignRecord> record = RecordOrNotes(review.artifact_prefix, notes);
   const Space& space = review.space;
   Json data = {{"verdict", review.verdict},
                {"models", review.models},
@@ -112,13 +115,13 @@ Json PageData(const Review& review) {
                {"hasClasses", review.has_classes},
                {"classNames", review.class_names},
                {"fromLogs", review.from_logs},
-               {"notes", review.notes},
+               {"notes", notes},
                {"gone", review.gone},
                {"noise",
                 {{"seeds", review.noise.seeds},
                  {"median", Rounded(review.noise.median)},
                  {"high", Rounded(review.noise.high)}}},
-               {"campaign", nullptr}};
+               {"campaign", record ? CampaignData(*record) : Json()}};
   data["causes"] = std::move(causes);
   data["cases"] = std::move(cases);
   data["commands"] = std::move(commands.list);

@@ -3,7 +3,6 @@
 function answerText(reply, one) {
   if (reply.label === null) return one.kind === "error" ? "fails" : "NaN or Inf";
   if (data.hasClasses) return className(reply.label);
-  if (!reply.outputs) return "not in the log";
   const text = reply.outputs.slice(0, reply.count ? 2 : undefined).map(number).join(", ");
   return reply.count ? `${text}, … (${grouped(reply.count)})` : text;
 }
@@ -14,6 +13,7 @@ function strays(reply, one) {
 }
 
 function answer(reply, one) {
+  if (reply.label !== null && !data.hasClasses && !reply.outputs) return html("small", "not logged");
   const side = STEERS && reply.outputs?.[0] ? (reply.outputs[0] > 0 ? "left" : "right") : null;
   const aside = reply.p == null ? side : percent(reply.p);
   return html(

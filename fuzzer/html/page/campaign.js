@@ -7,7 +7,7 @@ function makeProgress({ history }) {
   const charts = html(
     "div.charts",
     chart("Findings", history, [["findings", "findings", first], ["buckets", "buckets", second]]),
-    chart("Seeds split", history, [["seeds_split", "seeds", first]]),
+    chart("Seeds split", history, [["split", "seeds", first]]),
     chart("Coverage", history, [["coverage", "items covered", first]]),
   );
   const lead = "A curve that still rises at its end says that a longer run would find more.";

@@ -31,8 +31,9 @@ function causeCard(place, showCause) {
   const wrong = cause.wrong.map((n, i) => [modelName(i), n, cause.labelled, modelColour(i)]);
   const features = cause.features.map(([name, n]) => [named(name), n, list.length]);
   const label = list.length === 1 ? "Show the finding" : `Show ${count(list.length, "finding")}`;
+  const isBrief = cause.story.length + features.length + cause.labelled === 0;
   return html(
-    cause.withinNoise ? "article.cause.calm" : "article.cause",
+    shown(["article.cause", cause.withinNoise && "calm", isBrief && "brief"]).join("."),
     html(
       "div.account",
       html(

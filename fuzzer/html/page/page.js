@@ -8,6 +8,7 @@ function tiles() {
   const { campaign, noise, cases, causes } = data;
   const buckets = new Set(cases.map((one) => one.bucket)).size;
   const calm = causes.filter((cause) => cause.withinNoise).length;
+  const untouched = cases.filter((one) => one.kind === "seed").length;
   const plural = (many, noun) => (many === 1 ? noun : `${noun}s`);
   return html(
     "div.tiles",
@@ -15,19 +16,22 @@ function tiles() {
     tile(
       grouped(cases.length),
       plural(cases.length, "finding"),
-      !data.fromLogs && buckets > 0 && `in ${count(buckets, "bucket")}`,
+      shown([
+        !data.fromLogs && buckets > 0 && count(buckets, "bucket"),
+        untouched > 0 && count(untouched, "untouched seed"),
+      ]).join("; "),
     ),
-    campaign?.seeds_agreeing > 0 &&
+    campaign?.agreeing > 0 &&
       tile(
-        percent(campaign.seeds_split / campaign.seeds_agreeing),
+        percent(campaign.split / campaign.agreeing),
         "of seeds split",
-        `${grouped(campaign.seeds_split)} of ${grouped(campaign.seeds_agreeing)} that agreed`,
+        `${grouped(campaign.split)} of ${grouped(campaign.agreeing)} that agreed`,
       ),
     campaign?.seeds > 0 &&
       tile(
-        percent(campaign.seeds_differing / campaign.seeds),
+        percent(campaign.differing / campaign.seeds),
         "differ untouched",
-        `${grouped(campaign.seeds_differing)} of ${count(campaign.seeds, "seed")}`,
+        `${grouped(campaign.differing)} of ${count(campaign.seeds, "seed")}`,
       ),
     noise.seeds > 0 &&
       tile(number(noise.high), "noise, as a margin", `99th percentile; median ${number(noise.median)}`),
