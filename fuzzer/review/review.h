@@ -60,6 +60,7 @@ struct Review {
   std::vector<std::string> models;
   std::vector<std::string> class_names;  // Empty if the classes have only numbers.
   bool has_classes = true;
+  int classes = 0;  // The number of each model's scores.
   std::string oracle;   // As findings.jsonl spells it.
   std::string verdict;  // One sentence.
   Noise noise;

@@ -77,6 +77,8 @@ class TableCodec : public Codec {
     return ascii ? text : "\xef\xbb\xbf" + text;
   }
 
+  const Schema& schema() const { return schema_; }
+
   std::string extension() const override { return ".csv"; }
 
   std::vector<std::string> Changes(const Input& input) const override {
@@ -109,6 +111,10 @@ class TableCodec : public Codec {
 
 std::shared_ptr<const Codec> MakeTableCodec(Schema schema, Facts facts, Messages messages) {
   return std::make_shared<TableCodec>(std::move(schema), std::move(facts), std::move(messages));
+}
+
+const Schema& SchemaOf(const Space& space) {
+  return dynamic_cast<const TableCodec&>(*space.codec).schema();
 }
 
 }  // namespace dxp

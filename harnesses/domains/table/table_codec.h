@@ -10,4 +10,7 @@ namespace dxp {
 // go into each origin. Rows that are left out are reported to `messages`.
 std::shared_ptr<const Codec> MakeTableCodec(Schema schema, Facts facts, Messages messages);
 
+// The columns of a space whose kind is kTable.
+const Schema& SchemaOf(const Space& space);
+
 }  // namespace dxp
