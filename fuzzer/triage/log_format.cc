@@ -56,7 +56,8 @@ void MendLog(const Path& log) {
 }
 
 std::string WriteLogLine(const Finding& finding, const std::string& artifact,
-                         const Harness& harness, const std::string& provenance) {
+                         const Harness& harness, const std::string& provenance,
+                         std::optional<int> true_label) {
   const Origin& origin = finding.input.origin;
   const Confirmed& confirmed = finding.confirmed;
   Json fields = {{"artifact", artifact},
@@ -69,6 +70,7 @@ std::string WriteLogLine(const Finding& finding, const std::string& artifact,
                  {"seed_hash", Hex(origin.root->hash)},
                  {"constraint", origin.rule.constraint},
                  {"bounds", origin.rule.bounds}};
+  if (true_label) fields["true_label"] = *true_label;
   if (!confirmed.detail.empty()) {
     fields[confirmed.verdict.kind == Verdict::Kind::kNan ? "node" : "error"] = confirmed.detail;
   }

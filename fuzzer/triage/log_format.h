@@ -23,7 +23,8 @@ inline Path LogPath(const std::string& artifact_prefix) {
 
 // `provenance` is one line of JSON, since it is the same for every finding.
 std::string WriteLogLine(const Finding& finding, const std::string& artifact,
-                         const Harness& harness, const std::string& provenance);
+                         const Harness& harness, const std::string& provenance,
+                         std::optional<int> true_label = std::nullopt);
 
 // A log's lines, without a torn last one. A missing log has none.
 std::vector<std::string> ReadLog(const Path& log);

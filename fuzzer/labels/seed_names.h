@@ -1,0 +1,44 @@
+#pragma once
+
+// The names of seeds, as lists of labels refer to them: by place, or by a file's name.
+
+#include <optional>
+#include <unordered_map>
+
+#include "corpus/formats/csv.h"
+#include "fuzzer/options.h"
+#include "harnesses/harness.h"
+
+namespace dxp {
+
+// "digits.idx#7" is row 7 of "digits.idx".
+struct RowName {
+  std::string file;
+  size_t row = 0;
+};
+std::optional<RowName> AsRow(const std::string& name);
+
+// A data set or a folder, with the names of all its seeds in order, whatever -max_seeds says.
+struct SeedList {
+  Path source;
+  Cells names;
+};
+
+// Empty if the options name only artifacts. Throws an InputError.
+std::vector<SeedList> ListSeeds(const Options& options, const Harness& harness,
+                                const std::vector<Sample>& samples);
+
+// Finds a seed among names that may have more or fewer folders in front, or lack the extension.
+class NameIndex {
+ public:
+  void Add(const std::string& name, size_t value);
+
+  // The values of the names that fit best.
+  std::vector<size_t> Find(const std::string& seed) const;
+
+ private:
+  // By the last part of the name; with the folders before it, as "/a/b/".
+  std::unordered_multimap<std::string, std::pair<std::string, size_t>> entries_;
+};
+
+}  // namespace dxp
