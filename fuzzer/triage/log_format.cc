@@ -15,10 +15,6 @@ constexpr size_t kMostOutputs = 16;
 // JSON has no infinity, and a number keeps the field sortable.
 constexpr double kInfiniteMargin = 1e38;
 
-double Written(float margin) {
-  return std::isinf(margin) ? kInfiniteMargin : std::stod(fmt::to_string(margin));
-}
-
 // Whether an unfinished last line is the start of one of ours.
 bool IsTorn(std::string_view tail) {
   constexpr std::string_view kStart = R"({"artifact")";
@@ -36,6 +32,10 @@ std::string ReadIfPresent(const Path& log) {
 }
 
 }  // namespace
+
+double WrittenMargin(float margin) {
+  return std::isinf(margin) ? kInfiniteMargin : std::stod(fmt::to_string(margin));
+}
 
 std::vector<std::string> ReadLog(const Path& log) {
   std::vector<std::string> lines = Split(ReadIfPresent(log), '\n');
@@ -64,7 +64,7 @@ std::string WriteLogLine(const Finding& finding, const std::string& artifact,
                  {"kind", finding.Kind()},
                  {"seed", origin.root->name},
                  {"labels", confirmed.verdict.labels},
-                 {"margin", Written(confirmed.verdict.margin)},
+                 {"margin", WrittenMargin(confirmed.verdict.margin)},
                  {"bucket", finding.Bucket()},
                  {"seed_label", finding.seed_label},
                  {"seed_hash", Hex(origin.root->hash)},

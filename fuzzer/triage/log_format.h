@@ -21,6 +21,9 @@ inline Path LogPath(const std::string& artifact_prefix) {
   return artifact_prefix + "findings.jsonl";
 }
 
+// A margin as JSON holds it: with a float's digits, and 1e38 for infinity.
+double WrittenMargin(float margin);
+
 // `provenance` is one line of JSON, since it is the same for every finding.
 std::string WriteLogLine(const Finding& finding, const std::string& artifact,
                          const Harness& harness, const std::string& provenance,

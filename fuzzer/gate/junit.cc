@@ -1,0 +1,101 @@
+// A test case for each bucket, so that a CI server can follow one from build to build.
+
+#include "corpus/json.h"
+#include "corpus/text.h"
+#include "fuzzer/gate/outputs.h"
+#include "fuzzer/report/replay_command.h"
+
+namespace dxp {
+namespace {
+
+// XML takes neither control characters nor bytes that are not UTF-8, and a file's name may hold
+// both.
+std::string Escape(const std::string& text) {
+  std::string escaped;
+  for (const unsigned char letter : Json::parse(ToLine(text)).get<std::string>()) {
+    if (letter == '<' || letter == '>' || letter == '&' || letter == '"') {
+      escaped += fmt::format("&#{};", letter);
+    } else {
+      escaped += letter < ' ' && letter != '\n' ? '?' : static_cast<char>(letter);
+    }
+  }
+  return escaped;
+}
+
+class Suite {
+ public:
+  void Pass(const std::string& name) { Add(name, ""); }
+
+  void Skip(const std::string& name, const std::string& why) {
+    ++skipped_;
+    Add(name, fmt::format(R"(<skipped message="{}"/>)", Escape(why)));
+  }
+
+  void Fail(const std::string& name, const std::string& type, const std::string& message,
+            const std::string& details) {
+    ++failures_;
+    Add(name, fmt::format(R"(<failure type="{}" message="{}">{}</failure>)", type, Escape(message),
+                          Escape(details)));
+  }
+
+  std::string Text() const {
+    return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<testsuites>
+  <testsuite name="dxp-fuzz" tests="{}" failures="{}" errors="0" skipped="{}" time="0">
+{}  </testsuite>
+</testsuites>
+)",
+                       tests_, failures_, skipped_, cases_);
+  }
+
+ private:
+  void Add(const std::string& name, const std::string& result) {
+    ++tests_;
+    cases_ +=
+        fmt::format("    <testcase classname=\"dxp-fuzz\" name=\"{}\" time=\"0\">{}</testcase>\n",
+                    Escape(name), result);
+  }
+
+  std::string cases_;
+  size_t tests_ = 0;
+  size_t failures_ = 0;
+  size_t skipped_ = 0;
+};
+
+std::string Details(const RuledBucket& bucket, const Options& options) {
+  constexpr size_t kMostListed = 20;
+  std::string text =
+      fmt::format("{}. Replay the worst:\n{}\n", Count(bucket.findings.size(), "finding"),
+                  ReplayCommand(options, bucket.findings[0].file));
+  for (size_t i = 0; i < std::min(kMostListed, bucket.findings.size()); ++i) {
+    const Rechecked& one = bucket.findings[i];
+    text += fmt::format("\n{} from {}: {}", one.file.string(), one.seed, one.answers);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string RulingAsJunit(const Ruling& ruling, const Options& options) {
+  Suite suite;
+  for (const RuledBucket& bucket : ruling.buckets) {
+    if (bucket.outcome == Outcome::kPassed) {
+      suite.Pass(bucket.name);
+    } else if (bucket.outcome == Outcome::kFailed) {
+      suite.Fail(bucket.name, ToString(bucket.standing), bucket.findings[0].answers,
+                 Details(bucket, options));
+    } else {
+      suite.Skip(bucket.name, bucket.reason);
+    }
+  }
+  if (ruling.too_many_split) {
+    suite.Fail("seeds split", "seeds_split", ruling.failures.back(), "");
+  } else if (options.gate_max_split) {
+    suite.Pass("seeds split");
+  }
+  // Some servers take a report without a test for a failure.
+  if (ruling.buckets.empty()) suite.Pass("no findings");
+  return suite.Text();
+}
+
+}  // namespace dxp

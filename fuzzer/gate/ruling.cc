@@ -1,0 +1,97 @@
+#include "fuzzer/gate/ruling.h"
+
+#include <set>
+
+#include "corpus/text.h"
+
+namespace dxp {
+namespace {
+
+std::vector<RuledBucket> Sort(const GateEvidence& evidence, Ruling& ruling) {
+  std::set<std::string> known;
+  std::map<std::string, std::vector<Rechecked>> holding;
+  std::set<Path> seen;
+  for (const Rechecked& one : evidence.old) {
+    known.insert(one.was.empty() ? one.bucket : one.was);
+    (one.bucket.empty() ? ruling.fixed : ruling.still_failing).push_back(one);
+    if (!one.bucket.empty()) holding[one.bucket].push_back(one);
+    seen.insert(one.file.filename());
+  }
+  for (const Rechecked& one : evidence.fresh.value_or(std::vector<Rechecked>())) {
+    if (one.bucket.empty() || !seen.insert(one.file.filename()).second) continue;
+    (known.contains(one.bucket) ? ruling.found_again : ruling.added).push_back(one);
+    holding[one.bucket].push_back(one);
+  }
+  std::vector<RuledBucket> buckets;
+  for (auto& [name, findings] : holding) {
+    std::ranges::stable_sort(findings, std::greater(), &Rechecked::margin);
+    buckets.push_back({.name = name,
+                       .standing = known.contains(name) ? Standing::kStillFailing : Standing::kNew,
+                       .findings = std::move(findings)});
+  }
+  std::ranges::stable_sort(buckets, std::greater(),
+                           [](const RuledBucket& bucket) { return bucket.findings[0].margin; });
+  for (const std::string& name : known) {
+    if (!name.empty() && !holding.contains(name)) buckets.push_back({name});
+  }
+  return buckets;
+}
+
+void RuleOn(RuledBucket& bucket, const std::vector<Acceptance>& accepted,
+            const GateOptions& options) {
+  const auto entry = std::ranges::find_if(
+      accepted, [&](const Acceptance& one) { return one.Matches(bucket.name); });
+  bucket.outcome = Outcome::kFailed;
+  if (entry != accepted.end()) {
+    bucket.outcome = Outcome::kAccepted;
+    bucket.reason = entry->reason;
+  } else if (bucket.findings[0].margin < static_cast<float>(options.gate_margin)) {
+    bucket.outcome = Outcome::kBelowMargin;
+    bucket.reason = fmt::format("below -gate_margin={}", options.gate_margin);
+  } else if (options.gate_fail == "none" ||
+             (options.gate_fail == "new" && bucket.standing != Standing::kNew)) {
+    bucket.outcome = Outcome::kIgnored;
+    bucket.reason = "-gate_fail=" + options.gate_fail;
+  }
+}
+
+}  // namespace
+
+std::string ToString(Standing standing) {
+  constexpr std::array kNames = {"fixed", "still_failing", "new"};
+  return kNames.at(static_cast<size_t>(standing));
+}
+
+std::string ToString(Outcome outcome) {
+  constexpr std::array kNames = {"passed", "failed", "accepted", "below_margin", "ignored"};
+  return kNames.at(static_cast<size_t>(outcome));
+}
+
+Ruling Decide(const GateEvidence& evidence, const std::vector<Acceptance>& accepted,
+              const GateOptions& options) {
+  Ruling ruling{.unused = accepted,
+                .searched = evidence.fresh.has_value(),
+                .old_split = evidence.old_split,
+                .split = evidence.split};
+  ruling.buckets = Sort(evidence, ruling);
+  std::map<Standing, size_t> failed;
+  for (RuledBucket& bucket : ruling.buckets) {
+    if (bucket.standing == Standing::kFixed) continue;
+    RuleOn(bucket, accepted, options);
+    if (bucket.outcome == Outcome::kFailed) ++failed[bucket.standing];
+    std::erase_if(ruling.unused, [&](const Acceptance& one) { return one.Matches(bucket.name); });
+  }
+  for (const auto& [standing, count] : failed) {
+    ruling.failures.push_back(standing == Standing::kNew
+                                  ? Count(count, "new bucket")
+                                  : Count(count, "bucket") + " still failing");
+  }
+  if (options.gate_max_split && ruling.split->percent() > *options.gate_max_split) {
+    ruling.too_many_split = true;
+    ruling.failures.push_back(fmt::format("{:.3g}% of the seeds split, above -gate_max_split={}%",
+                                          ruling.split->percent(), *options.gate_max_split));
+  }
+  return ruling;
+}
+
+}  // namespace dxp

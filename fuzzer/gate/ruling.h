@@ -1,0 +1,59 @@
+#pragma once
+
+// What the gate makes of old and fresh findings. It rules on buckets, since a search of new models
+// finds an old fault again on other inputs.
+
+#include "fuzzer/gate/accepted.h"
+#include "fuzzer/gate/recheck.h"
+
+namespace dxp {
+
+enum class Standing { kFixed, kStillFailing, kNew };
+enum class Outcome { kPassed, kFailed, kAccepted, kBelowMargin, kIgnored };
+
+// As the JSON spells them.
+std::string ToString(Standing standing);
+std::string ToString(Outcome outcome);
+
+struct RuledBucket {
+  std::string name;
+  Standing standing = Standing::kFixed;
+  Outcome outcome = Outcome::kPassed;
+  std::string reason;               // Why one that holds does not fail the gate.
+  std::vector<Rechecked> findings;  // Those that hold, the worst first.
+};
+
+// Seeds that differ untouched count as split, or a model that is wrong on all would split none.
+struct SplitShare {
+  size_t split = 0;
+  size_t seeds = 0;
+
+  double percent() const { return seeds == 0 ? 0 : 100.0 * split / seeds; }
+};
+
+struct GateEvidence {
+  std::vector<Rechecked> old;
+  std::optional<std::vector<Rechecked>> fresh;  // Nothing if none were looked for.
+  std::optional<SplitShare> old_split;
+  std::optional<SplitShare> split;
+};
+
+struct Ruling {
+  // Old artifacts are fixed or still failing. Fresh ones are new, or found again in an old bucket.
+  std::vector<Rechecked> fixed;
+  std::vector<Rechecked> still_failing;
+  std::vector<Rechecked> found_again;
+  std::vector<Rechecked> added;
+  std::vector<RuledBucket> buckets;  // The worst first.
+  std::vector<Acceptance> unused;    // Entries that match no finding that holds.
+  bool searched = false;
+  std::optional<SplitShare> old_split;
+  std::optional<SplitShare> split;
+  bool too_many_split = false;
+  std::vector<std::string> failures;  // A phrase each; none if the gate passes.
+};
+
+Ruling Decide(const GateEvidence& evidence, const std::vector<Acceptance>& accepted,
+              const GateOptions& options);
+
+}  // namespace dxp
