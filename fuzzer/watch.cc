@@ -1,59 +1,34 @@
 #include "fuzzer/watch.h"
 
-#include <sys/resource.h>
-
-#include <csignal>
-#include <fstream>
-
+#include "corpus/hash.h"
+#include "fuzzer/process/children.h"
 #include "fuzzer/report/console.h"
 
 namespace dxp {
 namespace {
 
-std::atomic<int> signals = 0;
+constexpr std::chrono::milliseconds kPause{20};
 
-// Tools such as `timeout` signal both the process and its group, so two signals that come at once
-// count as one: the count grows only after the watch has seen the first.
-void OnSignal(int /*number*/) {
-  int seen = 0;
-  if (!signals.compare_exchange_strong(seen, 1) && seen > 1) std::_Exit(kExitInterrupted);
-}
+// No shorter call can fill enough memory to matter.
+constexpr double kLongCall = 0.005;
 
 }  // namespace
 
-// getrusage also counts what the parent process held before it started this program.
-size_t PeakMegabytes() {
-  std::ifstream status("/proc/self/status");
-  size_t kilobytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == "VmHWM:" && status >> kilobytes) return kilobytes >> 10;
-  }
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss >> 10;
-}
-
-Watch::Watch(const Options& options) : options_(options) {
-  signals = 0;
-  std::signal(SIGINT, OnSignal);
-  std::signal(SIGTERM, OnSignal);
+Watch::Watch(const Options& options) : options_(options), memory_limit_(options.rss_limit_mb) {
   thread_ = std::jthread([this](const std::stop_token& token) {
-    constexpr int kChecksBeforeSecondSignal = 25;
-    for (int since_signal = 0; !token.stop_requested();) {
-      Check();
-      if (signals > 0 && ++since_signal > kChecksBeforeSecondSignal) signals = 2;
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    CrashSignals::BlockInThisThread();
+    for (; !token.stop_requested(); std::this_thread::sleep_for(kPause)) {
+      CheckLimits();
+      const std::scoped_lock lock(mutex_);
+      CheckCalls();
+      CheckMemory();
     }
   });
 }
 
-Watch::~Watch() {
-  std::signal(SIGINT, SIG_DFL);
-  std::signal(SIGTERM, SIG_DFL);
-}
-
 double Watch::Seconds() const {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  return earlier_ +
+         std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
 void Watch::Halt(Stop reason) {
@@ -61,34 +36,94 @@ void Watch::Halt(Stop reason) {
   reason_.compare_exchange_strong(none, reason);
 }
 
-void Watch::Check() {
+void Watch::OnDeath(std::function<void(const Death&)> last_words) {
+  const std::scoped_lock lock(mutex_);
+  last_words_ = std::move(last_words);
+}
+
+// All files are whole at any moment, so the process may end at any.
+void Watch::CheckLimits() {
+  if (StopSignals::insisted() || Orphaned()) {
+    KillPrograms();
+    std::_Exit(kExitInterrupted);
+  }
   const double now = Seconds();
   const auto past = [&](double since, double limit) { return limit > 0 && now - since >= limit; };
   std::error_code unknown;
-  if (signals > 0) Halt(Stop::kSignal);
+  if (StopSignals::interrupted()) Halt(Stop::kSignal);
+  if (StopSignals::requested()) Halt(Stop::kRequest);
   if (past(0, options_.max_total_time)) Halt(Stop::kTime);
   if (past(progress_, options_.stop_on_plateau)) Halt(Stop::kPlateau);
   if (!options_.stop_file.empty() && std::filesystem::exists(options_.stop_file, unknown)) {
     Halt(Stop::kStopFile);
   }
-  if (options_.rss_limit_mb > 0 && PeakMegabytes() > options_.rss_limit_mb) Halt(Stop::kMemory);
-
-  // A thread cannot be taken back from a runtime that hangs. All files are whole at any moment.
-  const std::scoped_lock lock(mutex_);
-  if (calls_.empty() || !past(calls_.front(), options_.timeout)) return;
-  Say("ERROR: timeout: the models have not answered in {} s (-timeout).", options_.timeout);
-  std::_Exit(kExitTimeout);
 }
 
-Watch::Call::Call(Watch& watch) : watch_(watch) {
-  const std::scoped_lock lock(watch_.mutex_);
-  start_ = watch_.calls_.insert(watch_.calls_.end(), watch_.Seconds());
+void Watch::CheckCalls() {
+  if (const auto crash = CrashSignals::Pending()) {
+    // A runtime may have threads of its own, so a crash outside a call is not surely ours.
+    if (!calls_.empty()) Die(Failure::kCrash, DiedOf(crash->signal), crash->work);
+    Say("ERROR: the process {} while no model ran.", DiedOf(crash->signal));
+    CrashSignals::Release();
+  }
+  const double limit = options_.timeout;
+  if (calls_.empty() || limit == 0 || Seconds() - calls_.front()->start_ < limit) return;
+  Die(Failure::kTimeout, fmt::format("gave no answer in {} s (-timeout)", limit), nullptr);
 }
 
-Watch::Call::~Call() {
+// A process that has crept up to the limit stops in good order, and no input is suspected.
+void Watch::CheckMemory() {
+  memory_ = MemoryInUse();
+  const size_t limit = memory_limit_;
+  if (limit == 0 || memory_.peak <= limit) return;
+  for (const Call* call : calls_) {
+    const Memory& before = call->memory_;
+    const bool had_room = before.peak <= limit && before.resident < 0.9 * limit;
+    const bool runs_away = memory_.peak > before.peak + std::max<size_t>(limit, 1024);
+    if (!had_room && !runs_away) continue;
+    Die(Failure::kMemory, fmt::format("took more than {} MB (-rss_limit_mb)", limit), call);
+  }
+  Halt(Stop::kMemory);
+}
+
+void Watch::Die(Failure failure, const std::string& what, const void* first) {
+  Say("ERROR: {}: a model {}.", failure == Failure::kMemory ? "out of memory" : ToString(failure),
+      what);
+  std::vector<const Call*> calls(calls_.begin(), calls_.end());
+  std::ranges::stable_partition(calls, [&](const Call* call) { return call == first; });
+  Death death{failure, what, {}, calls[0]->loading_, memory_limit_, Seconds()};
+  ExitCodeFrom([&] {
+    if (!last_words_) return 0;
+    std::set<uint64_t> listed;
+    for (const Call* call : calls) {
+      for (Input& input : call->inputs_ ? call->inputs_() : std::vector<Input>()) {
+        if (listed.insert(Hash(input.values)).second) death.suspects.push_back(std::move(input));
+      }
+    }
+    last_words_(death);
+    return 0;
+  });
+  KillPrograms();
+  std::_Exit(ExitCodeOf(failure, options_));
+}
+
+Watch::Call::Call(Watch& watch, Inputs inputs, bool loading)
+    : watch_(watch), inputs_(std::move(inputs)), loading_(loading) {
   const std::scoped_lock lock(watch_.mutex_);
-  watch_.slowest_ = std::max(watch_.SlowestCall(), watch_.Seconds() - *start_);
-  watch_.calls_.erase(start_);
+  start_ = watch_.Seconds();
+  memory_ = watch_.memory_;
+  place_ = watch_.calls_.insert(watch_.calls_.end(), this);
+  outer_ = CrashSignals::Mark(this);
+}
+
+Watch::Call::~Call() {  // NOLINT(bugprone-exception-escape): only if memory runs out.
+  const std::scoped_lock lock(watch_.mutex_);
+  const double seconds = watch_.Seconds() - start_;
+  watch_.slowest_ = std::max(watch_.SlowestCall(), seconds);
+  // The memory may have come and gone between two looks of the watch.
+  if (seconds > kLongCall) watch_.CheckMemory();
+  CrashSignals::Mark(outer_);
+  watch_.calls_.erase(place_);
 }
 
 }  // namespace dxp

@@ -1,27 +1,24 @@
 #pragma once
 
 // Watches the clock, signals, memory and the stop file from a thread of its own, and tells the
-// workers when to stop.
+// workers when to stop. It ends the process if a model crashes, hangs or eats the memory.
 
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <list>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "fuzzer/options.h"
+#include "fuzzer/process/death.h"
+#include "fuzzer/process/memory.h"
+#include "fuzzer/process/signals.h"
 
 namespace dxp {
 
-inline constexpr int kExitBadInput = 1;
-inline constexpr int kExitTimeout = 70;
-inline constexpr int kExitMemory = 71;
-inline constexpr int kExitInterrupted = 72;
-
-enum class Stop { kNone, kTime, kFindings, kPlateau, kStopFile, kSignal, kMemory };
-
-// The most that the process has had resident.
-size_t PeakMegabytes();
+enum class Stop { kNone, kTime, kFindings, kPlateau, kStopFile, kSignal, kMemory, kRequest };
 
 class Watch {
  public:
@@ -29,7 +26,6 @@ class Watch {
   explicit Watch(const Options& options);
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
-  ~Watch();
 
   double Seconds() const;
   double SlowestCall() const { return slowest_; }
@@ -42,29 +38,70 @@ class Watch {
   // Starts the wait for -stop_on_plateau anew.
   void NoteProgress() { progress_ = Seconds(); }
 
+  // Counts time that the run spent in a process before this one.
+  void Backdate(double seconds) { earlier_ = seconds; }
+
+  // In place of -rss_limit_mb.
+  void LimitMemory(size_t megabytes) { memory_limit_ = megabytes; }
+
+  // Is called before the process ends for a model's sake, while other threads may still run.
+  void OnDeath(std::function<void(const Death&)> last_words);
+
+  // What earlier processes died of (process/hazards.h). It is set before any worker starts.
+  struct Perils {
+    std::set<uint64_t> inputs;  // Not to be run: seeds by their hash, mutants by their values'.
+    std::set<uint64_t> seeds;   // Not to be searched.
+  };
+  void Heed(Perils perils) { perils_ = std::move(perils); }
+  bool Bars(uint64_t input) const { return perils_.inputs.contains(input); }
+  bool Shuns(uint64_t seed) const { return perils_.seeds.contains(seed); }
+
   // While one exists, its thread waits for a model, and -timeout applies.
   class Call {
    public:
-    explicit Call(Watch& watch);
+    // Is asked only when the process must end, and by another thread. So what it reads must not
+    // change while the call exists.
+    using Inputs = std::function<std::vector<Input>()>;
+
+    explicit Call(Watch& watch, Inputs inputs = {}, bool loading = false);
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
     ~Call();
 
    private:
+    friend Watch;
+
     Watch& watch_;
-    std::list<double>::iterator start_;
+    Inputs inputs_;
+    bool loading_;
+    const void* outer_ = nullptr;
+    double start_ = 0;
+    Memory memory_;  // As last measured before it began.
+    std::list<const Call*>::iterator place_;
   };
 
  private:
-  void Check();
+  void CheckLimits();
+
+  // These need the mutex.
+  void CheckCalls();
+  void CheckMemory();
+  [[noreturn]] void Die(Failure failure, const std::string& what, const void* first);
 
   const Options& options_;
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::atomic<double> earlier_ = 0;
   std::atomic<Stop> reason_ = Stop::kNone;
   std::atomic<double> progress_ = INFINITY;
   std::atomic<double> slowest_ = 0;
+  std::atomic<size_t> memory_limit_;
+  Perils perils_;
+  StopSignals stop_signals_;
+  CrashSignals crash_signals_;
   std::mutex mutex_;
-  std::list<double> calls_;  // When each began, the oldest first.
+  std::list<const Call*> calls_;  // The oldest first.
+  Memory memory_ = MemoryInUse();
+  std::function<void(const Death&)> last_words_;
   std::jthread thread_;
 };
 

@@ -12,11 +12,20 @@ std::vector<Flag> LimitFlags() {
       {"max_findings", "N", "Stop after N new findings.", Whole(&Options::max_findings)},
       {"stop_on_plateau", "SECONDS", "Stop after this long without new coverage or a new finding.",
        Amount(&Options::stop_on_plateau)},
-      {"stop_file", "FILE", "Stop when this file exists.", Set(&Options::stop_file, ReadWord)},
+      {"stop_file", "FILE", "Stop when this file exists, as SIGUSR1 and SIGUSR2 do.", Set(&Options::stop_file, ReadWord)},
       {"timeout", "1200",
-       "Exit with 70 if a model takes more seconds for one batch; 0 is no limit.",
+       "If a model takes more seconds for one batch, save the input to blame and exit with 70. 0 "
+       "is no limit.",
        Amount(&Options::timeout)},
-      {"rss_limit_mb", "N", "Exit with 71 above this much memory.", Whole(&Options::rss_limit_mb)},
+      {"timeout_exitcode", "70", "The exit code after a timeout.",
+       Whole(&Options::timeout_exitcode, 0, 255)},
+      {"rss_limit_mb", "N",
+       "Above this much memory in one process, save any input to blame and exit with 71. 0 is no "
+       "limit; the default is sized to the models.",
+       [](const std::string& text, Options& options) {
+         options.rss_limit_mb = ReadWhole<size_t>(text, 0, SIZE_MAX >> 20);
+         options.rss_limit_given = true;
+       }},
   };
 }
 

@@ -13,7 +13,9 @@ struct LimitOptions {
   double stop_on_plateau = 0;
   std::string stop_file;
   double timeout = 1200;
+  int timeout_exitcode = 70;
   size_t rss_limit_mb = 0;
+  bool rss_limit_given = false;  // Otherwise the limit is sized to the models once they are loaded.
 };
 
 }  // namespace dxp

@@ -28,10 +28,18 @@ size_t Lane::Capacity() const {
 void Lane::Add(PlannedJob planned, std::vector<std::string> known, Rng rng) {
   const Job& job = planned.job;
   const Seed& seed = scene_.corpus.seeds()[job.parent.seed];
+  if (watch_.Shuns(seed.root->hash)) {
+    ++shunned_;
+    harvest_.spent[planned.mutator] += {.cost = costs_.judge, .searches = 1};
+    harvest_.ended.push_back({{planned.mutator, job.parent.seed}, {}, job.learn});
+    return;
+  }
+  shunned_ = 0;
   Lineage lineage(scene_.harness, seed.root, {seed.label, seed.outputs}, job.parent.entry,
                   job.constraint, rng);
   searches_.push_back({{planned.mutator, job.parent.seed},
                        std::move(planned.job),
+                       seed.root,
                        std::move(lineage),
                        std::move(known)});
 }
@@ -60,7 +68,6 @@ void Lane::Run() {
     });
     if (left < least || searches_.empty()) break;
     const Batch batch = NextBatch(std::min(left, batch_));
-    const Watch::Call call(watch_);
     batch[0]->lineage.question().kind == Question::Kind::kJudge ? Judge(batch) : Consult(batch);
     left -= batch.size();
   }
@@ -86,6 +93,19 @@ Lane::Batch Lane::NextBatch(size_t most) {
   return batch;
 }
 
+Watch::Call Lane::Watched(std::span<Search* const> batch) const {
+  return Watch::Call(watch_, [batch] {
+    std::vector<Input> inputs;
+    for (const Search* search : batch) {
+      // A search may ask about its seed before it has a region.
+      const RootPtr& root = search->root;
+      const bool untouched = search->lineage.question().input == root->values;
+      inputs.push_back(untouched ? Input{root->values, {root}} : search->lineage.input());
+    }
+    return inputs;
+  });
+}
+
 void Lane::Reply(Search& search, Answer answer, double cost) {
   harvest_.spent[search.source.mutator] += {.cost = cost, .runs = 1};
   search.since = tick_ + 1;
@@ -103,7 +123,11 @@ void Lane::Consult(const Batch& batch) {
     request.objectives.push_back(search->lineage.question().objective);
     request.supports.push_back(search->lineage.question().support);
   }
-  Response response = scene_.harness.models[model]->Run(request);
+  Response response;
+  {
+    const Watch::Call call = Watched(batch);
+    response = scene_.harness.models[model]->Run(request);
+  }
   for (size_t row = 0; row < batch.size(); ++row) {
     Answer answer{.scores = Matrix(1, response.scores.columns)};
     std::ranges::copy(response.scores[row], answer.scores.data.begin());
@@ -118,7 +142,11 @@ void Lane::Consult(const Batch& batch) {
 void Lane::Judge(const Batch& batch) {
   Request request{.taps = scene_.features.size() > 0 ? Taps::kNeurons : Taps::kNone};
   for (const Search* search : batch) request.inputs.emplace_back(search->lineage.question().input);
-  const Examined examined = Examine(scene_.harness, request);
+  Examined examined;
+  {
+    const Watch::Call call = Watched(batch);
+    examined = Examine(scene_.harness, request);
+  }
   std::vector<Feature> features;
   for (size_t row = 0; row < batch.size(); ++row) {
     Search& search = *batch[row];
@@ -143,7 +171,10 @@ bool Lane::Confirm(Search& search, const Verdict& verdict) {
   const int label = search.lineage.label();
   if (std::ranges::count(search.known, DisagreementBucket(label, verdict.labels)) > 0) return true;
   Finding finding{search.lineage.input(), label};
-  finding.confirmed = scene_.harness.Confirm(finding.input.values, &search.lineage.reference());
+  {
+    const Watch::Call call(watch_, [&] { return std::vector{finding.input}; });
+    finding.confirmed = scene_.harness.Confirm(finding.input.values, &search.lineage.reference());
+  }
   if (!finding.confirmed.verdict.is_finding()) {
     ++harvest_.unconfirmed;
     return false;

@@ -46,7 +46,11 @@ class Lane {
   // How many more searches it wants, and how many runs for its next turn.
   size_t room() const { return Capacity() - searches_.size(); }
   size_t usual_runs() const { return std::min(kBatchesInPool * batch_, 4 * Capacity()); }
-  bool empty() const { return searches_.empty(); }
+
+  // Whether it has no work. Searches of shunned seeds end at once, and others may follow them.
+  bool empty() const {
+    return searches_.empty() && (harvest_.ended.empty() || shunned_ > kMostShunned);
+  }
 
   // `known` holds the buckets in which the seed has counted.
   void Add(PlannedJob planned, std::vector<std::string> known, Rng rng);
@@ -60,10 +64,12 @@ class Lane {
 
  private:
   static constexpr size_t kBatchesInPool = 3;
+  static constexpr size_t kMostShunned = 10'000;
 
   struct Search {
     Harvest::Source source;
     Job job;
+    RootPtr root;
     Lineage lineage;
     std::vector<std::string> known;
     std::optional<Task<Result>> task;
@@ -73,6 +79,7 @@ class Lane {
 
   size_t Capacity() const;
   Batch NextBatch(size_t most);
+  Watch::Call Watched(std::span<Search* const> batch) const;
   void Consult(const Batch& batch);
   void Judge(const Batch& batch);
   bool Confirm(Search& search, const Verdict& verdict);
@@ -88,6 +95,7 @@ class Lane {
   size_t allowance_ = 0;
   size_t tick_ = 0;
   size_t ended_ = 0;
+  size_t shunned_ = 0;  // Searches in a row.
   Harvest harvest_;
 };
 

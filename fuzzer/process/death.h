@@ -1,0 +1,57 @@
+#pragma once
+
+// A runtime that crashes, hangs or eats the memory cannot be got back, so its process ends. It
+// leaves a note of the inputs that were in flight, for a fresh process to try (inquest.h).
+
+#include <optional>
+
+#include "corpus/input.h"
+#include "fuzzer/options.h"
+
+namespace dxp {
+
+inline constexpr int kExitBadInput = 1;
+inline constexpr int kExitTimeout = 70;
+inline constexpr int kExitMemory = 71;
+inline constexpr int kExitInterrupted = 72;
+
+enum class Failure { kCrash, kTimeout, kMemory };
+
+// "crash", "timeout" or "oom", as at the end of a bucket.
+std::string ToString(Failure failure);
+
+// Whether a finding of this bucket ends any process that runs it.
+bool IsFatalBucket(std::string_view bucket);
+
+int ExitCodeOf(Failure failure, const Options& options);
+
+struct Death {
+  Failure failure = Failure::kCrash;
+  std::string what;             // "died of signal 11 (Segmentation fault)"
+  std::vector<Input> suspects;  // The likeliest first.
+  bool loading = false;         // Whether the models were being tried before the run.
+  size_t memory_limit = 0;      // In megabytes.
+  double seconds = 0;           // Since the run began.
+};
+
+// A file without a name, which passes from a process to its children or to its next program.
+class Note {
+ public:
+  Note();
+  explicit Note(int descriptor) : descriptor_(descriptor) {}
+  Note(const Note&) = delete;
+  Note& operator=(const Note&) = delete;
+  ~Note();
+
+  int descriptor() const { return descriptor_; }
+
+  bool Write(const Death& death) const;
+
+  // Leaves the note empty. Nothing if it was, or if its writer did not get to the end.
+  std::optional<Death> Take() const;
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace dxp
