@@ -12,10 +12,11 @@
 #include "fuzzer/options/gate.h"
 #include "fuzzer/options/limits.h"
 #include "fuzzer/options/process.h"
+#include "fuzzer/options/strategy.h"
 
 namespace dxp {
 
-struct Options : CampaignOptions, GateOptions, LimitOptions, ProcessOptions {
+struct Options : CampaignOptions, GateOptions, LimitOptions, ProcessOptions, StrategyOptions {
   std::vector<Path> paths;  // The arguments that are no flags.
 
   std::vector<std::string> models;

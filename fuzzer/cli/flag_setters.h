@@ -29,6 +29,7 @@ std::vector<Flag> CampaignFlags();
 std::vector<Flag> GateFlags();
 std::vector<Flag> LimitFlags();
 std::vector<Flag> ProcessFlags();
+std::vector<Flag> StrategyFlags();
 std::vector<Flag> TriageFlags();
 
 }  // namespace dxp

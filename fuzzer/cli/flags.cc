@@ -203,6 +203,7 @@ const std::vector<FlagGroup>& FlagGroups() {
       {"Models", ModelFlags()},
       {"Seeds and valid changes", InputFlags()},
       {"Search", SearchFlags()},
+      {"Published methods", StrategyFlags()},
       {"Findings", FindingFlags()},
       {"Triage", TriageFlags()},
       {"Gate and export", GateFlags()},

@@ -3,6 +3,7 @@
 #include "corpus/error.h"
 #include "corpus/text.h"
 #include "fuzzer/cli/flags.h"
+#include "fuzzer/commands/artifacts.h"
 
 namespace dxp {
 namespace {
@@ -17,6 +18,30 @@ bool IsFile(const Path& path) {
          std::ranges::count(kExtensions, Lower(path.extension().string())) > 0;
 }
 
+bool WantsTriage(const Options& options) {
+  return options.explain || !options.report.empty() || !options.export_path.empty();
+}
+
+// Whether the arguments are what a campaign left, and not what one starts from.
+bool NamesFindings(const Options& options) {
+  if (options.paths.empty()) return options.seed_inputs.empty() && !options.artifact_prefix.empty();
+  return std::ranges::all_of(options.paths, [&](const Path& path) {
+    return IsFile(path) || (options.artifact_prefix.empty() && HoldsFindings(path));
+  });
+}
+
+// The search gives the exit code, whatever triage then makes of its findings.
+int Search(Options options) {
+  if (WantsTriage(options) && options.dry())
+    throw InputError("-runs=0 saves no findings to explain, report or export. Use -runs=1.");
+  CheckTriage(options);
+  const int code = options.fork > 0 || options.jobs > 0 ? Supervise(options) : Fuzz(options);
+  if (!WantsTriage(options)) return code;
+  options.paths.clear();
+  Triage(options);
+  return code;
+}
+
 }  // namespace
 
 int RunCommand(const Options& options) {
@@ -24,14 +49,15 @@ int RunCommand(const Options& options) {
     fmt::print("{}", options.help ? Help() : Version() + '\n');
     return 0;
   }
-  if (!options.demo.empty()) return Demo(options);
+  if (!options.demo.empty()) return Search(PrepareDemo(options));
   if (!options.init_harness.empty()) return InitHarness(options);
   if (options.inspect) return InspectModels(options);
   if (options.status) return ShowStatus(options);
   if (options.merge) return Merge(options);
   if (!options.gate.empty()) return Gate(options);
-  if (options.paths.empty() || !IsFile(options.paths[0]))
-    return options.fork > 0 || options.jobs > 0 ? Supervise(options) : Fuzz(options);
+  if (options.minimize_crash) return MinimizeArtifacts(options);
+  if (WantsTriage(options) && NamesFindings(options)) return Triage(options);
+  if (options.paths.empty() || !IsFile(options.paths[0])) return Search(options);
   if (const auto folder = std::ranges::find_if_not(options.paths, IsFile);
       folder != options.paths.end()) {
     throw InputError(

@@ -14,10 +14,18 @@ int Fuzz(const Options& options);
 int Replay(const Options& options);
 int InspectModels(const Options& options);
 int InitHarness(const Options& options);
+int MinimizeArtifacts(const Options& options);
+
+// Explains, reports on and exports the artifacts named, or else those under the artifact prefix.
+int Triage(Options options);
+// Throws now what Triage would throw about its outputs.
+void CheckTriage(const Options& options);
+
 int Gate(const Options& options);
 int Merge(const Options& options);
 int ShowStatus(const Options& options);
 int Supervise(const Options& options);
-int Demo(Options options);
+// Lays out the demo, and returns the options that fuzz it.
+Options PrepareDemo(Options options);
 
 }  // namespace dxp

@@ -5,7 +5,7 @@
 
 namespace dxp {
 
-int Demo(Options options) {
+Options PrepareDemo(Options options) {
   if (!options.paths.empty() || !options.models.empty()) {
     throw InputError("-demo brings its own corpus and models. Name none.");
   }
@@ -17,7 +17,7 @@ int Demo(Options options) {
   if (options.runs < 0 && options.max_total_time == 0) options.max_total_time = 5;
   Say("INFO: the demo's models and seeds are in {}; README.txt there says what they are.",
       folder.string());
-  return Fuzz(options);
+  return options;
 }
 
 }  // namespace dxp

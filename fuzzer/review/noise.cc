@@ -31,6 +31,13 @@ float ScoreGap(const Matrix& scores, bool has_classes) {
   return widest;
 }
 
+Matrix Stacked(std::span<const float> first, std::span<const float> second) {
+  Matrix scores(2, first.size());
+  std::ranges::copy(first, scores[0].begin());
+  std::ranges::copy(second, scores[1].begin());
+  return scores;
+}
+
 Noise NoiseOf(std::vector<float> gaps) {
   std::erase_if(gaps, [](float gap) { return !std::isfinite(gap); });
   if (gaps.empty()) return {};

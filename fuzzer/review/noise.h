@@ -14,10 +14,16 @@ struct Noise {
   float high = 0;  // The 99th percentile.
 };
 
+// A search picks the unluckiest roundings, which reach about this many times the seeds' gaps.
+inline constexpr float kNoiseBand = 4;
+
 // The widest gap between two models, each a row. With classes, it is by how much they differ on the
 // lead of one's label over its rival, in log-probability; a finding's is at least twice its margin.
 // Without, it is their largest difference in an output. Infinite if a score is not finite.
 float ScoreGap(const Matrix& scores, bool has_classes);
+
+// Two models' scores as an oracle takes them.
+Matrix Stacked(std::span<const float> first, std::span<const float> second);
 
 // Infinite gaps are left out.
 Noise NoiseOf(std::vector<float> gaps);

@@ -44,6 +44,7 @@ struct Cause {
   std::string model;               // The one to blame; empty if none is.
   std::string layer;               // Empty if no layer is.
   std::optional<int> neuron;
+  std::vector<std::string> keep_in_float;  // Nodes of the float model, for a quantiser to leave.
   bool within_noise = false;  // Whether the models differ no more than on untouched seeds.
   std::vector<size_t> cases;  // Places in Review::cases, the worst first.
   size_t seeds = 0;
@@ -60,7 +61,7 @@ struct Review {
   std::vector<std::string> models;
   std::vector<std::string> class_names;  // Empty if the classes have only numbers.
   bool has_classes = true;
-  int classes = 0;  // The number of each model's scores.
+  int classes = 0;      // The number of each model's scores.
   std::string oracle;   // As findings.jsonl spells it.
   std::string verdict;  // One sentence.
   Noise noise;

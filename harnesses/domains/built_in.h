@@ -10,4 +10,7 @@ std::unique_ptr<Constraint> MakeOcclusion(const Space& space, std::optional<doub
 std::unique_ptr<Constraint> MakeBlackout(const Space& space, std::optional<double> bound);
 std::unique_ptr<Constraint> MakeNatural(const Space& space, std::optional<double> bound);
 
+// "brightness +6, rotated by 2.1 degrees"; empty if the rule records no effect.
+std::string DescribeNatural(const Rule& rule, const Space& space);
+
 }  // namespace dxp

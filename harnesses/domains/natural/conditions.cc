@@ -25,6 +25,10 @@ constexpr float kNoiseLevels = 12;
 constexpr float kFogLevel = 220;
 constexpr float kWhite = 255;
 
+float BlurPixels(const Shape& shape) {
+  return std::max(kLeastBlurPixels, kBlurShare * std::min(shape[0], shape[1]));
+}
+
 // All on one side of a straight, soft edge that passes near the middle.
 Values Shade(const Shape& shape, Rng& rng) {
   constexpr float kPenumbra = 0.1F;
@@ -44,6 +48,24 @@ Values Shade(const Shape& shape, Rng& rng) {
 }
 
 }  // namespace
+
+std::string DescribeEffects(const Amounts& amounts, const Shape& shape) {
+  std::vector<std::string> words;
+  const auto add = [&](Effect effect, float unit, fmt::format_string<float> format) {
+    if (amounts[effect] != 0) words.push_back(fmt::format(format, amounts[effect] * unit));
+  };
+  add(kRight, kShiftShare * shape[1], "shift right {:+.2g} pixels");
+  add(kDown, kShiftShare * shape[0], "shift down {:+.2g} pixels");
+  add(kRotation, kRadians * 180 / std::numbers::pi_v<float>, "rotation {:+.2g} degrees");
+  add(kScale, 100 * kScaleShare, "scale {:+.2g}%");
+  add(kBrightness, kBrightnessLevels, "brightness {:+.2g}");
+  add(kContrast, 100 * kContrastShare, "contrast {:+.2g}%");
+  add(kShadow, 100 * kShadowShare, "shadow {:.2g}%");
+  add(kFog, 100 * kFogShare, "fog {:.2g}%");
+  add(kBlur, std::sqrt(1 / amounts[kBlur]) * BlurPixels(shape), "blur {:.2g} pixels");
+  add(kNoise, kNoiseLevels, "noise up to {:.2g}");
+  return fmt::to_string(fmt::join(words, ", "));
+}
 
 Conditions::Conditions(const Values& root, Shape shape, uint64_t pattern)
     : root_(&root),
@@ -81,7 +103,7 @@ Values Conditions::Apply(const Amounts& amounts) const {
     }
   }
 
-  const float deviation = std::max(kLeastBlurPixels, kBlurShare * std::min(height, width));
+  const float deviation = BlurPixels(shape_);
   Blur(shape_, amounts[kBlur] * deviation * deviation, image);
   const float noise = amounts[kNoise] * kNoiseLevels;
   for (size_t i = 0; i < image.size(); ++i) {

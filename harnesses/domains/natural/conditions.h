@@ -27,6 +27,9 @@ enum Effect {
 // How strong each effect is: 0 for none, and 1 for the most that the default bound allows.
 using Amounts = std::array<float, kEffects>;
 
+// Each effect that is there, in pixels, degrees, levels or percent.
+std::string DescribeEffects(const Amounts& amounts, const Shape& shape);
+
 class Conditions {
  public:
   // `pattern` decides where the shadow falls and what the noise looks like. The root must outlive

@@ -122,6 +122,13 @@ class Natural : public Constraint {
 
 }  // namespace
 
+std::string DescribeNatural(const Rule& rule, const Space& space) {
+  if (rule.parameters.size() != 1 + kEffects) return "";
+  Point point(rule.parameters.begin() + 1, rule.parameters.end());
+  for (float& ticks : point) ticks /= kTicksPerPercent;
+  return DescribeEffects(AmountsAt(point), space.shape);
+}
+
 std::unique_ptr<Constraint> MakeNatural(const Space& space, std::optional<double> bound) {
   if (bound > kMostPercent) {
     throw InputError("-natural={} would leave little of an image. Use at most {}.", *bound,

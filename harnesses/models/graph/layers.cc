@@ -39,8 +39,27 @@ std::optional<int64_t> ChannelAxis(Layer::Kind kind, const c10::IValue& input,
   return std::min<int64_t>(1, last);
 }
 
-// Depth first from the output. Converters and quantisers reorder parallel branches in the file,
-// and a twin's neurons should still have the same numbers.
+bool Matches(const std::string& name, const std::vector<std::string>& patterns) {
+  return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
+           return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+         });
+}
+
+}  // namespace
+
+at::Tensor Tap::View(const Trace& trace, int64_t batch) const {
+  at::Tensor values = trace[value].toTensor();
+  const int64_t channels = values.size(channel_axis);
+  if (batch == 1) return values.movedim(channel_axis, 0).reshape({1, channels, -1});
+  values = values.movedim({batch_axis, channel_axis}, {0, 1});
+  if (values.size(0) != batch) {
+    values = batch_is_inner ? values.unflatten(0, {-1, batch}).transpose(0, 1)
+                            : values.unflatten(0, {batch, -1});
+    values = values.transpose(1, 2);
+  }
+  return values.reshape({batch, channels, -1});
+}
+
 std::vector<size_t> CanonicalOrder(const Graph& graph) {
   std::map<ValueId, size_t> makers;
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
@@ -67,27 +86,6 @@ std::vector<size_t> CanonicalOrder(const Graph& graph) {
     }
   }
   return order;
-}
-
-bool Matches(const std::string& name, const std::vector<std::string>& patterns) {
-  return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
-           return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-         });
-}
-
-}  // namespace
-
-at::Tensor Tap::View(const Trace& trace, int64_t batch) const {
-  at::Tensor values = trace[value].toTensor();
-  const int64_t channels = values.size(channel_axis);
-  if (batch == 1) return values.movedim(channel_axis, 0).reshape({1, channels, -1});
-  values = values.movedim({batch_axis, channel_axis}, {0, 1});
-  if (values.size(0) != batch) {
-    values = batch_is_inner ? values.unflatten(0, {-1, batch}).transpose(0, 1)
-                            : values.unflatten(0, {batch, -1});
-    values = values.transpose(1, 2);
-  }
-  return values.reshape({batch, channels, -1});
 }
 
 const Node* FinalSoftmax(const Graph& graph) {
@@ -124,7 +122,7 @@ std::vector<TappedLayer> FindLayers(const Graph& graph, const Trace& trace,
     const Tap tap{node.outputs[0], *axis};
     const int size = static_cast<int>(output.size(tap.channel_axis));
     TappedLayer found{
-        {name, *kind, neurons, size, static_cast<int>(output.numel() / size)}, tap, tap};
+        {name, *kind, neurons, size, static_cast<int>(output.numel() / size)}, tap, tap, i};
     if (*kind == Layer::Kind::kConvolution || *kind == Layer::Kind::kDense) walk.Extend(i, found);
     neurons += size;
     layers.push_back(std::move(found));

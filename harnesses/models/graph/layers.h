@@ -25,7 +25,12 @@ struct TappedLayer {
   Layer layer;
   Tap before;  // Before the activation.
   Tap after;
+  size_t node = 0;  // The place of its first node in the graph.
 };
+
+// The nodes, depth first from the output. Converters and quantisers reorder parallel branches in
+// the file, and a twin's neurons should still have the same numbers.
+std::vector<size_t> CanonicalOrder(const Graph& graph);
 
 // `trace` holds every value for one input. If there are `patterns`, only layers whose name
 // matches one of them count.

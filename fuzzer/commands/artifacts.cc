@@ -1,0 +1,137 @@
+#include "fuzzer/commands/artifacts.h"
+
+#include <set>
+
+#include "corpus/text.h"
+#include "fuzzer/cli/flags.h"
+#include "fuzzer/commands/setup.h"
+#include "fuzzer/report/campaign_record.h"
+#include "fuzzer/report/console.h"
+#include "fuzzer/report/replay_command.h"
+#include "fuzzer/triage/artifact_folder.h"
+
+namespace dxp {
+namespace {
+
+bool Exists(const Path& path) {
+  std::error_code unknown;
+  return std::filesystem::exists(path, unknown);
+}
+
+bool IsFolder(const Path& path) {
+  std::error_code unknown;
+  return std::filesystem::is_directory(path, unknown);
+}
+
+// For a folder whose log is lost, or was written under a longer prefix.
+std::vector<Path> LooseArtifacts(const Path& folder) {
+  std::vector<Path> files;
+  std::error_code unknown;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, unknown)) {
+    const Path& file = entry.path();
+    const std::string name = file.filename();
+    const bool ours = name.find("crash-") != std::string::npos ||
+                      name.find("minimized-from-") != std::string::npos;
+    if (ours && !name.starts_with('.') && !name.ends_with(".tmp")) files.push_back(file);
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+void CopyVerdictOptions(const Options& from, Options& to) {
+  const auto copy = [&](auto... fields) { ((to.*fields = from.*fields), ...); };
+  copy(&Options::models, &Options::harness, &Options::features, &Options::oracle,
+       &Options::tolerance, &Options::top_k, &Options::scale, &Options::mean, &Options::std,
+       &Options::min_margin);
+}
+
+std::optional<int> TrueLabel(const Json& fields) {
+  const auto label = fields.find("true_label");
+  return label != fields.end() && label->is_number_integer() ? std::optional<int>(*label)
+                                                             : std::nullopt;
+}
+
+}  // namespace
+
+bool HoldsFindings(const Path& folder) {
+  const std::string prefix = folder / "";
+  return IsFolder(folder) && (!LogsOf(prefix).empty() || !ReadCampaignRecords(prefix).empty() ||
+                              !LooseArtifacts(folder).empty());
+}
+
+std::vector<Artifact> ListArtifacts(const std::vector<Path>& paths) {
+  std::vector<Artifact> artifacts;
+  std::set<Path> seen;
+  const auto add = [&](Artifact artifact) {
+    if (seen.insert(artifact.file.lexically_normal()).second)
+      artifacts.push_back(std::move(artifact));
+  };
+  std::map<std::string, std::map<Path, std::optional<int>>> labels;  // By prefix and file name.
+  for (const Path& path : paths) {
+    if (!Exists(path)) throw InputError("{} does not exist.", path.string());
+    const std::string prefix = PrefixOf(path);
+    if (IsFolder(path) && LogsOf(prefix).empty()) {
+      for (const Path& file : LooseArtifacts(path)) add({file});
+    } else if (IsFolder(path) || path.extension() == ".jsonl") {
+      for (const Logged& logged : ReadLogs(prefix))
+        add({logged.file, TrueLabel(logged.line.fields)});
+    } else {
+      const auto [known, is_new] = labels.try_emplace(prefix);
+      try {
+        for (const Logged& logged : is_new ? ReadLogs(prefix) : std::vector<Logged>())
+          known->second[logged.file.filename()] = TrueLabel(logged.line.fields);
+      } catch (const InputError& error) {
+        Console().warning(error.what());
+      }
+      add({path, known->second[path.filename()], true});
+    }
+  }
+  return artifacts;
+}
+
+LoadedHarness LoadFor(const Options& options, const std::vector<Artifact>& artifacts) {
+  constexpr size_t kEnough = 3;
+  const HarnessSpec spec = SpecOf(options);
+  SeedSources sources;
+  for (const Artifact& artifact : artifacts) {
+    if (sources.paths.size() < kEnough && Exists(artifact.file))
+      sources.paths.push_back(artifact.file);
+  }
+  if (sources.paths.empty()) sources.paths = {artifacts[0].file};
+  return LoadHarness(spec, sources, {options.device, Console()});
+}
+
+std::optional<Options> WithRecordedModels(const Options& options, const std::string& prefix) {
+  const std::optional<CampaignRecord> record = ReadCampaignRecord(prefix);
+  if (!record) return std::nullopt;
+  // The user's own flags come last, and so stand.
+  std::vector<std::string> flags = record->flags;
+  std::ranges::copy(VerdictFlags(options), std::back_inserter(flags));
+  const Options recorded = ParseArguments(flags);
+  Options merged = options;
+  CopyVerdictOptions(recorded, merged);
+  const auto rebase = [&](std::string& path) {
+    const Path there = Path(record->directory) / path;
+    if (!path.empty() && !Exists(path) && Exists(there)) path = there;
+  };
+  rebase(merged.harness);
+  rebase(merged.features);
+  for (std::string& source : merged.models) {
+    ModelSpec model;
+    SetSource(source, model);
+    const size_t length = model.path.size();
+    rebase(model.path);
+    source.replace(0, length, model.path);
+  }
+  try {
+    const auto usable = [](const ModelSpec& one) {
+      return !IsCommand(one.source) && Exists(one.path);
+    };
+    if (std::ranges::all_of(SpecOf(merged).models, usable)) return merged;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+}  // namespace dxp

@@ -1,0 +1,89 @@
+#include "corpus/codec.h"
+#include "corpus/formats/formats.h"
+#include "corpus/text.h"
+#include "fuzzer/commands/artifacts.h"
+#include "fuzzer/commands/commands.h"
+#include "fuzzer/commands/setup.h"
+#include "fuzzer/minimize/minimizer.h"
+#include "fuzzer/report/console.h"
+#include "fuzzer/watch.h"
+#include "harnesses/domains/change.h"
+#include "harnesses/domains/recorded_region.h"
+
+namespace dxp {
+namespace {
+
+Path Destination(const Options& options, const Path& file, const Space& space) {
+  if (!options.exact_artifact_path.empty()) return options.exact_artifact_path;
+  return options.artifact_prefix + "minimized-from-" + FileName(ReadFile(file), space);
+}
+
+void MinimizeOne(const Options& options, const Harness& harness, const Path& file,
+                 const Watch& watch) {
+  const Space& space = harness.space;
+  Finding finding{harness.Read(file)};
+  const Reference seed =
+      harness.oracle->Refer(harness.Confirm(finding.input.origin.root->values).scores);
+  finding.seed_label = seed.label;
+  finding.confirmed = harness.Confirm(finding.input.values, &seed);
+  if (!finding.confirmed.verdict.is_finding()) {
+    throw InputError("{} is no finding, so there is nothing to minimise: {}.", file.string(),
+                     Describe(finding.confirmed, harness));
+  }
+  const double before = DistanceFromSeed(finding.input, space);
+  Say("CRASH_MIN: minimizing {} ({}; L1 distance {:.6g})", file.string(),
+      DescribeChange(finding.input, space), before);
+  if (before > 0) {
+    const auto region = RecordedRegion(harness, SpecOf(options), file, finding.input);
+    finding = Minimize(harness, *region, std::move(finding), seed,
+                       {options.runs >= 0 ? options.runs : UsualMinimizeRuns(harness),
+                        [&] { return watch.stopped(); }});
+  }
+  const Input& input = finding.input;
+  const Path result = Destination(options, file, space);
+  CreateFolder(result.parent_path());
+  WriteFile(result, Encode(input, space));
+  Say("CRASH_MIN: left of the change to {}: {}; L1 distance {:.6g}", input.origin.root->name,
+      DescribeChange(input, space), DistanceFromSeed(input, space));
+  if (space.codec) {
+    for (const std::string& change : space.codec->Changes(input)) Say("    {}", change);
+  }
+  Say("{}. Test unit written to {}{}", Describe(finding.confirmed, harness),
+      result.has_parent_path() ? "" : "./", result.string());
+}
+
+}  // namespace
+
+int MinimizeArtifacts(const Options& options) {
+  const std::vector<Artifact> artifacts = ListArtifacts(options.paths);
+  if (artifacts.empty())
+    throw InputError("-minimize_crash=1 needs an artifact, or a folder of them.");
+  if (!options.exact_artifact_path.empty()) {
+    std::error_code unknown;
+    if (artifacts.size() > 1)
+      throw InputError("-exact_artifact_path takes one result, not {}.", Grouped(artifacts.size()));
+    if (std::filesystem::equivalent(artifacts[0].file, options.exact_artifact_path, unknown))
+      throw InputError("{} would be replaced. Name another file.", options.exact_artifact_path);
+  }
+  const Watch watch(options);
+  const LoadedHarness loaded = LoadFor(options, artifacts);
+  size_t done = 0;
+  bool failed = false;
+  for (const Artifact& artifact : artifacts) {
+    if (done > 0 && watch.stopped()) break;
+    ++done;
+    try {
+      MinimizeOne(options, loaded.harness, artifact.file, watch);
+    } catch (const InputError& error) {
+      Say("ERROR: {}", error.what());
+      failed = true;
+    }
+  }
+  if (done < artifacts.size())
+    Say("WARNING: there was time for only {} of {}.", Grouped(done),
+        Count(artifacts.size(), "artifact"));
+  if (watch.reason() == Stop::kSignal) return kExitInterrupted;
+  return failed ? kExitBadInput : 0;
+}
+
+}  // namespace dxp

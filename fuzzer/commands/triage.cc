@@ -1,0 +1,79 @@
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+
+#include "corpus/text.h"
+#include "fuzzer/commands/artifacts.h"
+#include "fuzzer/commands/commands.h"
+#include "fuzzer/html/from_logs.h"
+#include "fuzzer/html/report.h"
+#include "fuzzer/report/campaign_record.h"
+#include "fuzzer/report/console.h"
+#include "fuzzer/review/print.h"
+#include "fuzzer/triage/artifact_folder.h"
+#include "fuzzer/triage/provenance.h"
+
+namespace dxp {
+namespace {
+
+// The campaign measured it on all its seeds, which holds while the models and settings are the
+// same.
+std::optional<Noise> RecordedNoise(const std::string& prefix, const Harness& harness) {
+  try {
+    const std::optional<CampaignRecord> record = ReadCampaignRecord(prefix);
+    const std::vector<Logged> logged = ReadLogs(prefix);
+    if (!record || record->noise.seeds == 0 || logged.empty()) return std::nullopt;
+    if (Changes(logged[0].line.fields, Provenance(harness)).empty()) return record->noise;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+void Deliver(const Options& options, const Review& review) {
+  for (const std::string& note : review.notes) Console().warning(note);
+  if (options.explain) PrintCauses(review);
+  if (options.report.empty()) return;
+  WriteReport(review, options.report);
+  Say("Wrote the report {}: {}", options.report, review.verdict);
+}
+
+}  // namespace
+
+void CheckTriage(const Options& options) {
+  if (!options.report.empty()) CheckReportPath(options.report);
+}
+
+int Triage(Options options) {
+  CheckTriage(options);
+  std::vector<Path> paths = options.paths;
+  if (paths.empty()) {
+    paths = LogsOf(options.artifact_prefix);
+  } else {
+    options.artifact_prefix = PrefixOf(paths[0]);
+  }
+  ReviewRequest request{.artifacts = ListArtifacts(paths),
+                        .with_causes = options.explain || !options.report.empty()};
+  bool has_models = !options.models.empty() || !options.harness.empty();
+  if (!has_models && !request.artifacts.empty()) {
+    if (const auto recorded = WithRecordedModels(options, options.artifact_prefix)) {
+      options = *recorded;
+      has_models = true;
+      Say("INFO: the models and settings are those that the campaign recorded.");
+    }
+  }
+  if (request.artifacts.empty() || (!has_models && !options.explain)) {
+    Deliver(options, ReviewFromLogs(options.artifact_prefix));
+    return 0;
+  }
+
+  const LoadedHarness loaded = LoadFor(options, request.artifacts);
+  request.noise = RecordedNoise(options.artifact_prefix, loaded.harness);
+  const tbb::global_control workers(
+      tbb::global_control::max_allowed_parallelism,
+      options.threads > 0 ? options.threads : tbb::info::default_concurrency());
+  const Review review = MakeReview(options, loaded.harness, request);
+  Deliver(options, review);
+  return options.explain && !review.cases.empty() ? options.error_exitcode : 0;
+}
+
+}  // namespace dxp

@@ -1,0 +1,67 @@
+#include "fuzzer/review/in_float.h"
+
+#include <tbb/parallel_for.h>
+
+#include "fuzzer/review/noise.h"
+
+namespace dxp {
+namespace {
+
+struct Outcome {
+  size_t site = 0;
+  size_t mended = 0;
+  double gap = 0;
+};
+
+}  // namespace
+
+size_t AffordableSightings(const Harness& harness, const Pair& pair) {
+  constexpr double kBudget = 5e11;
+  const double each = harness.models[pair.suspect()]->info().cost * pair.sites().size();
+  return std::clamp(kBudget / each, 4.0, 200.0);
+}
+
+FloatPlan PlanFloat(const Harness& harness, const Pair& pair,
+                    const std::vector<Sighting>& findings) {
+  std::vector<std::pair<std::unique_ptr<Trial>, const Reference*>> trials;
+  for (const Sighting& finding : findings) {
+    std::unique_ptr<Trial> trial = pair.twins().Try(finding.input);
+    if (pair.Disagree(trial->reference_scores(), trial->Patched(0), finding.seed))
+      trials.emplace_back(std::move(trial), &finding.seed);
+  }
+  std::set<size_t> kept;
+  const auto measure = [&](Outcome& outcome) {
+    std::set<size_t> sites = kept;
+    sites.insert(outcome.site);
+    outcome = {outcome.site};
+    for (const auto& [trial, seed] : trials) {
+      const Values scores = trial->InFloat(sites);
+      outcome.mended += pair.Disagree(trial->reference_scores(), scores, *seed) ? 0 : 1;
+      const float gap = ScoreGap(Stacked(trial->reference_scores(), scores), harness.has_classes());
+      outcome.gap += std::min(gap, 1e30F);
+    }
+  };
+
+  std::vector<Outcome> candidates;
+  for (size_t site = 0; site < pair.sites().size(); ++site) {
+    if (pair.sites()[site].weighted && pair.Differs(site)) candidates.push_back({site});
+  }
+  // After the first round only the most promising are measured again.
+  constexpr size_t kRemeasured = 6;
+  FloatPlan plan{.tried = trials.size()};
+  for (size_t mended = 0; 5 * mended < 4 * plan.tried && !candidates.empty();) {
+    const size_t count =
+        kept.empty() ? candidates.size() : std::min(candidates.size(), kRemeasured);
+    tbb::parallel_for(size_t{0}, count, [&](size_t i) { measure(candidates[i]); });
+    std::ranges::stable_sort(std::span(candidates).first(count), [](const auto& a, const auto& b) {
+      return a.mended != b.mended ? a.mended > b.mended : a.gap < b.gap;
+    });
+    mended = candidates[0].mended;
+    kept.insert(candidates[0].site);
+    plan.steps.push_back({candidates[0].site, mended});
+    candidates.erase(candidates.begin());
+  }
+  return plan;
+}
+
+}  // namespace dxp

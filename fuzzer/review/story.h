@@ -1,0 +1,22 @@
+#pragma once
+
+// Puts a cause into words.
+
+#include "fuzzer/review/blame.h"
+#include "fuzzer/review/review.h"
+
+namespace dxp {
+
+// What is known about a case beyond what reports show.
+struct Evidence {
+  Judged judged;
+  Blame blame;
+  float gap = 0;  // Between the models' scores.
+};
+
+// Fills in a cause's title, story and place, and whether it lies within the noise. `evidence` has
+// an entry for each case of the review.
+void Tell(const Harness& harness, const Review& review, const std::vector<Evidence>& evidence,
+          Cause& cause);
+
+}  // namespace dxp
