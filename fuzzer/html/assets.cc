@@ -9,7 +9,11 @@ namespace {
 
 // clang-format off
 constexpr unsigned char kStyle[] = {
+#embed "page/theme.css" suffix(,)
 #embed "page/page.css" suffix(,)
+#embed "page/elements.css" suffix(,)
+#embed "page/evidence.css" suffix(,)
+#embed "page/causes.css" suffix(,)
 #embed "page/findings.css" suffix(,)
 #embed "page/campaign.css"
 };

@@ -64,7 +64,7 @@ Json Plane(const std::vector<double>& values, const Grid& grid, int64_t step, do
 
 int64_t StepFor(const Space& space, int64_t side) {
   const Grid grid = GridOf(space);
-  constexpr int64_t kLongest = 4;  // A side may be this much longer where the other is short.
+  constexpr int64_t kLongest = 8;  // A side may be this much longer where the other is short.
   int64_t step = 1;
   for (Grid small = grid; small.height * small.width > side * side ||
                           std::max(small.height, small.width) > kLongest * side;) {

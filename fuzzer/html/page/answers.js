@@ -3,7 +3,10 @@
 function answerText(reply, one) {
   if (reply.label === null) return one.kind === "error" ? "fails" : "NaN or Inf";
   if (data.hasClasses) return className(reply.label);
-  const text = reply.outputs.slice(0, reply.count ? 2 : undefined).map(number).join(", ");
+  const text = reply.outputs
+    .slice(0, reply.count ? 2 : undefined)
+    .map(number)
+    .join(", ");
   return reply.count ? `${text}, … (${grouped(reply.count)})` : text;
 }
 
@@ -13,7 +16,8 @@ function strays(reply, one) {
 }
 
 function answer(reply, one) {
-  if (reply.label !== null && !data.hasClasses && !reply.outputs) return html("small", "not logged");
+  if (reply.label !== null && !data.hasClasses && !reply.outputs)
+    return html("small", "not logged");
   const side = STEERS && reply.outputs?.[0] ? (reply.outputs[0] > 0 ? "left" : "right") : null;
   const aside = reply.p == null ? side : percent(reply.p);
   return html(
@@ -29,7 +33,10 @@ function outputCurves(outputs) {
   const longest = Math.max(...outputs.map((values) => values.length));
   return html(
     "figure.outputs",
-    drawing("plot", outputs.map((values, model) => curve(values, scale, modelColour(model)))),
+    drawing(
+      "plot",
+      outputs.map((values, model) => curve(values, scale, modelColour(model))),
+    ),
     html("figcaption", `The first ${count(longest, "output")}`),
   );
 }

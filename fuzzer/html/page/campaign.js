@@ -6,7 +6,10 @@ function makeProgress({ history }) {
   const [first, second] = ["var(--accent)", "var(--faint)"];
   const charts = html(
     "div.charts",
-    chart("Findings", history, [["findings", "findings", first], ["buckets", "buckets", second]]),
+    chart("Findings", history, [
+      ["findings", "findings", first],
+      ["buckets", "buckets", second],
+    ]),
     chart("Seeds split", history, [["split", "seeds", first]]),
     chart("Coverage", history, [["coverage", "items covered", first]]),
   );

@@ -42,7 +42,11 @@ function causeCard(place, showCause) {
         html("span", cause.title, cause.withinNoise && html("span.tag", "within noise")),
       ),
       causeFigures(cause),
-      cause.story.length > 0 && html("ul.story", cause.story.map((line) => html("li", line))),
+      cause.story.length > 0 &&
+        html(
+          "ul.story",
+          cause.story.map((line) => html("li", line)),
+        ),
       cause.labelled > 0 && shares("Wrong, by the seeds' true labels", wrong),
       list.length > 1 && features.length > 0 && shares("Changed most often", features),
       html("button", { onclick: () => showCause(place) }, label),
@@ -62,8 +66,7 @@ function makeCauses(showCause) {
   }
   add(FIRST_CAUSES);
   const lead = data.fromLogs
-    ? "Causes need the models, and this page was made from the logs alone. These are buckets: " +
-      "findings with the same answers, largest margin first. None was replayed. " +
+    ? "Findings with the same answers, as the logs tell them; none was replayed. " +
       "For causes, make the report again with -models."
     : "Worst first, each with its worst finding.";
   return section("causes", `${GROUP_TITLE}s`, lead, cards, more);

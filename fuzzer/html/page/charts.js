@@ -46,7 +46,11 @@ function chart(title, history, series) {
   const tell = (at, pointed) => {
     cursor.setAttribute("d", pointed ? `M${x(at.seconds)} ${top}V${height - bottom}` : "");
     const entries = series.map(([key, name, colour]) =>
-      html("span", html("i.swatch", { style: { background: colour } }), `${grouped(at[key])} ${name}`),
+      html(
+        "span",
+        html("i.swatch", { style: { background: colour } }),
+        `${grouped(at[key])} ${name}`,
+      ),
     );
     legend.replaceChildren(...entries, html("span", `at ${duration(at.seconds)}`));
   };
@@ -58,6 +62,13 @@ function chart(title, history, series) {
   const onpointerleave = () => tell(history.at(-1), false);
   onpointerleave();
   const attributes = { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title };
-  const plot = svg("svg", { ...attributes, onpointermove, onpointerleave }, grid, times, lines, cursor);
+  const plot = svg(
+    "svg",
+    { ...attributes, onpointermove, onpointerleave },
+    grid,
+    times,
+    lines,
+    cursor,
+  );
   return html("figure.chart.card", html("h3", title), plot, legend);
 }

@@ -53,8 +53,22 @@ function bar(share, colour) {
 function table(headings, rows) {
   return html(
     "table",
-    html("thead", html("tr", headings.map((heading) => html("th", heading)))),
-    html("tbody", rows.map((row) => html("tr", row.map((cell) => html("td", cell))))),
+    html(
+      "thead",
+      html(
+        "tr",
+        headings.map((heading) => html("th", heading)),
+      ),
+    ),
+    html(
+      "tbody",
+      rows.map((row) =>
+        html(
+          "tr",
+          row.map((cell) => html("td", cell)),
+        ),
+      ),
+    ),
   );
 }
 

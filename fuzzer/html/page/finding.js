@@ -20,13 +20,19 @@ function replayLine(one) {
 
 function facts(pairs) {
   const each = pairs.filter(Boolean);
-  return html("dl.facts", each.map(([name, value]) => [html("dt", name), html("dd", value)]));
+  return html(
+    "dl.facts",
+    each.map(([name, value]) => [html("dt", name), html("dd", value)]),
+  );
 }
 
 function findingFacts(one) {
   const changed = one.kind !== "seed";
   return facts([
-    one.kind !== "disagreement" && ["Kind", html(`span.tag${changed ? ".bad" : ""}`, kindName(one.kind))],
+    one.kind !== "disagreement" && [
+      "Kind",
+      html(`span.tag${changed ? ".bad" : ""}`, kindName(one.kind)),
+    ],
     one.margin !== null && ["Margin", html("b.margin", marginText(one))],
     changed && one.change && ["Change", one.change],
     changed && ["Under", one.constraint],
@@ -59,11 +65,15 @@ function enlarge(list, place) {
     );
     dialog.focus();
   };
-  fill(dialog, {
-    tabindex: -1,
-    onclick: (event) => event.target === dialog && dialog.close(),
-    onkeydown: (event) => event.key.startsWith("Arrow") && go(ARROW_STEPS[event.key] ?? 0),
-  }, []);
+  fill(
+    dialog,
+    {
+      tabindex: -1,
+      onclick: (event) => event.target === dialog && dialog.close(),
+      onkeydown: (event) => event.key.startsWith("Arrow") && go(ARROW_STEPS[event.key] ?? 0),
+    },
+    [],
+  );
   document.body.append(dialog);
   dialog.showModal();
   go(0);
@@ -84,5 +94,11 @@ function smallEvidence(list, place) {
 
 function findingRow(list, place) {
   const one = list[place];
-  return html("article.row", smallEvidence(list, place), answers(one), findingFacts(one), replayLine(one));
+  return html(
+    "article.row",
+    smallEvidence(list, place),
+    answers(one),
+    findingFacts(one),
+    replayLine(one),
+  );
 }

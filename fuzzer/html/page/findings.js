@@ -17,7 +17,9 @@ function searchText(one) {
   const labels = data.hasClasses ? [one.seedLabel, ...one.replies.map((reply) => reply.label)] : [];
   const features = (one.detail?.cells ?? []).map(([name]) => name);
   const names = labels.filter((label) => label !== null).map(className);
-  return [one.file, one.seed, one.bucket, one.change, ...names, ...features].join("\n").toLowerCase();
+  return [one.file, one.seed, one.bucket, one.change, ...names, ...features]
+    .join("\n")
+    .toLowerCase();
 }
 
 // A menu of the values that `read` gives among the findings, with how many have each.
@@ -34,7 +36,12 @@ function menu(name, all, read, spell) {
 
 function makeFindings() {
   const menus = shown([
-    menu("cause", `All ${GROUP}s`, (one) => one.cause, (i) => `#${i + 1} ${data.causes[i].title}`),
+    menu(
+      "cause",
+      `All ${GROUP}s`,
+      (one) => one.cause,
+      (i) => `#${i + 1} ${data.causes[i].title}`,
+    ),
     menu("kind", "All kinds", (one) => one.kind, kindName),
     data.hasClasses && menu("class", "All seed classes", (one) => one.seedLabel, className),
     menu("constraint", "All constraints", (one) => one.constraint, String),
@@ -45,7 +52,13 @@ function makeFindings() {
   const least = fill(input("margin", "number", "Least margin"), { min: 0, step: "any" }, []);
   const orders = Object.entries(ORDERS).map(([value, [label]]) => new Option(label, value));
   const order = html("select", { name: "order", "aria-label": "Order" }, orders);
-  const tools = html("form.tools", search, menus.map(({ node }) => node), least, order);
+  const tools = html(
+    "form.tools",
+    search,
+    menus.map(({ node }) => node),
+    least,
+    order,
+  );
   const rows = html("div.rows");
   const pagers = [html("div.pager", { "aria-live": "polite" }), html("div.pager")];
   const node = section("findings", "Findings", null, tools, pagers[0], rows, pagers[1]);
@@ -84,7 +97,10 @@ function makeFindings() {
     const key = ORDERS[order.value][1];
     const keyed = kept.map((one) => [key(one), one]);
     keyed.sort(([a, x], [b, y]) => compare(a, b) || compare(marginOf(y), marginOf(x)));
-    draw(keyed.map(([, one]) => one), 0);
+    draw(
+      keyed.map(([, one]) => one),
+      0,
+    );
   }
 
   function showCause(cause) {

@@ -34,7 +34,11 @@ function tiles() {
         `${grouped(campaign.differing)} of ${count(campaign.seeds, "seed")}`,
       ),
     noise.seeds > 0 &&
-      tile(number(noise.high), "noise, as a margin", `99th percentile; median ${number(noise.median)}`),
+      tile(
+        number(noise.high),
+        "noise, as a margin",
+        `99th percentile; median ${number(noise.median)}`,
+      ),
     campaign && tile(COMPACT.format(campaign.runs), "runs", `in ${duration(campaign.seconds)}`),
   );
 }
@@ -49,21 +53,25 @@ function notes() {
   const inColour = data.seeds[0]?.channels > 1;
   return shown([
     data.notes,
-    data.gone > 0 && `Artifacts that are no findings now, and are not listed: ${grouped(data.gone)}.`,
+    data.gone > 0 &&
+      `Artifacts that are no findings now, and are not listed: ${grouped(data.gone)}.`,
     campaign?.findings > cases.length + data.gone &&
-      `The campaign counted ${count(campaign.findings, "finding")}, but saves only some in each bucket.`,
+      `The campaign counted ${grouped(campaign.findings)} findings, but caps the files it saves.`,
     left > 0 &&
       `To keep the page small, ${grouped(left)} of ${count(cases.length, "finding")} are listed ` +
-        `without ${data.seeds.length ? "pictures" : "their features"}. Each ${GROUP}'s worst come first.`,
+        `without ${data.seeds.length ? "pictures" : "their features"}. ` +
+        `The worst of each ${GROUP} come first.`,
     reduced > 0 &&
       `Pictures are reduced for ${count(reduced, "finding")}, to the scale in their caption. ` +
         "Each block shows its largest change.",
     pictured &&
       "Differences are amplified to the range in their caption: " +
-        (inColour ? "mid-grey is no change." : "red is more, blue is less, and white is no change."),
+        (inColour
+          ? "mid-grey is no change."
+          : "red is more, blue is less, and white is no change."),
     STEERS &&
       "Arrows turn left for a positive angle, " +
-        (RADIANS_PER_UNIT === 1 ? "which is read as radians." : "and the largest is drawn as 80°."),
+        (RADIANS_PER_UNIT === 1 ? "read as radians." : "and the largest is drawn as 80°."),
     !campaign &&
       "The folder holds no record of its campaign, so progress, coverage by layer and the " +
         "mutators' earnings are left out. A further run of this version writes one.",
@@ -77,9 +85,19 @@ function makePage() {
     findings && [makeCauses(findings.showCause), findings.node],
     makeCampaign(data.campaign),
     remarks.length > 0 &&
-      section("notes", "Notes", null, html("ul", remarks.map((note) => html("li", note)))),
+      section(
+        "notes",
+        "Notes",
+        null,
+        html(
+          "ul",
+          remarks.map((note) => html("li", note)),
+        ),
+      ),
   ]);
-  const links = sections.map((node) => html("a", { href: `#${node.id}` }, node.firstChild.textContent));
+  const links = sections.map((node) =>
+    html("a", { href: `#${node.id}` }, node.firstChild.textContent),
+  );
   const mood = !findings ? "good" : data.causes.every((one) => one.withinNoise) ? "calm" : "bad";
   const setting = shown([data.input || null, data.oracle ? `oracle ${data.oracle}` : null]);
   document.body.classList.add(data.kind);

@@ -1,5 +1,6 @@
 // The seed, the finding and their difference, side by side.
 
+const CURVES = data.kind === "tensor" && data.seeds[0]?.height === 1;
 const STEERS = data.oracle === "steering" && data.kind === "image";
 
 // Angles are taken for radians, unless some are too large for that. Then the largest is 80°.
@@ -51,12 +52,11 @@ function picture(part, one, loading) {
   const scale = scaleOf(part, plane, one.detail.change);
   const caption = captionOf(part, plane, one.detail.change);
   const frame = html("div.frame", { role: "img", "aria-label": caption });
-  const isCurve = data.kind === "tensor" && plane.height === 1;
-  const shape = isCurve ? 4 / 3 : plane.width / plane.height;
   const limit = data.kind === "image" ? 4 : 2;
-  frame.style.aspectRatio = Math.min(limit, Math.max(1 / limit, shape));
+  const shape = Math.min(limit, Math.max(1 / limit, plane.width / plane.height));
+  frame.style.aspectRatio = CURVES ? 9 : shape;
   loading.then((values) => {
-    if (isCurve) {
+    if (CURVES) {
       const colour = part === "change" ? "var(--bad)" : "var(--accent)";
       frame.prepend(drawing("plot", curve(values[part], scale, colour)));
     } else {
@@ -75,18 +75,20 @@ function picture(part, one, loading) {
 function pictures(one) {
   const loading = valuesOf(one.detail);
   const parts = one.detail.change ? ["seed", "finding", "change"] : ["seed"];
-  return html("div.pictures", parts.map((part) => picture(part, one, loading)));
+  return html(
+    CURVES ? "div.pictures.curves" : "div.pictures",
+    parts.map((part) => picture(part, one, loading)),
+  );
 }
 
 function changedFeatures(one, most) {
   if (!one.cells) return html("p.absent", "No feature differs from the seed.");
   const cells = one.detail.cells.slice(0, one.cells > most ? most - 1 : most);
-  const rows = cells.map(([name, before, after]) =>
-    data.kind === "set" ? [named(name), "absent", "added"] : [name, before, after].map(named),
-  );
+  const headings = data.kind === "set" ? ["Added feature"] : ["Feature", "Seed", "Finding"];
+  const rows = cells.map((cell) => cell.slice(0, headings.length).map(named));
   return html(
     "div.features",
-    table(["Feature", "Seed", "Finding"], rows),
+    table(headings, rows),
     one.cells > cells.length && html("p.more", `and ${grouped(one.cells - cells.length)} more`),
   );
 }
