@@ -6,6 +6,7 @@
 
 #include "corpus/input.h"
 #include "corpus/random.h"
+#include "corpus/shelf.h"
 #include "corpus/store.h"
 
 namespace dxp {
@@ -15,14 +16,16 @@ struct Entry {
   Path file;
   size_t bytes = 0;
   size_t features = 0;  // How many it was the first to reach.
+  bool native = false;  // Whether it was kept for the present models and criteria.
 };
 
 struct Seed {
-  RootPtr root;
+  RootRef root;
   int label = 0;
   float distance = 0;  // How far from a finding the seed, or its best mutant, has been.
   int searches = 0;
   int findings = 0;
+  bool carried = false;  // Whether it is known only from the origins of its entries.
   std::vector<Entry> entries;
   std::vector<float> outputs;  // What an oracle without classes remembers of the root.
 
@@ -52,6 +55,11 @@ class Corpus {
   const std::vector<Seed>& seeds() const { return seeds_; }
   size_t entries() const { return entries_; }
   size_t bytes() const { return bytes_; }
+  const std::optional<Store>& store() const { return store_; }
+
+  // Leaves all other seeds to other processes. With none, all are searched.
+  void Divide(std::vector<size_t> own) { own_ = std::move(own); }
+  std::vector<size_t> Searched() const;
 
   // Takes in an entry that is on disk already.
   void Adopt(size_t seed, Entry entry);
@@ -60,16 +68,25 @@ class Corpus {
   // reached the fewest, if it reached more, and is dropped otherwise. Returns whether it was kept.
   bool Keep(size_t seed, InputPtr input, size_t features);
 
+  bool MayRetire(const Entry& entry) const { return !store_ || store_->Owns(entry.file); }
+
+  // Removes an entry that may be retired, with its file.
+  void Retire(size_t seed, size_t entry);
+
+  // Drops the entries whose files another process has removed.
+  void Forget(const std::function<bool(const Entry&)>& gone);
+
   // Favours seeds of high energy; then takes the root or one of its entries. There must be a seed.
   Parent Pick(Rng& rng) const;
 
  private:
-  bool MayRetire(const Entry& entry) const { return !store_ || store_->Owns(entry.file); }
+  void Drop(size_t seed, size_t entry);
 
   Space space_;
   CorpusLimits limits_;
   std::optional<Store> store_;
   std::vector<Seed> seeds_;
+  std::vector<size_t> own_;
   size_t entries_ = 0;
   size_t bytes_ = 0;
 };

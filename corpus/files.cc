@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "corpus/error.h"
+#include "corpus/temporary.h"
 
 namespace dxp {
 namespace {
@@ -51,6 +52,18 @@ bool IsSkipped(const Path& path) {
          name == "desktop.ini" || name == "__MACOSX";
 }
 
+// Writes a temporary file, and has `publish` give it its name.
+template <typename Publish>
+void WriteBeside(const Path& path, std::string_view bytes, const Publish& publish) {
+  const Path temporary = TemporaryBeside(path);
+  Descriptor file(temporary, O_WRONLY | O_CREAT | O_TRUNC);
+  if (file.number() < 0) Fail("write", path, errno);
+  if (file.Write(bytes) && file.Close() && publish(temporary.c_str())) return;
+  const int code = errno;
+  unlink(temporary.c_str());
+  Fail("write", path, code);
+}
+
 }  // namespace
 
 std::string ReadFile(const Path& path, size_t limit) {
@@ -75,13 +88,20 @@ std::string ReadFile(const Path& path, size_t limit) {
 }
 
 void WriteFile(const Path& path, std::string_view bytes) {
-  const Path temporary = fmt::format("{}.{}.tmp", path.string(), getpid());
-  Descriptor file(temporary, O_WRONLY | O_CREAT | O_TRUNC);
-  if (file.number() < 0) Fail("write", path, errno);
-  if (file.Write(bytes) && file.Close() && rename(temporary.c_str(), path.c_str()) == 0) return;
-  const int code = errno;
-  unlink(temporary.c_str());
-  Fail("write", path, code);
+  WriteBeside(path, bytes, [&](const char* from) { return rename(from, path.c_str()) == 0; });
+}
+
+bool WriteNewFile(const Path& path, std::string_view bytes) {
+  bool first = false;
+  WriteBeside(path, bytes, [&](const char* from) {
+    // NFS may report a failure for a link that it has made.
+    std::error_code unknown;
+    first = link(from, path.c_str()) == 0 || fs::equivalent(from, path, unknown);
+    if (first || fs::exists(path, unknown)) return unlink(from) == 0;
+    first = true;  // The file system has no links.
+    return rename(from, path.c_str()) == 0;
+  });
+  return first;
 }
 
 void AppendLine(const Path& path, std::string_view line) {
@@ -91,7 +111,11 @@ void AppendLine(const Path& path, std::string_view line) {
   if (file.Write(std::string(line) + '\n') && file.Close()) return;
   const int code = errno;
   std::error_code ignored;  // If this fails too, ReadLines repairs the log.
-  fs::resize_file(path, size, ignored);
+  if (size == 0) {
+    fs::remove(path, ignored);
+  } else {
+    fs::resize_file(path, size, ignored);
+  }
   Fail("write", path, code);
 }
 

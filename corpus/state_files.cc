@@ -1,6 +1,16 @@
 #include "corpus/state_files.h"
 
 namespace dxp {
+namespace {
+
+bool IsSuffix(std::string_view text) {
+  if (text.empty()) return true;
+  if (!text.starts_with('.')) return false;
+  text.remove_prefix(text.starts_with(".spare") ? 6 : 1);
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+}  // namespace
 
 std::vector<Path> FilesOfShards(const Path& stem, std::string_view ending) {
   const Path folder = stem.parent_path();
@@ -10,9 +20,9 @@ std::vector<Path> FilesOfShards(const Path& stem, std::string_view ending) {
   for (const auto& entry :
        std::filesystem::directory_iterator(folder.empty() ? "." : folder, unknown)) {
     const std::string name = entry.path().filename();
-    if (!name.starts_with(start) || name.ends_with(".tmp")) continue;
+    if (!name.starts_with(start)) continue;
     const std::string_view rest = std::string_view(name).substr(start.size());
-    if (rest == ending || (rest.starts_with('.') && rest.ends_with(ending)))
+    if (rest.ends_with(ending) && IsSuffix(rest.substr(0, rest.size() - ending.size())))
       files.push_back(folder / name);
   }
   std::ranges::sort(files);

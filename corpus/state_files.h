@@ -9,7 +9,7 @@
 
 namespace dxp {
 
-// The files whose paths are `stem`, then nothing or a dot and any suffix, then `ending`. Sorted.
+// The files whose paths are `stem`, then a lease's suffix, then `ending`. Sorted.
 std::vector<Path> FilesOfShards(const Path& stem, std::string_view ending = "");
 
 // Hands a JSON file to `take`, and returns whether it did. A damaged file gets a warning, as does

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace dxp {
@@ -31,6 +33,15 @@ class Bitmap {
     return count_ - before;
   }
 
+  // Adds all features of a bitmap of the same size, given as its words.
+  void Unite(std::span<const uint64_t> words) {
+    for (size_t i = 0; i < words_.size(); ++i) {
+      count_ += std::popcount(words[i] & ~words_[i]);
+      words_[i] |= words[i];
+    }
+  }
+
+  const std::vector<uint64_t>& words() const { return words_; }
   size_t count() const { return count_; }
 
  private:

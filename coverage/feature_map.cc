@@ -31,6 +31,12 @@ void FeatureMap::Collect(int model, const Activations& activations,
   }
 }
 
+size_t FeatureMap::Covered(const Bitmap& seen) const {
+  size_t covered = 0;
+  for (const Section& section : sections_) covered += section.Count(seen).covered;
+  return covered;
+}
+
 std::optional<Goal> FeatureMap::GoalOf(Feature feature) const {
   const Section& section =
       *std::prev(std::ranges::upper_bound(sections_, feature, {}, &Section::offset));

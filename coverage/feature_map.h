@@ -49,6 +49,9 @@ class FeatureMap {
   // Appends the features that one model's neurons reach.
   void Collect(int model, const Activations& activations, std::vector<Feature>& features) const;
 
+  // The reported figures of all sections, summed.
+  size_t Covered(const Bitmap& seen) const;
+
   std::optional<Goal> GoalOf(Feature feature) const;
 
  private:

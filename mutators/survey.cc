@@ -18,7 +18,7 @@ Survey::Survey(const std::vector<int>& neurons_by_model)
   for (const int neurons : neurons_by_model) leaders_.emplace_back(neurons);
 }
 
-void Survey::Add(int label, const std::vector<Response>& responses, size_t row) {
+void Survey::Add(int label, const std::vector<Response>& responses, size_t row, bool searched) {
   const size_t seed = seeds_++;
   for (const Response& response : responses) leads_.push_back(LeadOf(response.scores[row], label));
   for (int model = 0; model < models_; ++model) {
@@ -32,6 +32,7 @@ void Survey::Add(int label, const std::vector<Response>& responses, size_t row) 
       graph_errors_[model] +=
           std::abs(LeadOf(response.graph_scores[row], label) - lead(seed, model));
     }
+    if (!searched) continue;
     for (size_t neuron = 0; neuron < leaders_[model].size(); ++neuron) {
       auto& [up, down, peak] = leaders_[model][neuron];
       up.Offer(response.drives[row][neuron], seed);

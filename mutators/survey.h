@@ -35,8 +35,9 @@ class Survey {
  public:
   explicit Survey(const std::vector<int>& neurons_by_model);
 
-  // Takes in the next seed of the corpus, from one row of each model's detailed response.
-  void Add(int label, const std::vector<Response>& responses, size_t row);
+  // Takes in the next seed of the corpus, from one row of each model's detailed response. One that
+  // another process searches does not become a leader.
+  void Add(int label, const std::vector<Response>& responses, size_t row, bool searched = true);
 
   float lead(size_t seed, int model) const { return leads_[(seed * models_) + model]; }
 

@@ -7,12 +7,17 @@
 #include "corpus/text.h"
 #include "fuzzer/commands/commands.h"
 #include "fuzzer/commands/setup.h"
+#include "fuzzer/export/export.h"
+#include "fuzzer/labels/wrong_counts.h"
 #include "fuzzer/report/console.h"
+#include "fuzzer/report/progress_bar.h"
 #include "fuzzer/report/status.h"
 #include "fuzzer/report/summary.h"
 #include "fuzzer/search/examine.h"
 #include "fuzzer/search/intake.h"
+#include "fuzzer/search/judge.h"
 #include "fuzzer/search/loop.h"
+#include "fuzzer/search/reloader.h"
 
 namespace dxp {
 namespace {
@@ -35,6 +40,14 @@ void PrintPlan(const Options& options, const LoadedHarness& loaded) {
     Say("INFO: no limit is set, so the run goes on until Ctrl-C. -max_total_time=SECONDS sets "
         "one.");
   }
+}
+
+LoadedHarness LoadWithinMemory(const Options& options) {
+  ProgressBar bar("Reading seeds");
+  SeedSources sources = SourcesOf(options);
+  sources.memory = SeedMemory(options);
+  sources.progress = [&](double share) { bar.Show(share, 1); };
+  return LoadHarness(SpecOf(options), sources, {options.device, Console()});
 }
 
 // Otherwise the first input to be run would get the blame.
@@ -66,8 +79,12 @@ int Fuzz(const Options& options) {
   Watch watch(options);
   const Path folder = options.paths.empty() ? Path() : options.paths[0];
   if (!options.dry() && !folder.empty()) RefuseSourceFolder(folder);
-  LoadedHarness loaded = Load(options);
+  Reloader reloader(options, folder);
+  LoadedHarness loaded = LoadWithinMemory(options);
   CheckMemory(options);
+  CheckExport(options, loaded.harness.space);
+  const TrueLabels labels(options, loaded.harness, loaded.samples, Console());
+  WrongCounts wrong(labels, loaded.harness);
   const size_t batch =
       options.batch > 0 ? options.batch : UsualBatch(loaded.harness, loaded.device != "cpu");
   Campaign campaign(options, loaded.harness, folder, batch, watch);
@@ -79,16 +96,23 @@ int Fuzz(const Options& options) {
   PrintSetting(loaded.harness, /*with_constraints=*/!options.dry());
   if (!options.dry()) PrintPlan(options, loaded);
 
-  Status status(campaign);
+  Recorder recorder(campaign);
+  Status status(campaign, recorder);
   campaign.findings.on_saved = [&](const SavedFinding& saved) { status.Announce(saved); };
+  campaign.findings.label = [&](const Finding& finding) { return wrong.Add(finding); };
   const tbb::global_control workers(tbb::global_control::max_allowed_parallelism, threads);
   tbb::task_arena(threads).execute([&] {
     TakeIn(std::move(loaded.samples), campaign, Console());
     status.Print("INITED");
-    if (!options.dry()) Search(campaign, seed, [&](bool progress) { status.Update(progress); });
+    if (options.dry()) return;
+    Search(campaign, seed, [&](bool progress) {
+      reloader.ReloadIfDue(campaign);
+      status.Update(progress);
+    });
   });
   status.Print("DONE");
   PrintSummary(campaign);
+  wrong.Print();
   if (options.print_coverage) PrintCoverage(campaign);
   if (options.print_final_stats) PrintFinalStats(campaign);
   return ExitCode(campaign);

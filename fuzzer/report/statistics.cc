@@ -43,6 +43,8 @@ void PrintFinalStats(const Campaign& campaign) {
   stat("buckets", findings.mutants().size());
   stat("artifacts", findings.mutants().files() + findings.untouched().files());
   stat("unconfirmed", counters.unconfirmed);
+  stat("total_executed_units", counters.other_runs + counters.runs);
+  stat("units_retired", counters.entries_retired);
   for (const auto& [name, earned] : campaign.scheduler.Totals()) {
     Say("MUTATOR: {:<8} runs: {} searches: {} split: {} findings: {} buckets: {} coverage: {}",
         name, earned.runs, earned.searches, earned.seeds, earned.findings, earned.buckets,

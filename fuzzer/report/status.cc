@@ -14,25 +14,25 @@ std::string Size(size_t bytes) {
 
 }  // namespace
 
-Status::Status(const Campaign& campaign)
-    : campaign_(campaign), terminal_(isatty(STDERR_FILENO) != 0) {}
+Status::Status(const Campaign& campaign, Recorder& recorder)
+    : campaign_(campaign), recorder_(recorder), terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void Status::Print(std::string_view event) {
+  recorder_.Save(/*done=*/event == "DONE");
+  printed_at_ = campaign_.watch.Seconds();
+  news_ = false;
   if (campaign_.options.verbosity == 0) return;
-  size_t covered = 0;
-  for (const auto& section : campaign_.features.sections())
-    covered += section.Count(campaign_.seen).covered;
   const Corpus& corpus = campaign_.corpus;
   const Counters& counters = campaign_.counters;
   const Buckets& found = campaign_.findings.mutants();
-  printed_at_ = campaign_.watch.Seconds();
-  news_ = false;
+  const std::string total =
+      counters.other_runs > 0 ? fmt::format(" total: {}", counters.other_runs + counters.runs) : "";
   Say("#{}\t{:<6} cov: {} ft: {} corp: {}/{} exec/s: {:.0f} rss: {}Mb findings: {} buckets: {} "
-      "split: {}/{}",
-      counters.runs, event, covered, campaign_.seen.count(),
+      "split: {}/{}{}",
+      counters.runs, event, campaign_.features.Covered(campaign_.seen), campaign_.seen.count(),
       corpus.seeds().size() + corpus.entries(), Size(corpus.bytes()), counters.runs / printed_at_,
       PeakMegabytes(), found.findings(), found.size(), counters.seeds_split,
-      campaign_.seeds_agreeing());
+      campaign_.seeds_agreeing(), total);
 }
 
 // The wait between lines grows with the run: a second at first, at most a minute for news.
@@ -41,6 +41,7 @@ void Status::Update(bool progress) {
   const double now = campaign_.watch.Seconds();
   const double wait = std::clamp(now / 10, 1.0, 60.0) * (news_ ? 1 : 4);
   if (now - printed_at_ >= wait) Print(news_ ? "NEW" : "pulse");
+  recorder_.SaveIfDue();
 }
 
 // Other tools collect artifacts from these lines, so a log gets all of them, and a person the
@@ -53,7 +54,7 @@ void Status::Announce(const SavedFinding& saved) {
   Say("{}: {}. Test unit written to {}", finding.input.origin.root->name,
       Describe(finding.confirmed, campaign_.harness), file);
   if (announced_ == kMostOnTerminal && terminal_)
-    Say("INFO: further artifacts are listed only in findings.jsonl.");
+    Say("INFO: further artifacts are listed only in {}.", campaign_.findings.Logs());
 }
 
 }  // namespace dxp

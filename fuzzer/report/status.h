@@ -2,13 +2,14 @@
 
 // Status lines in libFuzzer's shape, at a rate that a person can read.
 
-#include "fuzzer/search/campaign.h"
+#include "fuzzer/report/recorder.h"
 
 namespace dxp {
 
 class Status {
  public:
-  explicit Status(const Campaign& campaign);
+  // Whatever a line says is recorded before it is printed.
+  Status(const Campaign& campaign, Recorder& recorder);
 
   // `event` is INITED, NEW, pulse or DONE.
   void Print(std::string_view event);
@@ -20,6 +21,7 @@ class Status {
 
  private:
   const Campaign& campaign_;
+  Recorder& recorder_;
   bool terminal_;
   double printed_at_ = 0;
   bool news_ = false;

@@ -4,7 +4,6 @@
 #include "corpus/text.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/replay_command.h"
-#include "fuzzer/triage/log_format.h"
 
 namespace dxp {
 namespace {
@@ -25,6 +24,8 @@ std::string_view Why(Stop reason) {
       return " (the stop file exists)";
     case Stop::kSignal:
       return " (interrupted)";
+    case Stop::kRequest:
+      return " (asked to stop)";
     case Stop::kMemory:
       return " (out of memory)";
     default:
@@ -66,8 +67,7 @@ void PrintFindings(const Campaign& campaign) {
   if (findings.found_now() < found.findings())
     text += fmt::format(", {} new in this run", Grouped(findings.found_now()));
   if (found.files() > 0) {
-    text += fmt::format("; {} listed in {}", Count(found.files(), "file"),
-                        LogPath(campaign.options.artifact_prefix).string());
+    text += fmt::format("; {} listed in {}", Count(found.files(), "file"), findings.Logs());
   }
   Row("Findings", text);
   if (const auto& worst = findings.worst()) {
@@ -126,7 +126,16 @@ void PrintSummary(const Campaign& campaign) {
   if (!campaign.tied.empty())
     differing += fmt::format("; {} more by less than the margin", Grouped(campaign.tied.size()));
   Say("");
+  if (counters.other_runs > 0) {
+    Row("Campaign",
+        Grouped(counters.other_runs + counters.runs) + " runs, with earlier ones and other shards");
+  }
   Row("Already differ", differing);
+  if (const Noise& noise = campaign.noise; noise.seeds > 0 && campaign.harness.models.size() > 1) {
+    Row("Noise", fmt::format("the scores of untouched seeds lie {:.3g} apart at the median, and "
+                             "{:.3g} at the 99th percentile",
+                             noise.median, noise.high));
+  }
   if (!campaign.options.dry() || campaign.findings.found_now() > 0) PrintFindings(campaign);
   if (!campaign.options.dry() && campaign.findings.found_now() == 0) PrintAttempts(campaign);
   PrintCoverageRows(campaign);

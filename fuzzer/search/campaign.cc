@@ -19,16 +19,26 @@ Campaign::Campaign(const Options& options, const Harness& harness, const Path& f
       watch(watch),
       batch(batch),
       state(folder.empty() ? Path() : StateFolder(folder)),
-      findings(options, harness, state),
+      findings(options, harness, state, Findings::Guard::kLease),
       corpus(harness.space, {.bytes = options.max_corpus_mb << 20},
-             folder.empty() || options.dry() ? std::nullopt : std::optional(Store(folder))),
-      survey(NeuronCounts(harness)) {}
+             folder.empty() || options.dry()
+                 ? std::nullopt
+                 : std::optional(Store(folder, options.shard.Suffix()))),
+      survey(NeuronCounts(harness)) {
+  findings.on_learned = [this](uint64_t seed, Buckets::Novelty novelty) {
+    if (const auto place = places.find(seed); place != places.end()) Credit(place->second, novelty);
+  };
+}
+
+void Campaign::Credit(size_t seed, Buckets::Novelty novelty) {
+  ++corpus.seeds()[seed].findings;
+  if (novelty.seed && !tied.contains(seed)) ++counters.seeds_split;
+}
 
 Buckets::Novelty Campaign::Record(size_t seed, const Finding& finding) {
   const Buckets::Novelty novelty = findings.Record(finding);
   if (!novelty.finding) return novelty;
-  ++corpus.seeds()[seed].findings;
-  if (novelty.seed && !tied.contains(seed)) ++counters.seeds_split;
+  Credit(seed, novelty);
   if (findings.found_now() == options.max_findings) watch.Halt(Stop::kFindings);
   return novelty;
 }

@@ -2,21 +2,28 @@
 
 // Everything that a run knows. intake.h fills it from the seeds, and loop.h from the search.
 
+#include <unordered_map>
+
 #include "corpus/corpus.h"
 #include "coverage/feature_map.h"
+#include "fuzzer/review/noise.h"
+#include "fuzzer/search/progress.h"
 #include "fuzzer/search/scheduler.h"
 #include "fuzzer/triage/findings.h"
 #include "fuzzer/watch.h"
+#include "mutators/effort.h"
 #include "mutators/survey.h"
 
 namespace dxp {
 
 struct Counters {
   size_t runs = 0;
-  size_t seeds = 0;  // Judged, without duplicates.
+  size_t other_runs = 0;  // Of earlier runs and other processes.
+  size_t seeds = 0;       // Judged, without duplicates.
   size_t seeds_differing = 0;
   size_t seeds_split = 0;  // Of those on which the models agree, in this run or an earlier one.
   size_t entries_added = 0;
+  size_t entries_retired = 0;  // Since they add nothing.
   size_t unconfirmed = 0;
   float closest_margin = 0;  // The largest margin that fell short.
 };
@@ -31,6 +38,9 @@ struct Campaign {
   // Takes in a confirmed mutant of a seed of the corpus.
   Buckets::Novelty Record(size_t seed, const Finding& finding);
 
+  // Notes a mutant that was counted, here or by another process, for a seed of the corpus.
+  void Credit(size_t seed, Buckets::Novelty novelty);
+
   // The seeds on which all models give one label.
   size_t seeds_agreeing() const { return corpus.seeds().size() - tied.size(); }
 
@@ -41,11 +51,17 @@ struct Campaign {
   Path state;  // Empty without a corpus folder.
   Findings findings;
   Corpus corpus;
+  std::unordered_map<uint64_t, size_t> places;  // Of the corpus's seeds, by hash.
   // Seeds whose labels differ by less than the margin. They are searched, but not counted as split.
   std::set<size_t> tied;
   Survey survey;
   FeatureMap features{{}, {}, {}};
   Bitmap seen;
+  Bitmap seen_by_seeds;
+  size_t thinned = 0;  // The number of entries after the needless ones were last retired.
+  std::shared_ptr<Effort> effort = std::make_shared<Effort>();
+  Noise noise;
+  Progress progress;
   Counters counters;
   Scheduler scheduler{{}};
 };

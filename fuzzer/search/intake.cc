@@ -3,8 +3,10 @@
 #include <unordered_map>
 
 #include "corpus/text.h"
+#include "fuzzer/report/progress_bar.h"
 #include "fuzzer/search/batches.h"
-#include "fuzzer/search/examine.h"
+#include "fuzzer/search/entries.h"
+#include "fuzzer/search/judge.h"
 #include "fuzzer/search/profiles.h"
 #include "harnesses/checks.h"
 
@@ -15,11 +17,6 @@ namespace {
 // seeds beyond that are run twice.
 constexpr size_t kMostWaitingValues = size_t{1} << 25;
 
-struct Judged {
-  Examined examined;
-  std::map<size_t, Confirmed> doubtful;  // By row: the runtimes' word where the models differ.
-};
-
 class Intake {
  public:
   Intake(Campaign& campaign, const Messages& messages)
@@ -29,99 +26,88 @@ class Intake {
 
   void Sort(std::vector<Sample> samples);
   void JudgeSeeds();
+  void WarnIfManyDiffer() const;
   void SettleFeatures();
   void CoverSeeds();
   void AdoptEntries();
 
  private:
-  template <typename Inputs>
-  Examined Run(const Inputs& inputs, size_t first, size_t count, Taps taps) const;
-  template <typename Inputs>
-  Judged Judge(const Inputs& inputs, size_t first, size_t count, Taps taps) const;
-  static std::optional<Reference> ReferenceOf(const Root& /*root*/) { return std::nullopt; }
-  std::optional<Reference> ReferenceOf(const Input& input) const {
-    const Seed& seed = campaign_.corpus.seeds()[places_.at(input.origin.root->hash)];
-    return Reference{seed.label, seed.outputs};
-  }
-  void AddSeed(const RootPtr& root, const Judged& judged, size_t row);
-  void AddEntry(Entry entry, const Judged& judged, size_t row);
+  void AddSeed(size_t index, const Judged& judged, size_t row);
 
   Campaign& campaign_;
   const Harness& harness_;
   const Messages& messages_;
-  std::vector<RootPtr> roots_;
+  std::vector<RootRef> roots_;
+  size_t given_ = 0;  // The roots after so many are known only from entries.
+  uint64_t sources_ = 0;
   std::vector<Entry> entries_;
-  std::unordered_map<uint64_t, size_t> places_;  // Of roots in the corpus, by hash.
+  std::vector<size_t> own_;  // The seeds of the corpus that this shard holds.
+  std::vector<float> gaps_;
   std::vector<Profile> ranges_;
   std::vector<Examined> waiting_;  // For the first batches of seeds.
-  std::vector<Feature> features_;
 };
 
 void Intake::Sort(std::vector<Sample> samples) {
-  std::ranges::stable_partition(samples, [](const Sample& sample) { return !sample.origin; });
-  std::unordered_map<uint64_t, RootPtr> known;
-  size_t duplicates = 0;
-  for (Sample& sample : samples) {
-    const RootPtr root = sample.origin ? sample.origin->root
-                         : sample.root ? sample.root
-                                       : MakeRoot(std::move(sample.values), sample.name);
-    const auto [place, is_new] = known.try_emplace(root->hash, root);
+  std::unordered_map<uint64_t, size_t> known;
+  const auto offer = [&](const RootRef& root) {
+    const auto [place, is_new] = known.try_emplace(root.hash(), roots_.size());
     if (is_new) roots_.push_back(root);
-    if (!is_new && !sample.origin) ++duplicates;
-    if (!sample.origin || sample.values == root->values) continue;
-    Input input{std::move(sample.values), {place->second, sample.origin->rule}};
+    if (is_new) sources_ += root.hash();
+    return place->second;
+  };
+  size_t offered = 0;
+  for (Sample& sample : samples) {
+    if (!sample.origin)
+      offer(sample.root ? sample.root : MakeRoot(std::move(sample.values), sample.name));
+    for (const RootRef& root : sample.shelved) offer(root);
+    offered += (sample.origin ? 0 : 1) + std::exchange(sample.shelved, {}).size();
+  }
+  given_ = roots_.size();
+  for (Sample& sample : samples) {
+    if (!sample.origin) continue;
+    const RootPtr root = roots_[offer(sample.origin->root)];
+    if (sample.values == root->values) continue;
+    Input input{std::move(sample.values), {root, sample.origin->rule}};
     entries_.push_back({std::make_shared<Input>(std::move(input)), sample.file, sample.bytes});
   }
-  if (duplicates > 0)
-    messages_.info("the search leaves out " + Count(duplicates, "duplicate seed") + ".");
+  if (offered > given_)
+    messages_.info("the search leaves out " + Count(offered - given_, "duplicate seed") + ".");
+  const auto barred = [&](const RootRef& root) { return campaign_.watch.Bars(root.hash()); };
+  given_ -= std::ranges::count_if(std::span(roots_).first(given_), barred);
+  std::erase_if(roots_, barred);
 }
 
-template <typename Inputs>
-Examined Intake::Run(const Inputs& inputs, size_t first, size_t count, Taps taps) const {
-  const Watch::Call call(campaign_.watch);
-  Request request{.taps = taps};
-  for (size_t row = 0; row < count; ++row) request.inputs.emplace_back(inputs[first + row]->values);
-  return Examine(harness_, request);
-}
-
-template <typename Inputs>
-Judged Intake::Judge(const Inputs& inputs, size_t first, size_t count, Taps taps) const {
-  const Watch::Call call(campaign_.watch);
-  Judged judged{Run(inputs, first, count, taps)};
-  for (size_t row = 0; row < count; ++row) {
-    const Matrix scores = ScoresOf(judged.examined, row);
-    const std::optional<Reference> known = ReferenceOf(*inputs[first + row]);
-    const Reference seed = known ? *known : harness_.oracle->Refer(scores);
-    if (harness_.oracle->Judge(scores, seed).kind == Verdict::Kind::kAgreement) continue;
-    judged.doubtful[row] = harness_.Confirm(inputs[first + row]->values, known ? &seed : nullptr);
-  }
-  return judged;
-}
-
-void Intake::AddSeed(const RootPtr& root, const Judged& judged, size_t row) {
+void Intake::AddSeed(size_t index, const Judged& judged, size_t row) {
+  const RootRef& root = roots_[index];
+  const bool held = campaign_.options.shard.Holds(root.hash());
   for (size_t model = 0; model < ranges_.size(); ++model)
     ranges_[model].Widen(judged.examined[model].neurons[row]);
   const Matrix scores = ScoresOf(judged.examined, row);
+  gaps_.push_back(ScoreGap(scores, harness_.has_classes()));
   const auto doubt = judged.doubtful.find(row);
   const Verdict verdict =
       doubt == judged.doubtful.end() ? harness_.oracle->JudgeSeed(scores) : doubt->second.verdict;
   const Reference reference =
       harness_.oracle->Refer(doubt == judged.doubtful.end() ? scores : doubt->second.scores);
-  Seed seed{.root = root, .label = reference.label, .outputs = reference.outputs};
+  Seed seed{.root = root,
+            .label = reference.label,
+            .carried = index >= given_,
+            .outputs = reference.outputs};
   if (verdict.is_finding()) {
     ++campaign_.counters.seeds_differing;
-    campaign_.findings.Record({{root->values, {root}}, seed.label, doubt->second});
+    if (held) campaign_.findings.Record({{root->values, {root}}, seed.label, doubt->second});
     return;
   }
   if (AllFinite(scores)) seed.distance = -harness_.oracle->Press(scores, reference).nearness;
-  seed.findings = std::ssize(campaign_.findings.mutants().Of(root->hash));
-  const size_t place = places_[root->hash] = campaign_.corpus.seeds().size();
+  seed.findings = std::ssize(campaign_.findings.mutants().Of(root.hash()));
+  const size_t place = campaign_.places[root.hash()] = campaign_.corpus.seeds().size();
   if (verdict.kind == Verdict::Kind::kTie) {
     campaign_.tied.insert(place);
   } else if (seed.findings > 0) {
     ++campaign_.counters.seeds_split;
   }
-  campaign_.survey.Add(seed.label, judged.examined, row);
+  campaign_.survey.Add(seed.label, judged.examined, row, held);
+  if (held) own_.push_back(place);
   campaign_.corpus.seeds().push_back(std::move(seed));
 }
 
@@ -131,19 +117,24 @@ void Intake::JudgeSeeds() {
       options.max_total_time > 0 && !options.dry() ? options.max_total_time / 2 : INFINITY;
   Counters& counters = campaign_.counters;
   size_t waiting_values = 0;
+  const size_t most_waiting = std::min(kMostWaitingValues, SeedMemory(options) / 32);
   bool begun = false;
+  ProgressBar bar("Judging seeds");
   ForEachBatch(
       roots_.size(), campaign_.batch,
-      [&](size_t first, size_t count) { return Judge(roots_, first, count, Taps::kDetailed); },
+      [&](size_t first, size_t count) {
+        return JudgeRoots(campaign_, std::span(roots_).subspan(first, count));
+      },
       [&](size_t first, Judged& judged) {
         const size_t rows = judged.examined[0].scores.rows();
-        for (size_t row = 0; row < rows; ++row) AddSeed(roots_[first + row], judged, row);
+        for (size_t row = 0; row < rows; ++row) AddSeed(first + row, judged, row);
         counters.runs = counters.seeds = first + rows;
+        bar.Show(counters.seeds, roots_.size());
         for (Response& response : judged.examined) {
           response.drives = response.peaks = {};
           waiting_values += response.neurons.data.size() + response.scores.data.size();
         }
-        if (waiting_values <= kMostWaitingValues) waiting_.push_back(std::move(judged.examined));
+        if (waiting_values <= most_waiting) waiting_.push_back(std::move(judged.examined));
       },
       [&] {
         return std::exchange(begun, true) &&
@@ -154,36 +145,53 @@ void Intake::JudgeSeeds() {
                                   Grouped(counters.seeds), Count(roots_.size(), "seed")));
     roots_.resize(counters.seeds);
   }
+  campaign_.noise = NoiseOf(std::move(gaps_));
+  if (options.shard.count > 1) {
+    messages_.info(own_.empty() ? "no seed falls to this shard, so it searches all."
+                                : fmt::format("this shard searches {} of {}.", Grouped(own_.size()),
+                                              Count(campaign_.corpus.seeds().size(), "seed")));
+    campaign_.corpus.Divide(std::move(own_));
+  }
+}
+
+void Intake::WarnIfManyDiffer() const {
+  const Counters& counters = campaign_.counters;
   // Inputs that are far too small give flat scores, and so ties more than disagreements.
   const size_t tied = campaign_.tied.size();
   if (2 * (counters.seeds_differing + tied) > counters.seeds || 4 * tied > counters.seeds + 8) {
+    constexpr size_t kTried = 16;
+    std::vector<RootPtr> some(std::min(kTried, roots_.size()));
+    for (size_t i = 0; i < some.size(); ++i) some[i] = roots_[i * roots_.size() / some.size()];
     messages_.warning(fmt::format(
         "the models already disagree on {} of {}. {}", Grouped(counters.seeds_differing + tied),
-        Count(counters.seeds, "seed"), DiagnoseDisagreement(harness_, roots_)));
+        Count(counters.seeds, "seed"), DiagnoseDisagreement(harness_, some)));
   }
 }
 
 void Intake::SettleFeatures() {
   const Options& options = campaign_.options;
+  const std::vector<Profile> profiles = SettleProfiles(campaign_, std::move(ranges_), messages_);
   try {
-    campaign_.features =
-        FeatureMap(SettleProfiles(campaign_, std::move(ranges_), messages_), options.coverage,
-                   {static_cast<float>(options.nc_threshold), options.kmnc_k});
+    campaign_.features = FeatureMap(profiles, options.coverage,
+                                    {static_cast<float>(options.nc_threshold), options.kmnc_k});
   } catch (const std::invalid_argument& error) {
     throw InputError("-coverage: {}", error.what());
   }
-  campaign_.seen = Bitmap(campaign_.features.size());
+  campaign_.seen = campaign_.seen_by_seeds = Bitmap(campaign_.features.size());
+  campaign_.progress.Resume(campaign_, profiles, sources_, entries_, messages_);
 }
 
 void Intake::CoverSeeds() {
-  if (campaign_.features.size() == 0) return;
+  if (campaign_.features.size() == 0 || campaign_.progress.seeds_covered() >= roots_.size()) return;
+  ProgressBar bar("Measuring coverage");
   const size_t batch = campaign_.batch;
   ForEachBatch(
       roots_.size(), batch,
       [&](size_t first, size_t count) {
-        const Examined examined = first / batch < waiting_.size()
-                                      ? std::move(waiting_[first / batch])
-                                      : Run(roots_, first, count, Taps::kNeurons);
+        const Examined examined =
+            first / batch < waiting_.size()
+                ? std::move(waiting_[first / batch])
+                : RunRoots(campaign_, std::span(roots_).subspan(first, count), Taps::kNeurons);
         std::vector<Feature> all;
         std::vector<Feature> features;
         for (size_t row = 0; row < count; ++row) {
@@ -192,44 +200,26 @@ void Intake::CoverSeeds() {
         }
         return all;
       },
-      [&](size_t /*first*/, const std::vector<Feature>& all) { campaign_.seen.Add(all); },
+      [&](size_t first, const std::vector<Feature>& all) {
+        campaign_.seen_by_seeds.Add(all);
+        campaign_.progress.set_seeds_covered(std::min(first + batch, roots_.size()));
+        bar.Show(first, roots_.size());
+      },
       [&] { return campaign_.watch.stopped() && roots_.size() > waiting_.size() * batch; });
-}
-
-void Intake::AddEntry(Entry entry, const Judged& judged, size_t row) {
-  const size_t place = places_.at(entry.input->origin.root->hash);
-  const auto doubt = judged.doubtful.find(row);
-  if (doubt != judged.doubtful.end() && doubt->second.verdict.is_finding()) {
-    campaign_.Record(place, {*entry.input, campaign_.corpus.seeds()[place].label, doubt->second});
-  }
-  FeaturesOf(judged.examined, row, campaign_.features, features_);
-  entry.features = campaign_.seen.Add(features_);
-  campaign_.corpus.Adopt(place, std::move(entry));
+  campaign_.seen.Unite(campaign_.seen_by_seeds.words());
 }
 
 void Intake::AdoptEntries() {
-  std::erase_if(entries_, [&](const Entry& entry) {
-    return !places_.contains(entry.input->origin.root->hash);
-  });
-  const size_t outside = std::erase_if(entries_, [&](const Entry& entry) {
-    return !campaign_.options.dry() && !harness_.RegionOf(*entry.input);
-  });
-  if (outside > 0) {
+  if (const size_t outside = DropUnusable(campaign_, entries_); outside > 0) {
     messages_.info(fmt::format("the search leaves out {} beyond this run's budget.",
                                Count(outside, "corpus file")));
   }
-  std::vector<InputPtr> mutants;
-  mutants.reserve(entries_.size());
-  for (const Entry& entry : entries_) mutants.push_back(entry.input);
-  ForEachBatch(
-      mutants.size(), campaign_.batch,
-      [&](size_t first, size_t count) { return Judge(mutants, first, count, Taps::kNeurons); },
-      [&](size_t first, const Judged& judged) {
-        const size_t rows = judged.examined[0].scores.rows();
-        for (size_t row = 0; row < rows; ++row) AddEntry(entries_[first + row], judged, row);
-        campaign_.counters.runs += rows;
-      },
-      [&] { return campaign_.watch.stopped(); });
+  ProgressBar bar("Judging the corpus");
+  const size_t before = campaign_.counters.runs;
+  Adopt(std::move(entries_), campaign_, [&](size_t done, size_t total) {
+    campaign_.counters.runs = before + done;
+    bar.Show(done, total);
+  });
 }
 
 }  // namespace
@@ -238,6 +228,7 @@ void TakeIn(std::vector<Sample> samples, Campaign& campaign, const Messages& mes
   Intake intake(campaign, messages);
   intake.Sort(std::move(samples));
   intake.JudgeSeeds();
+  intake.WarnIfManyDiffer();
   intake.SettleFeatures();
   intake.CoverSeeds();
   intake.AdoptEntries();

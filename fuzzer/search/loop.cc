@@ -9,6 +9,7 @@
 
 #include <deque>
 
+#include "fuzzer/search/entries.h"
 #include "fuzzer/search/lane.h"
 #include "mutators/strategy.h"
 
@@ -52,6 +53,7 @@ class Loop {
       left_ += lane->allowance();
       const bool progress = Commit(lane->Reap());
       if (progress) campaign_.watch.NoteProgress();
+      ThinIfDue(campaign_);
       Plan(*lane);
       report(progress);
     };
@@ -68,7 +70,7 @@ class Loop {
     for (PlannedJob& planned : campaign_.scheduler.Plan(left_ > 0 ? lane.room() : 0, rng)) {
       Seed& seed = campaign_.corpus.seeds()[planned.job.parent.seed];
       ++seed.searches;
-      lane.Add(std::move(planned), campaign_.findings.mutants().Of(seed.root->hash),
+      lane.Add(std::move(planned), campaign_.findings.mutants().Of(seed.root.hash()),
                Rng(rng.Next()));
     }
     lane.Prepare(lane.empty() ? 0 : std::min(left_, lane.usual_runs()));
@@ -120,7 +122,11 @@ void Search(Campaign& campaign, uint64_t seed, const std::function<void(bool)>& 
   if (campaign.corpus.seeds().empty() || campaign.watch.stopped()) return;
   campaign.scheduler = Scheduler(MakeMutators(campaign.options.strategy, campaign.scene()));
   campaign.watch.NoteProgress();
-  Loop(campaign, seed).Run(report);
+  // Shards and resumes may be given one seed, and should not all make the same choices.
+  const size_t shard = campaign.options.shard.index;
+  const size_t before = campaign.counters.other_runs;
+  Loop(campaign, shard + before == 0 ? seed : Rng(seed).Fork(shard).Fork(before).Next())
+      .Run(report);
 }
 
 }  // namespace dxp

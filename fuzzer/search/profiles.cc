@@ -1,45 +1,13 @@
 #include "fuzzer/search/profiles.h"
 
-#include "corpus/formats/npy.h"
-#include "corpus/hash.h"
 #include "corpus/text.h"
+#include "fuzzer/report/progress_bar.h"
 #include "fuzzer/search/batches.h"
-#include "fuzzer/search/examine.h"
+#include "fuzzer/search/judge.h"
+#include "fuzzer/search/stored_profile.h"
 
 namespace dxp {
 namespace {
-
-Path PathOf(const Path& state, const ModelInfo& model) {
-  std::string key = Hex(model.hash) + model.input;
-  for (const Layer& layer : model.layers) key += fmt::format(" {}:{}", layer.name, layer.size);
-  return state / fmt::format("profile-{}.npy", Hex(Hash(key)));
-}
-
-// A damaged one is no loss, since it can be measured again.
-std::optional<Profile> LoadProfile(const Path& state, const ModelInfo& model,
-                                   const Messages& messages) {
-  const Path path = PathOf(state, model);
-  std::error_code unknown;
-  if (state.empty() || !std::filesystem::exists(path, unknown)) return std::nullopt;
-  try {
-    const NpyArray array = DecodeNpy(ReadFile(path), path.string());
-    if (array.shape != Shape{2, model.neurons})
-      throw InputError("{} has the wrong shape.", path.string());
-    Profile profile;
-    profile.low.assign(array.values.begin(), array.values.begin() + model.neurons);
-    profile.high.assign(array.values.begin() + model.neurons, array.values.end());
-    return profile;
-  } catch (const InputError& error) {
-    messages.warning(std::string(error.what()) + " The ranges are measured again.");
-    return std::nullopt;
-  }
-}
-
-void SaveProfile(const Path& state, const ModelInfo& model, const Profile& profile) {
-  Values values = profile.low;
-  values.insert(values.end(), profile.high.begin(), profile.high.end());
-  WriteFile(PathOf(state, model), EncodeNpy({2, model.neurons}, values, "float32"));
-}
 
 std::vector<Profile> MeasureProfiles(const Campaign& campaign, const Messages& messages) {
   const Options& options = campaign.options;
@@ -47,9 +15,10 @@ std::vector<Profile> MeasureProfiles(const Campaign& campaign, const Messages& m
   const Space& space = harness.space;
   InputSpec spec;
   if (space.kind == InputKind::kImage) spec.size = {space.shape[0], space.shape[1]};
-  const SeedSources sources{.data_sets = {options.profile.begin(), options.profile.end()}};
-  const LoadedSeeds data = space.codec ? LoadSeeds(sources, space, messages)
-                                       : LoadSeeds(sources, harness.consumers, spec, messages);
+  const SeedSources sources{.data_sets = {options.profile.begin(), options.profile.end()},
+                            .memory = SeedMemory(options) / 4};
+  LoadedSeeds data = space.codec ? LoadSeeds(sources, space, messages)
+                                 : LoadSeeds(sources, harness.consumers, spec, messages);
   if (data.space.shape != space.shape) {
     throw InputError("-profile={} holds inputs of {}, but the seeds are {}.", options.profile[0],
                      Describe(data.space.kind, data.space.shape),
@@ -59,14 +28,17 @@ std::vector<Profile> MeasureProfiles(const Campaign& campaign, const Messages& m
   profiles.reserve(harness.models.size());
   for (const auto& model : harness.models) profiles.emplace_back(model->info().neurons);
   size_t measured = 0;
+  std::vector<RootRef> inputs;
+  for (Sample& sample : data.samples) {
+    inputs.emplace_back(MakeRoot(std::move(sample.values), ""));
+    std::ranges::move(sample.shelved, std::back_inserter(inputs));
+  }
+  std::erase_if(inputs, [&](const RootRef& input) { return campaign.watch.Bars(input.hash()); });
+  ProgressBar bar("Measuring ranges");
   ForEachBatch(
-      data.samples.size(), campaign.batch,
+      inputs.size(), campaign.batch,
       [&](size_t first, size_t count) {
-        Request request{.taps = Taps::kNeurons};
-        for (size_t i = 0; i < count; ++i)
-          request.inputs.emplace_back(data.samples[first + i].values);
-        const Watch::Call call(campaign.watch);
-        return Examine(harness, request);
+        return RunRoots(campaign, std::span(inputs).subspan(first, count), Taps::kNeurons);
       },
       [&](size_t /*first*/, const Examined& examined) {
         for (size_t model = 0; model < profiles.size(); ++model) {
@@ -74,6 +46,7 @@ std::vector<Profile> MeasureProfiles(const Campaign& campaign, const Messages& m
           for (size_t row = 0; row < neurons.rows(); ++row) profiles[model].Widen(neurons[row]);
         }
         measured += examined[0].scores.rows();
+        bar.Show(measured, inputs.size());
       },
       [&] { return campaign.watch.stopped(); });
   messages.info(fmt::format("neuron ranges come from {} in {}.", Count(measured, "input"),
@@ -102,9 +75,10 @@ std::vector<Profile> SettleProfiles(const Campaign& campaign, std::vector<Profil
     if (!given) sources.insert("the seeds, whose own SNAC is therefore 0");
     fresh.push_back(model);
   }
-  if (!campaign.state.empty() && !options.dry() && !campaign.watch.stopped()) {
+  const bool stores = !options.dry() || options.store_ranges;
+  if (!campaign.state.empty() && stores && !campaign.watch.stopped()) {
     for (const size_t model : fresh)
-      SaveProfile(campaign.state, campaign.harness.models[model]->info(), profiles[model]);
+      SaveProfile(campaign.state, campaign.harness.models[model]->info(), given, profiles[model]);
   }
   if (!sources.empty()) {
     messages.info(

@@ -1,7 +1,6 @@
 #pragma once
 
-// Neuron ranges give features their meaning, so a campaign freezes them in its state folder. They
-// are stored under a hash of the model, its preprocessing and its layers.
+// Neuron ranges give features their meaning, so a campaign freezes them in its state folder.
 
 #include "fuzzer/search/campaign.h"
 

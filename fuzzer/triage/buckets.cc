@@ -13,6 +13,12 @@ Buckets::Novelty Buckets::Count(uint64_t seed, const std::string& bucket) {
   return {true, new_bucket, known.size() == 1};
 }
 
+bool Buckets::Has(uint64_t seed, const std::string& bucket) const {
+  const auto known = by_seed_.find(seed);
+  return known != by_seed_.end() &&
+         std::ranges::any_of(known->second, [&](const auto* name) { return *name == bucket; });
+}
+
 bool Buckets::Admits(const std::string& bucket, float margin) const {
   const auto place = buckets_.find(bucket);
   const Bucket state = place == buckets_.end() ? Bucket() : place->second;

@@ -26,6 +26,7 @@ class Buckets {
     bool seed = false;
   };
   Novelty Count(uint64_t seed, const std::string& bucket);
+  bool Has(uint64_t seed, const std::string& bucket) const;
 
   // Past a cap, a finding needs twice the best margin of its bucket's files, or of all files if
   // its bucket has none. So noise can fill a bucket, but not hide a fault.

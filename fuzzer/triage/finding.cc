@@ -20,7 +20,7 @@ std::string Finding::Kind() const {
 std::string Finding::Bucket() const {
   const bool has_node = confirmed.verdict.kind == Verdict::Kind::kNan && !confirmed.detail.empty();
   return Join(Kind(), seed_label, confirmed.verdict.labels) +
-         (has_node ? ':' + confirmed.detail : "");
+         (has_node ? ':' + confirmed.detail : "") + (fatal.empty() ? "" : ':' + fatal);
 }
 
 std::string DisagreementBucket(int seed_label, const std::vector<int>& labels) {

@@ -10,6 +10,7 @@ struct Finding {
   Input input;
   int seed_label = 0;
   Confirmed confirmed;
+  std::string fatal;  // "crash", "timeout" or "oom", if it ends the process that runs it.
 
   // Whether it is a seed on which the models differ as it is.
   bool untouched() const { return input.origin.rule.constraint == "none"; }

@@ -2,11 +2,9 @@
 
 #include <unistd.h>
 
-#include <charconv>
-
 #include "corpus/formats/formats.h"
-#include "corpus/hash.h"
-#include "corpus/text.h"
+#include "corpus/temporary.h"
+#include "fuzzer/report/console.h"
 #include "fuzzer/triage/log_format.h"
 #include "fuzzer/triage/provenance.h"
 
@@ -30,49 +28,35 @@ void PrepareFolderOf(const Path& file) {
 
 }  // namespace
 
-Findings::Findings(const Options& options, const Harness& harness, Path state)
+Findings::Findings(const Options& options, const Harness& harness, const Path& state, Guard guard)
     : options_(options),
       harness_(harness),
+      guard_(guard),
       provenance_(ToLine(Provenance(harness))),
-      state_(std::move(state)),
+      journals_(state.empty() ? Path(options.artifact_prefix + ".counted-") : state / "counted-"),
       mutants_(CapsOf(options)),
       untouched_(CapsOf(options)) {
   if (options.dry()) return;
-  PrepareFolderOf(LogPath(options.artifact_prefix));
+  PrepareFolderOf(LogOf(""));
   if (!options.exact_artifact_path.empty()) PrepareFolderOf(options.exact_artifact_path);
   Resume();
+  // A run that finds nothing leaves nothing in the working folder, even if it is killed.
+  if (!options.artifact_prefix.empty() || !FindLogs().empty()) Claim();
 }
 
-void Findings::Resume() {
-  const Path log = LogPath(options_.artifact_prefix);
-  const Json now = Json::parse(provenance_);
-  const std::vector<std::string> lines = ReadLog(log);
-  for (size_t i = 0; i < lines.size(); ++i) {
-    if (Trim(lines[i]).empty()) continue;
-    const LogLine line = ReadLogLine(lines[i], log, i + 1);
-    if (!SameModels(line.fields, now)) {
-      const bool same_names = ModelNames(line.fields) == ModelNames(now);
-      throw InputError("{} holds findings for {} {}. Use another -artifact_prefix.", log.string(),
-                       same_names ? "other versions of" : "other models:", ModelNames(line.fields));
-    }
-    Buckets& buckets = line.untouched ? untouched_ : mutants_;
-    buckets.Count(line.seed, line.bucket);
-    buckets.NoteFile(line.bucket, line.margin);
-    if (!line.untouched && journal_.empty()) NameJournal(line.artifact);
+std::string Findings::Claim() {
+  if (guard_ == Guard::kLease && !lease_)
+    lease_ = std::make_unique<Lease>(options_.artifact_prefix + ".lease", options_.shard.Suffix());
+  if (lease_) lease_->Check();
+  std::string suffix = lease_ ? lease_->suffix() : options_.shard.Suffix();
+  if (std::exchange(claimed_, true)) return suffix;
+  if (suffix != options_.shard.Suffix()) {
+    Say("INFO: another process is writing to {}, so this one logs to {}.", LogOf("").string(),
+        LogOf(suffix).string());
   }
-  MendLog(log);
-  if (journal_.empty()) return;
-  for (const std::string& line : ReadLines(journal_, /*repair=*/true)) {
-    uint64_t seed = 0;
-    const char* end = line.data() + line.size();
-    const char* space = std::from_chars(line.data(), end, seed, 16).ptr;
-    if (space != end) mutants_.Count(seed, std::string(space + 1, end));
-  }
-}
-
-// The journal goes with one log, which is known by its first artifact wherever it is moved.
-void Findings::NameJournal(const std::string& first_artifact) {
-  if (!state_.empty()) journal_ = state_ / ("counted-" + Hex(Hash(first_artifact)));
+  SweepTemporaries(LogOf("").parent_path());
+  MendLog(LogOf(suffix));
+  return suffix;
 }
 
 Buckets::Novelty Findings::Record(const Finding& finding) {
@@ -82,18 +66,19 @@ Buckets::Novelty Findings::Record(const Finding& finding) {
   const std::string bucket = finding.Bucket();
   const uint64_t seed = finding.input.origin.root->hash;
   const float margin = finding.confirmed.verdict.margin;
+  if (!options_.dry() && !buckets.Has(seed, bucket)) CatchUp(seed);
   const Buckets::Novelty novelty = buckets.Count(seed, bucket);
   if (!novelty.finding) return novelty;
+  const std::optional<int> true_label = label(finding);
   found_now_ += untouched ? 0 : 1;
 
   const bool exact = !options_.exact_artifact_path.empty();
   if (options_.dry() || (exact && untouched)) return novelty;
   if (!exact && !buckets.Admits(bucket, margin)) {
-    if (!untouched && !journal_.empty()) AppendLine(journal_, Hex(seed) + ' ' + bucket);
+    if (!untouched) journals_.Add(seed, bucket, Claim());
     return novelty;
   }
-  const SavedFinding saved{finding, Save(finding)};
-  buckets.NoteFile(bucket, margin);
+  const SavedFinding saved{finding, Save(finding, true_label)};
   if (untouched) return novelty;
   if (!worst_ || margin > worst_->finding.confirmed.verdict.margin) worst_ = saved;
   on_saved(saved);
@@ -101,9 +86,9 @@ Buckets::Novelty Findings::Record(const Finding& finding) {
 }
 
 // The artifact comes first, so that the log never names a file that is missing.
-Path Findings::Save(const Finding& finding) {
+Path Findings::Save(const Finding& finding, std::optional<int> true_label) {
   const std::string bytes = Encode(finding.input, harness_.space);
-  const Path log = LogPath(options_.artifact_prefix);
+  const Path log = LogOf(Claim());
   Path file = options_.artifact_prefix + "crash-" + FileName(bytes, harness_.space);
   std::string name = file.filename();
   if (!options_.exact_artifact_path.empty()) {
@@ -111,11 +96,10 @@ Path Findings::Save(const Finding& finding) {
     name = std::filesystem::proximate(file, std::filesystem::absolute(log).parent_path());
   }
   WriteFile(file, bytes);
-  if (!finding.untouched() && journal_.empty() && !state_.empty()) {
-    NameJournal(name);
-    WriteFile(journal_, "");
-  }
-  AppendLine(log, WriteLogLine(finding, name, harness_, provenance_));
+  journals_.Clear(name);
+  AppendLine(log, WriteLogLine(finding, name, harness_, provenance_, true_label));
+  Learn({name, finding.untouched(), finding.input.origin.root->hash, finding.Bucket(),
+         finding.confirmed.verdict.margin});
   return file;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "corpus/formats/formats.h"
+#include "corpus/row_stream.h"
 #include "harnesses/models/input_fit.h"
 
 namespace dxp {
@@ -62,7 +63,7 @@ Values Interleave(const Values& planes, int64_t channels) {
 }
 
 void Divide(const Block& block, const Reading& reading, const Sample& file, size_t most,
-            std::vector<Sample>& samples) {
+            std::vector<Sample>& samples, size_t first_row = 0) {
   const int64_t size = Volume(reading.shape);
   const int64_t count = reading.rows ? block.array.shape[0] : 1;
   const std::string name = block.member.empty() ? file.name : file.name + ":" + block.member;
@@ -75,37 +76,44 @@ void Divide(const Block& block, const Reading& reading, const Sample& file, size
     sample.values.assign(start, start + size);
     if (reading.planar) sample.values = Interleave(sample.values, reading.shape[2]);
     const bool numbered = count > 1 || block.content == Block::Content::kRows;
-    sample.name = numbered ? fmt::format("{}#{}", name, row) : name;
+    sample.name = numbered ? fmt::format("{}#{}", name, first_row + row) : name;
     if (!sample.whole &&
         !std::ranges::all_of(sample.values, [](float x) { return std::isfinite(x); })) {
       throw InputError("{} holds NaN or Inf{}.", file.file.string(),
-                       numbered ? fmt::format(" in row {}", row) : "");
+                       numbered ? fmt::format(" in row {}", first_row + row) : "");
     }
   }
 }
 
-}  // namespace
-
-bool Consumer::Takes(InputKind kind, const Shape& shape) const {
-  const std::optional<InputFit> fit = FitInput(port, spec.preprocessing, kind, shape);
-  if (!fit || kind == InputKind::kImage) return fit.has_value();
-  // Flattening keeps a tensor's meaning, but 32x32x3 read as 3x32x32 would be scrambled.
-  const Shape given = Squeezed(shape);
-  const Shape taken = Squeezed(fit->shape);
-  return given == taken || given.size() <= 1 || taken.size() <= 1;
+// Returns whether the file is a large data set, which has then been read.
+bool StreamSamples(const SampleSource& source, const std::vector<Consumer>& consumers, size_t most,
+                   const TakeSamples& take) {
+  const std::unique_ptr<RowStream> stream = RowStream::Open(source.file);
+  if (!stream) return false;
+  const size_t rows = std::min(most, stream->rows());
+  Block block{stream->is_idx() ? Block::Content::kRows : Block::Content::kArray, stream->Next(1)};
+  block.array.shape[0] = static_cast<int64_t>(stream->rows());
+  const std::vector<Reading> readings = ReadingsOf(block, source.data_set, consumers[0]);
+  const auto suited = std::ranges::find_if(readings, [&](const Reading& reading) {
+    return std::ranges::all_of(
+        consumers, [&](const Consumer& one) { return one.Takes(reading.kind, reading.shape); });
+  });
+  const Reading& reading = suited == readings.end() ? readings[0] : *suited;
+  if (!reading.rows || stream->rows() == 1) return false;
+  block.content = Block::Content::kRows;
+  block.array.shape[0] = 1;
+  for (size_t done = 0; done < rows;) {
+    if (done > 0) block.array = stream->Next(rows - done);
+    std::vector<Sample> samples;
+    Divide(block, reading, {.name = source.name, .file = source.file}, rows, samples, done);
+    done += samples.size();
+    take(std::move(samples), static_cast<double>(done) / rows);
+  }
+  return true;
 }
 
-void ThrowMismatch(const Sample& sample, const Consumer& consumer) {
-  throw Mismatch(
-      "{} {} {}, but {} takes {}. {}", sample.file.string(),
-      sample.name.find('#') == std::string::npos ? "is" : "holds",
-      Describe(sample.kind, sample.shape), consumer.spec.path, DescribeOneInput(consumer.port),
-      sample.kind == InputKind::kImage ? "Set `resize` in a harness file, or use other seeds."
-                                       : "Save the seeds in that shape.");
-}
-
-std::vector<Sample> ReadSamples(const SampleSource& source, const std::vector<Consumer>& consumers,
-                                size_t most) {
+std::vector<Sample> ReadWhole(const SampleSource& source, const std::vector<Consumer>& consumers,
+                              size_t most) {
   const std::string bytes = ReadFile(source.file);
   if (most == 0 && LacksOrigin(bytes)) return {};
   most = std::max<size_t>(most, 1);
@@ -141,6 +149,31 @@ std::vector<Sample> ReadSamples(const SampleSource& source, const std::vector<Co
   if (!unsuited) throw InputError("{} holds no inputs.", source.file.string());
   ThrowMismatch({.kind = unsuited->kind, .shape = unsuited->shape, .file = source.file},
                 *refuses(*unsuited));
+}
+
+}  // namespace
+
+bool Consumer::Takes(InputKind kind, const Shape& shape) const {
+  const std::optional<InputFit> fit = FitInput(port, spec.preprocessing, kind, shape);
+  if (!fit || kind == InputKind::kImage) return fit.has_value();
+  // Flattening keeps a tensor's meaning, but 32x32x3 read as 3x32x32 would be scrambled.
+  const Shape given = Squeezed(shape);
+  const Shape taken = Squeezed(fit->shape);
+  return given == taken || given.size() <= 1 || taken.size() <= 1;
+}
+
+void ThrowMismatch(const Sample& sample, const Consumer& consumer) {
+  throw Mismatch(
+      "{} {} {}, but {} takes {}. {}", sample.file.string(),
+      sample.name.find('#') == std::string::npos ? "is" : "holds",
+      Describe(sample.kind, sample.shape), consumer.spec.path, DescribeOneInput(consumer.port),
+      sample.kind == InputKind::kImage ? "Set `resize` in a harness file, or use other seeds."
+                                       : "Save the seeds in that shape.");
+}
+
+void ReadSamples(const SampleSource& source, const std::vector<Consumer>& consumers, size_t most,
+                 const TakeSamples& take) {
+  if (!StreamSamples(source, consumers, most, take)) take(ReadWhole(source, consumers, most), 1);
 }
 
 }  // namespace dxp

@@ -6,7 +6,7 @@
 
 #include "corpus/error.h"
 #include "corpus/files.h"
-#include "corpus/input.h"
+#include "corpus/shelf.h"
 #include "harnesses/models/spec.h"
 
 namespace dxp {
@@ -29,7 +29,8 @@ struct Sample {
   Path file;
   size_t bytes = 0;
   std::optional<Origin> origin;
-  RootPtr root;  // The sample itself, if a codec has made a root of it.
+  RootPtr root;                  // The sample itself, if a codec has made a root of it.
+  std::vector<RootRef> shelved;  // The seeds that follow it, if they exceed SeedSources::memory.
 };
 
 // A file that can be read, but does not suit the models.
@@ -46,10 +47,11 @@ struct SampleSource {
   bool data_set = false;  // Whether the user named it as one, where the shape leaves doubt.
 };
 
-// Returns the first `most` inputs of a file. How an array divides into inputs is told from what
-// the models take. With a `most` of 0 only an input with an origin is wanted, and any other may be
-// left out.
-std::vector<Sample> ReadSamples(const SampleSource& source, const std::vector<Consumer>& consumers,
-                                size_t most);
+// Hands the first `most` inputs of a file to `take`, those of a large one a part at a time, with
+// the share of the file that is done. How an array divides into inputs is told from what the models
+// take. With a `most` of 0 only an input with an origin is wanted, and any other may be left out.
+using TakeSamples = std::function<void(std::vector<Sample>, double)>;
+void ReadSamples(const SampleSource& source, const std::vector<Consumer>& consumers, size_t most,
+                 const TakeSamples& take);
 
 }  // namespace dxp

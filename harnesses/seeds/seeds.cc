@@ -1,116 +1,69 @@
 #include "harnesses/seeds/seeds.h"
 
-#include <fmt/ranges.h>
-
 #include "corpus/codec.h"
 #include "corpus/random.h"
 #include "harnesses/models/input_fit.h"
 #include "harnesses/seeds/framing.h"
+#include "harnesses/seeds/sources.h"
 
 namespace dxp {
 namespace {
 
 constexpr size_t kSamplesThatDecide = 8;
-constexpr size_t kMostWarnings = 10;
+constexpr size_t kSampleBytes = 1024;  // About what one takes beside its values.
 
-// Walks the sources, and has `read` turn each file into at most so many samples.
-class Loader {
+// Each folder and data set keeps a sample in memory, which says where the seeds come from.
+bool BeginsSource(const Sample& sample, const Sample& last) {
+  if (sample.file.native() == last.file.native()) return false;
+  return sample.name.ends_with("#0") || sample.file.parent_path() != last.file.parent_path();
+}
+
+// The range of a tensor's values, and whether they are whole numbers.
+class Range {
  public:
-  using Reader = std::function<std::vector<Sample>(const SampleSource&, size_t)>;
+  explicit Range(const InputSpec& spec) : given_(spec.range) {}
 
-  // `settle` is called with all samples so far, after each file.
-  Loader(Reader read, std::function<void(std::vector<Sample>&)> settle)
-      : read_(std::move(read)), settle_(std::move(settle)) {}
+  void Widen(const Sample& sample) {
+    const auto [low, high] =
+        std::ranges::minmax(sample.origin ? sample.origin->root->values : sample.values);
+    if (!given_.empty() &&
+        (low < static_cast<float>(given_[0]) || high > static_cast<float>(given_[1]))) {
+      throw Mismatch("{} has values from {} to {}, outside the range {} to {}.",
+                     sample.file.string(), low, high, given_[0], given_[1]);
+    }
+    low_ = std::min(low_, low);
+    high_ = std::max(high_, high);
+    // Our own files hold floats, whatever their seeds held.
+    whole_ &= sample.origin ? AllWhole(sample.values) : sample.whole;
+  }
 
-  std::vector<Sample> Load(const SeedSources& sources, const Messages& messages) && {
-    room_ = sources.max_seeds;
-    for (const Path& path : sources.data_sets) ReadPath(path, /*data_set=*/true);
-    for (const Path& path : sources.paths) ReadPath(path, /*data_set=*/false);
-    if (samples_.empty()) {
-      if (!unreadable_.empty()) throw InputError("{}", unreadable_[0]);
-      std::vector<std::string> places(sources.data_sets.begin(), sources.data_sets.end());
-      places.insert(places.end(), sources.paths.begin(), sources.paths.end());
-      throw InputError(
-          "there are no seeds in {}. Name a folder of inputs, or use -seed_inputs=FILE.",
-          places.empty() ? "the arguments" : fmt::to_string(fmt::join(places, ", ")));
-    }
-    for (size_t i = 0; i < std::min(unreadable_.size(), kMostWarnings); ++i) {
-      messages.warning(unreadable_[i] + " It is skipped.");
-    }
-    if (unreadable_.size() > kMostWarnings) {
-      messages.warning(fmt::format("{} more files cannot be read, and are skipped.",
-                                   unreadable_.size() - kMostWarnings));
-    }
-    return std::move(samples_);
+  void Settle(const Sample& first, const std::vector<Consumer>& consumers, Space& space) const {
+    const auto takes_whole = [](const Consumer& one) {
+      return one.port.whole() && one.spec.preprocessing.scale.value_or(1) == 1;
+    };
+    space.whole = whole_ || (std::ranges::all_of(consumers, takes_whole) && AllWhole(first.values));
+    space.low = low_;
+    space.high = high_;
+    if (given_.empty()) return;
+    space.low = space.whole ? std::ceil(given_[0]) : given_[0];
+    space.high = space.whole ? std::floor(given_[1]) : given_[1];
   }
 
  private:
-  void ReadPath(const Path& path, bool data_set) {
-    std::error_code unknown;
-    if (!std::filesystem::is_directory(path, unknown)) {
-      Read({path, path.filename().string(), data_set});
-      return;
-    }
-    for (const Path& file : ListFiles(path)) {
-      try {
-        Read({file, file.lexically_relative(path).string()});
-      } catch (const Mismatch&) {
-        throw;
-      } catch (const InputError& error) {
-        unreadable_.emplace_back(error.what());
-      }
-    }
+  static bool AllWhole(const Values& values) {
+    return std::ranges::all_of(values, [](float value) { return value == std::floor(value); });
   }
 
-  void Read(const SampleSource& source) {
-    for (Sample& sample : read_(source, room_)) {
-      if (!sample.origin && room_ == 0) break;
-      if (!sample.origin) --room_;
-      samples_.push_back(std::move(sample));
-    }
-    settle_(samples_);
-  }
-
-  Reader read_;
-  std::function<void(std::vector<Sample>&)> settle_;
-  size_t room_ = 0;
-  std::vector<Sample> samples_;
-  std::vector<std::string> unreadable_;
+  std::vector<double> given_;
+  float low_ = std::numeric_limits<float>::max();
+  float high_ = std::numeric_limits<float>::lowest();
+  bool whole_ = true;
 };
-
-void SettleRange(const std::vector<Sample>& samples, const std::vector<Consumer>& consumers,
-                 const InputSpec& spec, Space& space) {
-  space.low = std::numeric_limits<float>::max();
-  space.high = -space.low;
-  for (const Sample& sample : samples) {
-    const auto [low, high] =
-        std::ranges::minmax(sample.origin ? sample.origin->root->values : sample.values);
-    if (!spec.range.empty() &&
-        (low < static_cast<float>(spec.range[0]) || high > static_cast<float>(spec.range[1]))) {
-      throw InputError("{} has values from {} to {}, outside the range {} to {}.",
-                       sample.file.string(), low, high, spec.range[0], spec.range[1]);
-    }
-    space.low = std::min(space.low, low);
-    space.high = std::max(space.high, high);
-    // Our own files hold floats, whatever their seeds held.
-    const auto is_whole = [](float value) { return value == std::floor(value); };
-    space.whole &= sample.origin ? std::ranges::all_of(sample.values, is_whole) : sample.whole;
-  }
-  space.whole |= std::ranges::all_of(consumers,
-                                     [](const Consumer& one) {
-                                       return one.port.whole() &&
-                                              one.spec.preprocessing.scale.value_or(1) == 1;
-                                     }) &&
-                 std::ranges::all_of(samples[0].values, [](float x) { return x == std::floor(x); });
-  if (spec.range.empty()) return;
-  space.low = space.whole ? std::ceil(spec.range[0]) : spec.range[0];
-  space.high = space.whole ? std::floor(spec.range[1]) : spec.range[1];
-}
 
 }  // namespace
 
 LoadedSeeds LoadSeeds(const SeedSources& sources, const Space& space, const Messages& messages) {
-  const auto read = [&](const SampleSource& source, size_t most) {
+  const auto read = [&](const SampleSource& source, size_t most, const TakeSamples& take) {
     const std::string bytes = ReadFile(source.file);
     std::vector<Sample> samples;
     for (Record& record :
@@ -121,9 +74,9 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const Space& space, const Mess
                          bytes.size(), record.has_origin ? std::optional(origin) : std::nullopt,
                          record.has_origin ? nullptr : origin.root});
     }
-    return samples;
+    take(std::move(samples), 1);
   };
-  return {space, Loader(read, [](std::vector<Sample>&) {}).Load(sources, messages)};
+  return {space, WalkSources(sources, messages, read, [](std::vector<Sample>&) {})};
 }
 
 LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& consumers,
@@ -132,17 +85,33 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& c
   std::optional<Framing> framing;
   size_t fitted = 0;
   size_t scaled = 0;
+  Range range(spec);
+  size_t held = 0;
+  std::shared_ptr<Shelf> shelf;
   const auto fit = [&](std::vector<Sample>& samples) {
     if (!framing) framing.emplace(samples, consumers, spec);
-    for (; fitted < samples.size(); ++fitted) scaled += framing->Fit(samples[fitted]) ? 1 : 0;
+    for (size_t next = fitted; next < samples.size(); ++next) {
+      Sample& sample = samples[next];
+      scaled += framing->Fit(sample) ? 1 : 0;
+      if (sample.kind == InputKind::kTensor) range.Widen(sample);
+      if (!sample.origin) held += kSampleBytes + (sample.values.size() * sizeof(float));
+      if (sample.origin || held <= sources.memory || fitted < kSamplesThatDecide ||
+          BeginsSource(sample, samples[fitted - 1])) {
+        if (fitted < next) samples[fitted] = std::move(sample);
+        ++fitted;
+        continue;
+      }
+      if (!shelf) shelf = std::make_shared<Shelf>();
+      samples[fitted - 1].shelved.push_back(shelf->Put(sample.values, sample.name));
+    }
+    samples.resize(fitted);
   };
-  std::vector<Sample> samples =
-      Loader([&](const SampleSource& source,
-                 size_t most) { return ReadSamples(source, consumers, most); },
-             [&](std::vector<Sample>& all) {
-               if (all.size() >= kSamplesThatDecide) fit(all);
-             })
-          .Load(sources, messages);
+  const auto read = [&](const SampleSource& source, size_t most, const TakeSamples& take) {
+    ReadSamples(source, consumers, most, take);
+  };
+  std::vector<Sample> samples = WalkSources(sources, messages, read, [&](std::vector<Sample>& all) {
+    if (all.size() >= kSamplesThatDecide) fit(all);
+  });
   fit(samples);
 
   Space space{framing->kind(), framing->shape()};
@@ -150,7 +119,11 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& c
     messages.info(fmt::format("{} seed(s) were scaled to {}; budgets are measured from the result.",
                               scaled, Describe(space.kind, space.shape)));
   }
-  if (space.kind == InputKind::kTensor) SettleRange(samples, consumers, spec, space);
+  if (shelf) {
+    messages.info(fmt::format("the seeds take {} MB, so those past {} MB wait in {}.", held >> 20,
+                              sources.memory >> 20, shelf->folder().string()));
+  }
+  if (space.kind == InputKind::kTensor) range.Settle(samples[0], consumers, space);
   return {space, std::move(samples)};
 }
 

@@ -13,6 +13,9 @@ struct SeedSources {
   std::vector<Path> data_sets;
   std::vector<Path> paths;
   size_t max_seeds = std::numeric_limits<size_t>::max();  // Files with an origin do not count.
+  // The bytes that images and tensors without an origin may take. The rest are shelved.
+  size_t memory = std::numeric_limits<size_t>::max();
+  std::function<void(double)> progress;  // Optional; it is told the share that has been read.
 };
 
 struct LoadedSeeds {

@@ -1,0 +1,34 @@
+// Lets a chore run as often as it is cheap, so that a slow file system cannot eat a run's time.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+namespace dxp {
+
+class Pace {
+ public:
+  // The chore gets at most `share` of the time, and waits at least `least` seconds between turns.
+  explicit Pace(double share, double least = 0) : share_(share), least_(least) {}
+
+  template <typename Chore>
+  void IfDue(const Chore& chore) {
+    const double start = Now();
+    if (start < due_) return;
+    chore();
+    const double end = Now();
+    due_ = end + std::max(least_, (end - start) / share_);
+  }
+
+ private:
+  static double Now() {
+    const auto now = std::chrono::steady_clock::now().time_since_epoch();
+    return std::chrono::duration<double>(now).count();
+  }
+
+  double share_;
+  double least_;
+  double due_ = 0;
+};
+
+}  // namespace dxp

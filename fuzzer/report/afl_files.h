@@ -1,0 +1,24 @@
+#pragma once
+
+// `fuzzer_stats` and `plot_data` in the state folder, with AFL++'s names where it has one.
+
+#include "fuzzer/report/campaign_record.h"
+#include "fuzzer/search/campaign.h"
+
+namespace dxp {
+
+class AflFiles {
+ public:
+  // Does nothing without a corpus folder.
+  void Write(const Campaign& campaign, const CampaignRecord& record, bool done);
+
+ private:
+  void WriteStats(const Path& file, const Campaign& campaign, const CampaignRecord& record,
+                  bool done) const;
+
+  double plotted_at_ = -1;
+  size_t found_ = 0;
+  int64_t last_find_ = 0;
+};
+
+}  // namespace dxp

@@ -1,0 +1,38 @@
+#pragma once
+
+// The files CORPUS/.dxp/progress-KEY.json. docs/formats.md lists the fields.
+
+#include <optional>
+
+#include "corpus/error.h"
+#include "corpus/files.h"
+#include "mutators/effort.h"
+
+namespace dxp {
+
+struct StoredProgress {
+  // Who put an entry there: the user, a campaign, or one with this key.
+  enum class Source { kUser, kCampaign, kNative };
+  struct Entry {
+    std::string name;  // Relative to the corpus folder.
+    size_t features = 0;
+    Source source = Source::kUser;
+  };
+
+  size_t epoch = 0;
+  std::string sources;
+  size_t seeds = 0;  // How many `seen_by_seeds` stands for.
+  size_t thinned = 0;
+  std::vector<uint64_t> seen;
+  std::vector<uint64_t> seen_by_seeds;
+  std::vector<Entry> entries;
+  Effort effort;
+};
+
+void WriteProgress(const Path& file, const StoredProgress& progress);
+
+// Nothing, and a warning, if it is damaged or its bitmaps do not have `words` words.
+std::optional<StoredProgress> ReadProgress(const Path& file, size_t words,
+                                           const Messages& messages);
+
+}  // namespace dxp

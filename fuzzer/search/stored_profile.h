@@ -1,0 +1,22 @@
+#pragma once
+
+// Neuron ranges in a state folder, under a hash of the model, its preprocessing and its layers.
+
+#include <optional>
+
+#include "corpus/error.h"
+#include "corpus/files.h"
+#include "coverage/profile.h"
+#include "harnesses/models/model.h"
+
+namespace dxp {
+
+// A damaged one gets a warning. It is no loss, since it can be measured again.
+std::optional<Profile> LoadProfile(const Path& state, const ModelInfo& model,
+                                   const Messages& messages);
+
+// Without `replace`, the first of the processes that start together stores its ranges, and the
+// others find those in `profile` afterwards.
+void SaveProfile(const Path& state, const ModelInfo& model, bool replace, Profile& profile);
+
+}  // namespace dxp

@@ -1,0 +1,43 @@
+#pragma once
+
+// The findings past a cap, which have no file and no line in a log, and must still not be new
+// again. A journal is named for an artifact, and so goes with the log that lists it wherever that
+// is moved.
+
+#include <functional>
+#include <set>
+
+#include "corpus/tail.h"
+
+namespace dxp {
+
+class Journals {
+ public:
+  // Their paths start with `stem`.
+  explicit Journals(Path stem) : stem_(std::move(stem)) {}
+
+  // For each mutant that a log lists.
+  void NoteArtifact(const std::string& name);
+
+  // Before a mutant is logged. A journal in its name is left from a log that was deleted.
+  void Clear(const std::string& name);
+
+  // `suffix` is that of the process's log.
+  void Add(uint64_t seed, const std::string& bucket, const std::string& suffix);
+
+  // Looks for journals that other processes have begun.
+  void Find();
+
+  // Hands over what the journals have gained.
+  void Read(const std::function<void(uint64_t, const std::string&)>& take);
+
+ private:
+  Path stem_;
+  std::string first_key_;
+  std::set<std::string> keys_;
+  std::multimap<std::string, Path> orphans_;
+  std::map<Path, Tail> tails_;
+  Path own_;
+};
+
+}  // namespace dxp
