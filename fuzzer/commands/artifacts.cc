@@ -92,10 +92,10 @@ std::vector<Artifact> ListArtifacts(const std::vector<Path>& paths) {
 LoadedHarness LoadFor(const Options& options, const std::vector<Artifact>& artifacts) {
   constexpr size_t kEnough = 3;
   const HarnessSpec spec = SpecOf(options);
-  SeedSources sources;
+  // One that is damaged is passed over here, and named when its turn comes.
+  SeedSources sources{.enough = kEnough, .lenient = true};
   for (const Artifact& artifact : artifacts) {
-    if (sources.paths.size() < kEnough && Exists(artifact.file))
-      sources.paths.push_back(artifact.file);
+    if (Exists(artifact.file)) sources.paths.push_back(artifact.file);
   }
   if (sources.paths.empty()) sources.paths = {artifacts[0].file};
   return LoadHarness(spec, sources, {options.device, Console()});

@@ -25,6 +25,7 @@ bool WantsTriage(const Options& options) {
 // Whether the arguments are what a campaign left, and not what one starts from.
 bool NamesFindings(const Options& options) {
   if (options.paths.empty()) return options.seed_inputs.empty() && !options.artifact_prefix.empty();
+  if (options.models.empty() && options.harness.empty()) return true;
   return std::ranges::all_of(options.paths, [&](const Path& path) {
     return IsFile(path) || (options.artifact_prefix.empty() && HoldsFindings(path));
   });

@@ -1,13 +1,19 @@
 #include <tbb/global_control.h>
 #include <tbb/info.h>
 
+#include <mutex>
+
 #include "corpus/text.h"
 #include "fuzzer/commands/artifacts.h"
 #include "fuzzer/commands/commands.h"
+#include "fuzzer/commands/outputs.h"
+#include "fuzzer/export/export.h"
 #include "fuzzer/html/from_logs.h"
 #include "fuzzer/html/report.h"
+#include "fuzzer/labels/true_labels.h"
 #include "fuzzer/report/campaign_record.h"
 #include "fuzzer/report/console.h"
+#include "fuzzer/report/progress_bar.h"
 #include "fuzzer/review/print.h"
 #include "fuzzer/triage/artifact_folder.h"
 #include "fuzzer/triage/provenance.h"
@@ -32,6 +38,7 @@ std::optional<Noise> RecordedNoise(const std::string& prefix, const Harness& har
 void Deliver(const Options& options, const Review& review) {
   for (const std::string& note : review.notes) Console().warning(note);
   if (options.explain) PrintCauses(review);
+  if (!options.export_path.empty()) Export(review, options.export_path);
   if (options.report.empty()) return;
   WriteReport(review, options.report);
   Say("Wrote the report {}: {}", options.report, review.verdict);
@@ -40,7 +47,9 @@ void Deliver(const Options& options, const Review& review) {
 }  // namespace
 
 void CheckTriage(const Options& options) {
-  if (!options.report.empty()) CheckReportPath(options.report);
+  if (options.report.empty()) return;
+  CheckReportPath(options.report);
+  PrepareOutput(options, "report", options.report);
 }
 
 int Triage(Options options) {
@@ -61,12 +70,26 @@ int Triage(Options options) {
       Say("INFO: the models and settings are those that the campaign recorded.");
     }
   }
-  if (request.artifacts.empty() || (!has_models && !options.explain)) {
+  if (request.artifacts.empty() && !options.export_path.empty()) {
+    Say("INFO: there are no findings to export.");
+    options.export_path.clear();
+  }
+  const bool needs_models = options.explain || !options.export_path.empty();
+  if (request.artifacts.empty() || (!has_models && !needs_models)) {
     Deliver(options, ReviewFromLogs(options.artifact_prefix));
     return 0;
   }
 
   const LoadedHarness loaded = LoadFor(options, request.artifacts);
+  CheckExport(options, loaded.harness.space);
+  const TrueLabels labels(options, loaded.harness, loaded.samples, Console());
+  if (!labels.empty()) request.true_label = [&](const Root& root) { return labels.Of(root); };
+  ProgressBar bar("Looking into the findings");
+  std::mutex drawing;
+  request.progress = [&](size_t done, size_t total) {
+    const std::scoped_lock lock(drawing);
+    bar.Show(done, total);
+  };
   request.noise = RecordedNoise(options.artifact_prefix, loaded.harness);
   const tbb::global_control workers(
       tbb::global_control::max_allowed_parallelism,

@@ -1,6 +1,6 @@
 #pragma once
 
-// Writes findings as training data. docs/export.md has the formats and the choice of labels.
+// Writes findings as training data. docs/triage.md has the formats and the choice of labels.
 
 #include "fuzzer/options.h"
 #include "fuzzer/review/review.h"

@@ -6,6 +6,7 @@
 
 #include "corpus/hash.h"
 #include "fuzzer/minimize/slopes.h"
+#include "fuzzer/minimize/trader.h"
 #include "harnesses/domains/change.h"
 
 namespace dxp {
@@ -29,10 +30,12 @@ class Minimizer {
         rng_(Hash(best_.input.values)) {}
 
   Finding Run() && {
+    until_ = limits_.runs;
+    if (Trader::Suits(harness_, best_)) Trade();
     // What is left after the drops goes to making the last changes smaller.
     until_ = limits_.runs * 3 / 4;
     constexpr int kPatience = 4;
-    for (int misses = 0; misses < kPatience && !Spent() && runs_ < until_ / 2;)
+    for (int misses = 0; misses < kPatience && !Spent() && runs_ < until_ * 2 / 3;)
       misses = DropLeastHelpful() ? 0 : misses + 1;
     Sweep(0);
     until_ = limits_.runs;
@@ -63,15 +66,16 @@ class Minimizer {
     return from;
   }
 
-  // Moves there if the finding holds, and is no further from the seed.
-  bool Try(Point point) {
+  // Moves there if the finding holds, and is no further from the seed or has lost a change.
+  bool Try(Point point, bool fewer_will_do = true) {
     if (point == point_ || Spent()) return false;
     Finding next{{.origin = region_.OriginAt(point)}, best_.seed_label, best_.confirmed};
     region_.Render(point, next.input.values);
     const double distance = DistanceFromSeed(next.input, harness_.space);
-    const bool fewer = std::ranges::mismatch(point, point_, [&](const float& now, float was) {
-                         return now == was || now != rest_[&now - point.data()];
-                       }).in1 != point.end();
+    const bool fewer =
+        fewer_will_do && std::ranges::mismatch(point, point_, [&](const float& now, float was) {
+                           return now == was || now != rest_[&now - point.data()];
+                         }).in1 != point.end();
     if (distance == 0 || (distance > distance_ && !(fewer && distance <= start_))) return false;
     if (next.input.values != best_.input.values) {
       ++runs_;
@@ -82,6 +86,16 @@ class Minimizer {
     point_ = std::move(point);
     distance_ = distance;
     return true;
+  }
+
+  void Trade() {
+    constexpr size_t kRunsOfStep = 4;
+    const size_t steps = limits_.runs / 3 / kRunsOfStep;
+    Trader trader(harness_, region_, best_, point_);
+    for (size_t step = 0; step < steps && !Spent(); ++step) {
+      runs_ += kRunsOfStep;
+      if (auto point = trader.Step(static_cast<float>(step) / steps)) Try(std::move(*point), false);
+    }
   }
 
   bool DropLeastHelpful() {

@@ -16,7 +16,8 @@ struct MinimizeLimits {
 // As many runs as take about a second on small models, and no fewer than large ones need.
 size_t UsualMinimizeRuns(const Harness& harness);
 
-// No change grows, and none is added. The same finding and limits give the same result.
+// No change is added, and the largest does not grow. The same finding and limits give the same
+// result.
 Finding Minimize(const Harness& harness, const Region& region, Finding finding,
                  const Reference& seed, const MinimizeLimits& limits);
 

@@ -24,7 +24,8 @@ struct FloatPlan {
 // How many findings a plan for this pair can afford to try.
 size_t AffordableSightings(const Harness& harness, const Pair& pair);
 
-// Adds the layer that mends most, until four in five findings are gone.
+// Adds the layer that mends most, until four in five findings are gone, and then drops any that
+// is not needed for that.
 FloatPlan PlanFloat(const Harness& harness, const Pair& pair,
                     const std::vector<Sighting>& findings);
 

@@ -72,8 +72,10 @@ std::unique_ptr<Pair> Pair::Make(const Harness& harness, size_t reference, size_
   }
   // Values that have nothing to do with each other differ by 1 or more.
   constexpr double kUnrelated = 0.75;
-  if (Median(layers) > kUnrelated) return nullptr;
-  pair->usual_ = std::max(Quantile(layers, 0.25), kFloatNoise / 8);
+  const bool none_is_near = Quantile(layers, 0) > kUnrelated / 4;
+  if (Quantile(layers, none_is_near ? 1 : 0.5) > kUnrelated) return nullptr;
+  const bool has_others = rounds || layers.size() > 1;
+  pair->usual_ = std::max(has_others ? Quantile(layers, 0.25) : 0, kFloatNoise / 8);
   return pair;
 }
 
@@ -134,7 +136,9 @@ std::optional<Located> Pair::Locate(const Values& input, const Matrix& scores,
                   .departure = departure,
                   .share = static_cast<float>(part / whole),
                   .mends = !Disagree(expected, patched[first + 1], seed)};
-  if (located.stands_out && departure.share >= 0.5 &&
+  // Of a grey image, the one channel is all there is.
+  const bool is_input = sites()[first].layer == "input" && harness_.space.kind == InputKind::kImage;
+  if (located.stands_out && !is_input && departure.share >= 0.5 &&
       gap(first) - ruler.Gap(expected, trial->Patched(first, departure.neuron)) >= kMost * part) {
     located.neuron = departure.neuron;
   }

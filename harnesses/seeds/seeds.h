@@ -15,6 +15,8 @@ struct SeedSources {
   size_t max_seeds = std::numeric_limits<size_t>::max();  // Files with an origin do not count.
   // The bytes that images and tensors without an origin may take. The rest are shelved.
   size_t memory = std::numeric_limits<size_t>::max();
+  size_t enough = std::numeric_limits<size_t>::max();  // No file is begun after so many samples.
+  bool lenient = false;  // Whether any file of `paths` that cannot be read is skipped, silently.
   std::function<void(double)> progress;  // Optional; it is told the share that has been read.
 };
 

@@ -37,6 +37,7 @@ void Report(const SeedSources& sources, const std::vector<std::string>& unreadab
     throw InputError("there are no seeds in {}. Name a folder of inputs, or use -seed_inputs=FILE.",
                      places.empty() ? "the arguments" : fmt::to_string(fmt::join(places, ", ")));
   }
+  if (sources.lenient) return;
   for (size_t i = 0; i < std::min(unreadable.size(), kMostWarnings); ++i) {
     messages.warning(unreadable[i] + " It is skipped.");
   }
@@ -62,6 +63,7 @@ std::vector<Sample> WalkSources(const SeedSources& sources, const Messages& mess
   size_t room = sources.max_seeds;
   double done = 0;
   for (const Listed& file : files) {
+    if (samples.size() >= sources.enough) break;
     bool settling = false;  // A failure there is no fault of this file.
     try {
       read(file.source, room, [&](std::vector<Sample> part, double share) {
@@ -78,7 +80,7 @@ std::vector<Sample> WalkSources(const SeedSources& sources, const Messages& mess
     } catch (const Mismatch&) {
       throw;
     } catch (const InputError& error) {
-      if (settling || !file.in_folder) throw;
+      if (settling || !(file.in_folder || sources.lenient)) throw;
       // Another process may have retired it since the folder was listed.
       std::error_code unknown;
       if (fs::exists(fs::symlink_status(file.source.file, unknown)))

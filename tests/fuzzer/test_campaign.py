@@ -18,6 +18,7 @@ from tests.support.cli import (
     contents,
     fuzz,
     fuzz_digits,
+    inputs,
     mutants,
     read_log,
 )
@@ -73,13 +74,13 @@ def test_a_run_repeats(threads):
     for name in ("a", "b"):
         fuzz_digits(f"{name}/work", artifact_prefix=f"{name}/found/", threads=threads, runs=8000)
     fuzz_digits("c/work", artifact_prefix="c/found/", threads=threads, runs=8000, seed=2)
-    assert len(contents("a")) > 100
-    assert contents("a") == contents("b") != contents("c")
+    assert len(inputs("a")) > 100
+    assert inputs("a") == inputs("b") != inputs("c")
 
 
 def test_a_model_against_itself_yields_nothing_and_says_what_was_tried():
     run = fuzz_digits("work", models=[ORIGINAL, ORIGINAL])
-    assert (run.code, contents("found")) == (0, {})
+    assert (run.code, inputs("found")) == (0, {})
     assert run.stat("number_of_executed_units") == 3000
     assert re.search(r"Nothing new +runs by mutator: margin \d", run.text)
     assert "Closest margin 0.0000 of the 0.1 needed" in run.text

@@ -73,6 +73,11 @@ def mutants(folder="found"):
     return [line for line in read_log(folder) if line["kind"] != "seed"]
 
 
+def inputs(folder):
+    """Like contents, without the hidden files of a campaign's state, which hold times."""
+    return {name: data for name, data in contents(folder).items() if "/." not in f"/{name}"}
+
+
 def contents(folder):
     files = (path for path in Path(folder).rglob("*") if path.is_file())
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}

@@ -1,11 +1,13 @@
 """Small ONNX networks whose answers can be worked out by hand, and faulty twins of others."""
 
+import math
+
 import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 
-from tests.harnesses.models.onnx.making import model, node
+from tests.harnesses.models.onnx.making import model, node, random
 
 
 def dense(path, *weights):
@@ -22,6 +24,17 @@ def dense(path, *weights):
     return path
 
 
+def linear_twins(shape, outputs):
+    """Two linear models whose weights differ by a tenth."""
+    size = math.prod(shape)
+    for index in (1, 2):
+        weights = random(size, outputs) + random(size, outputs, seed=index) / 10
+        nodes = [node("Flatten", "x", "f"), node("MatMul", "f,w")]
+        weights = {"w": (weights - weights.mean(0)) / np.float32(size**0.5)}
+        onnx.save(model(nodes, ["N", *shape], weights), f"{index}.onnx")
+    return ["1.onnx", "2.onnx"]
+
+
 def run(proto_or_path, inputs):
     source = proto_or_path
     source = source.SerializeToString() if isinstance(source, onnx.ModelProto) else str(source)
@@ -34,8 +47,8 @@ def splice(source, path, after, make_nodes, **constants):
     proto = onnx.load(source)
     nodes = list(proto.graph.node)
     place = [one.name for one in nodes].index(after)
-    output, nodes[place].output[0] = nodes[place].output[0], "spliced"
-    for offset, extra in enumerate(make_nodes("spliced", output)):
+    output, nodes[place].output[0] = nodes[place].output[0], f"spliced{place}"
+    for offset, extra in enumerate(make_nodes(f"spliced{place}", output)):
         proto.graph.node.insert(place + 1 + offset, extra)
     for name, value in constants.items():
         proto.graph.initializer.append(numpy_helper.from_array(np.float32(value), name))

@@ -81,6 +81,17 @@ void MatchNeurons(const at::Tensor& reference, const at::Tensor& suspect, Link& 
   link.in_suspect = at::tensor(in_suspect);
 }
 
+// Whether the neurons of `b` are those of `a`, each scaled, shifted or moved to another place.
+bool Restates(const at::Tensor& a, const at::Tensor& b) {
+  const auto standard = [](const at::Tensor& values) {
+    const at::Tensor centred = values - values.mean(1, /*keepdim=*/true);
+    return centred / centred.norm(2, 1, /*keepdim=*/true).clamp_min(1e-20);
+  };
+  const at::Tensor rows = standard(b);
+  const at::Tensor best = rows.mm(standard(a).t()).abs().amax(1);
+  return best.sum().item<double>() >= 0.97 * rows.square().sum().item<double>();
+}
+
 at::Tensor Carry(const at::Tensor& view, const at::Tensor& from, const at::Tensor& to,
                  int64_t neurons) {
   if (!from.defined()) return view;
@@ -129,6 +140,7 @@ std::vector<Link> Align(const Side& reference, const Side& suspect, std::span<co
   // thing in two ways, as after a rescaling of channels. To swap them would break both.
   constexpr double kFarApart = 0.25;
   constexpr double kHealed = 10;
+  constexpr double kUndone = 1e-3;
   double least_later = RelativeError(first.scores, second.scores);
   std::vector<Link> links;
   for (const auto& [row, column] : std::views::reverse(pairs)) {
@@ -136,7 +148,11 @@ std::vector<Link> Align(const Side& reference, const Side& suspect, std::span<co
     if (link.reference->neurons() != link.suspect->neurons())
       MatchNeurons(first.drive[row], second.drive[column], link);
     const double error = RelativeError(link.ToSuspect(first.exit[row]), second.exit[column]);
-    if (error > kFarApart && error > kHealed * least_later) continue;
+    // A shortcut or an average thins out a real fault too, but does not undo it.
+    if (error > kFarApart && error > kHealed * least_later &&
+        (least_later < kUndone || Restates(first.exit[row], second.exit[column]))) {
+      continue;
+    }
     if (first.exit[row].any().item<bool>()) least_later = std::min(least_later, error);
     links.push_back(std::move(link));
   }

@@ -1,6 +1,5 @@
 """Each kind of input and of answer in the report."""
 
-import math
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 from PIL import Image
 
 from scripts.screenshot_report import wait_for_pictures
-from tests.harnesses.models.onnx.making import model, node, random
+from tests.harnesses.models.onnx.making import node, random
 from tests.support import networks
 from tests.support.cli import DIGITS, ORIGINAL, fuzz, fuzz_digits, mutants
 from tests.support.paths import read_digits
@@ -26,21 +25,10 @@ def show_first(page, *paths, **flags):
     return line
 
 
-def twins(shape, outputs):
-    """Two linear models whose weights differ by a tenth."""
-    size = math.prod(shape)
-    for index in (1, 2):
-        weights = random(size, outputs) + random(size, outputs, seed=index) / 10
-        nodes = [node("Flatten", "x", "f"), node("MatMul", "f,w")]
-        weights = {"w": (weights - weights.mean(0)) / np.float32(size**0.5)}
-        onnx.save(model(nodes, ["N", *shape], weights), f"{index}.onnx")
-    return ["1.onnx", "2.onnx"]
-
-
 def test_steering_angles_are_drawn_on_colour_frames(page):
     frames = np.random.default_rng(0).integers(0, 256, (8, 100, 100, 3), np.uint8)
     np.save("frames.npy", frames)
-    models = twins([3, 100, 100], 1)
+    models = networks.linear_twins([3, 100, 100], 1)
     line = show_first(page, seed_inputs="frames.npy", models=models, harness="driving")
     seed = frames[int(line["seed"].rpartition("#")[2])]
     finding = np.asarray(Image.open(f"found/{line['artifact']}"))
@@ -62,7 +50,9 @@ def test_steering_angles_are_drawn_on_colour_frames(page):
 def test_a_tensor_is_a_heat_map_and_an_embedding_a_curve(page):
     np.save("seeds.npy", random(20, 12, 30))
     flags = {"oracle": "cosine", "tolerance": 0.1, "linf": 1, "runs": 2000}
-    line = show_first(page, seed_inputs="seeds.npy", models=twins([12, 30], 24), **flags)
+    line = show_first(
+        page, seed_inputs="seeds.npy", models=networks.linear_twins([12, 30], 24), **flags
+    )
     seed = random(20, 12, 30)[int(line["seed"].rpartition("#")[2])]
     finding = np.load(f"found/{line['artifact']}")["input"]
     assert np.corrcoef(page.pixels("seed")[..., 1].ravel(), seed.ravel())[0, 1] > 0.99
@@ -76,7 +66,7 @@ def test_a_tensor_is_a_heat_map_and_an_embedding_a_curve(page):
 def test_a_signal_is_a_curve_and_a_regression_a_number(page):
     np.save("seeds.npy", random(20, 50))
     flags = {"oracle": "regression", "tolerance": 0.4, "linf": 1}
-    line = show_first(page, seed_inputs="seeds.npy", models=twins([50], 1), **flags)
+    line = show_first(page, seed_inputs="seeds.npy", models=networks.linear_twins([50], 1), **flags)
     wait_for_pictures(page.browser)
     [heights] = page.each(".row .finding .curve", "[...node.points].map(point => -point.y)")
     assert np.corrcoef(heights, np.load(f"found/{line['artifact']}")["input"])[0, 1] > 0.999
@@ -90,7 +80,7 @@ def test_a_table_row_lists_its_changed_cells(page):
     Path("features.csv").write_text("name,change,mean,std\n" + rules)
     np.savetxt("rows.csv", random(30, 10), "%.3f", ",", header=",".join(names), comments="")
     flags = {"features": "features.csv", "min_margin": 0.3, "runs": 2000}
-    line = show_first(page, seed_inputs="rows.csv", models=twins([10], 2), **flags)
+    line = show_first(page, seed_inputs="rows.csv", models=networks.linear_twins([10], 2), **flags)
     page.find(".row .evidence").click()
     assert ["{}: {} → {}".format(*row) for row in page.rows("dialog .features")] == line["changes"]
     assert page.text(".row .features .more") == f"and {len(line['changes']) - 5} more"
@@ -103,7 +93,7 @@ def test_a_set_lists_its_added_features_and_is_searched_by_them(page):
     for index in range(20):
         Path("apps", str(index)).write_text("\n".join(names[index::9]))
     flags = {"features": "names.txt", "max_added": 4, "min_margin": 0.01, "runs": 3000}
-    line = show_first(page, "work", "apps", models=twins([40], 2), **flags)
+    line = show_first(page, "work", "apps", models=networks.linear_twins([40], 2), **flags)
     added = [change.removesuffix(": 0 → 1") for change in line["changes"]]
     assert page.rows(".row .features") == [[name] for name in added]
     page.type("search", added[0].split()[1])

@@ -68,7 +68,7 @@ def test_ten_thousand_photos_make_a_page_of_bounded_size(page):
     """The photos are noise, which packs worst."""
     rng = np.random.default_rng(0)
     np.save("photos.npy", rng.integers(0, 256, (4, 224, 224, 3), np.uint8))
-    models = [networks.dense(f"{i}.onnx", rng.normal(size=(3 * 224 * 224, 2)) / 500) for i in "ab"]
+    models = networks.linear_twins([3, 224, 224], 2)
     fuzz(
         models=models,
         seed_inputs="photos.npy",

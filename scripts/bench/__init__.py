@@ -1,0 +1,1 @@
+"""Measurements against peers and published figures. Run them with scripts/benchmark.py."""
