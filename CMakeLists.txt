@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(dxp-fuzz VERSION 0.1.0 LANGUAGES CXX)
+project(dxp-fuzz VERSION 0.2.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -16,6 +16,7 @@ option(DXP_BUILD_TESTS "Build the tests" ON)
 
 include(scripts/cmake/dependencies.cmake)
 include(scripts/cmake/components.cmake)
+include(scripts/cmake/libfuzzer.cmake)
 
 add_subdirectory(corpus)
 add_subdirectory(coverage)

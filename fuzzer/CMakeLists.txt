@@ -1,7 +1,24 @@
-dxp_library(dxp_fuzzer SOURCES *.cc EXCLUDE ^main.cc PUBLIC dxp_mutators PRIVATE TBB::tbb)
+dxp_library(dxp_fuzzer SOURCES *.cc EXCLUDE ^main.cc ^libfuzzer/ PUBLIC dxp_mutators PRIVATE TBB::tbb)
 set_source_files_properties(cli/help.cc PROPERTIES
   COMPILE_DEFINITIONS DXP_VERSION="${PROJECT_VERSION}")
 
 add_executable(dxp-fuzz main.cc)
 dxp_target(dxp-fuzz dxp_pch)
 target_link_libraries(dxp-fuzz PRIVATE dxp_fuzzer)
+add_custom_target(programs DEPENDS dxp-fuzz)
+
+if(NOT DXP_HAS_LIBFUZZER)
+  add_custom_command(TARGET programs POST_BUILD COMMAND ${CMAKE_COMMAND} -E echo
+    "dxp-libfuzzer is skipped: this compiler has no libFuzzer, which comes with compiler-rt for Clang.")
+  return()
+endif()
+
+# Our code is not instrumented, so that libFuzzer's feedback is the neurons and the user's code.
+dxp_library(dxp_libfuzzer SOURCES libfuzzer/*.cc EXCLUDE /main.cc PUBLIC dxp_fuzzer PRIVATE TBB::tbb)
+set_target_properties(dxp_libfuzzer PROPERTIES EXPORT_NAME libfuzzer)
+target_link_options(dxp_libfuzzer INTERFACE -fsanitize=fuzzer)
+
+add_executable(dxp-libfuzzer libfuzzer/main.cc)
+dxp_target(dxp-libfuzzer dxp_pch)
+target_link_libraries(dxp-libfuzzer PRIVATE dxp_libfuzzer)
+add_dependencies(programs dxp-libfuzzer)

@@ -91,7 +91,7 @@ void Watch::Die(Failure failure, const std::string& what, const void* first) {
       what);
   std::vector<const Call*> calls(calls_.begin(), calls_.end());
   std::ranges::stable_partition(calls, [&](const Call* call) { return call == first; });
-  Death death{failure, what, {}, calls[0]->loading_, memory_limit_, Seconds()};
+  Death death{failure, what, {}, calls[0]->loading_, false, memory_limit_, Seconds()};
   ExitCodeFrom([&] {
     if (!last_words_) return 0;
     std::set<uint64_t> listed;

@@ -44,13 +44,16 @@ float Distance(const std::vector<float>& left, const std::vector<float>& right) 
 }
 
 void CheckModel(const Model& model, const std::vector<Values>& inputs, bool must_vary,
-                const Messages& messages) {
+                const ProbeRunner& run, const Messages& messages) {
   const ModelInfo& info = model.info();
   std::vector<float> first;
   bool varies = false;
   for (const Values& input : inputs) {
-    const std::vector<float> scores = model.Confirm(input).scores;
-    if (const float change = Distance(scores, model.Confirm(input).scores); change > kJitter) {
+    std::vector<float> scores;
+    std::vector<float> again;
+    run([&] { scores = model.Confirm(input).scores; });
+    run([&] { again = model.Confirm(input).scores; });
+    if (const float change = Distance(scores, again); change > kJitter) {
       throw InputError(
           "{} is not deterministic: two runs on one input gave scores {:.3g} apart. Export it in "
           "evaluation mode, without dropout or noise.",
@@ -102,7 +105,9 @@ Values Apply(const Slip& slip, Values values) {
 
 }  // namespace
 
-void CheckModels(const Harness& harness, std::vector<Values> inputs, const Messages& messages) {
+void CheckModels(const Harness& harness, const Probes& probes, const ProbeRunner& run,
+                 const Messages& messages) {
+  std::vector<Values> inputs = probes.seeds;
   const Space& space = harness.space;
   if (!space.codec && space.low == space.high) {
     throw InputError(
@@ -111,9 +116,10 @@ void CheckModels(const Harness& harness, std::vector<Values> inputs, const Messa
   }
   // A fair model gives one row the same scores whatever its protected columns hold.
   const bool must_vary =
-      space.kind != InputKind::kTable || std::ranges::count(inputs, inputs[0]) < std::ssize(inputs);
-  inputs.push_back(Noise(harness, inputs[0]));
-  for (const auto& model : harness.models) CheckModel(*model, inputs, must_vary, messages);
+      probes.noise && (space.kind != InputKind::kTable ||
+                       std::ranges::count(inputs, inputs[0]) < std::ssize(inputs));
+  if (probes.noise) inputs.push_back(Noise(harness, inputs[0]));
+  for (const auto& model : harness.models) CheckModel(*model, inputs, must_vary, run, messages);
 }
 
 std::string DiagnoseDisagreement(const Harness& harness, const std::vector<RootPtr>& roots) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "corpus/hash.h"
 #include "harnesses/checks.h"
 #include "harnesses/domains/named_domain.h"
 #include "harnesses/models/device.h"
@@ -10,7 +11,7 @@ namespace dxp {
 namespace {
 
 // A few seeds from all over the set, since neighbours are often alike.
-std::vector<Values> Probes(const std::vector<Sample>& samples) {
+std::vector<Values> UsualProbes(const std::vector<Sample>& samples) {
   const size_t count = std::min<size_t>(3, samples.size());
   std::vector<Values> probes;
   for (size_t i = 0; i < count; ++i) {
@@ -125,7 +126,12 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   harness.constraints = named ? std::move(named->constraints) : MakeConstraints(spec, seeds.space);
   if (named && named->constrain) harness.constraints.push_back(named->constrain(seeds.samples));
 
-  BindOptions bind{seeds.space, Probes(seeds.samples), device, false, options.messages};
+  const Probing& probing = options.probing;
+  const Probes probes =
+      probing.choose ? probing.choose(seeds.samples, Hash(fmt::to_string(fmt::join(hashes, " "))))
+                     : Probes{UsualProbes(seeds.samples)};
+  BindOptions bind{seeds.space, probes.seeds, device, false, options.messages};
+  bind.run = probing.run;
   for (ModelFile& file : files) {
     // One file under two sets of options has one graph, so only the runtime shows the difference.
     bind.score_by_runtime = std::ranges::any_of(files, [&](const ModelFile& other) {
@@ -135,7 +141,7 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
     harness.models.push_back(std::move(file).Bind(bind));
   }
   CheckClasses(harness);
-  CheckModels(harness, bind.probes, options.messages);
+  if (probes.checks) CheckModels(harness, probes, probing.run, options.messages);
   return {std::move(harness), std::move(seeds.samples), device};
 }
 

@@ -56,6 +56,7 @@ struct Harness {
 struct LoadOptions {
   std::string device = "auto";
   Messages messages;
+  Probing probing;
 };
 
 struct LoadedHarness {

@@ -11,8 +11,6 @@ namespace {
 struct Waiting {
   float rank = 0;  // The least comes first.
   size_t seed = 0;
-  int tries = 0;
-  float lead = INFINITY;
 
   bool operator<(const Waiting& other) const {
     return std::pair(rank, seed) > std::pair(other.rank, other.seed);
@@ -32,47 +30,48 @@ Descent PlanFor(int victim, int tries) {
           .patience = 3};
 }
 
+// The seeds that wait for one victim under one constraint.
+struct Line {
+  int victim = 0;
+  const Constraint* constraint = nullptr;
+  Ledger& ledger;
+  Queue fresh;
+  Queue again;
+
+  void Requeue(size_t seed, const Tries& tries) {
+    again.push({(tries.best + 0.3F) * tries.count, seed});
+  }
+};
+
 class MarginMutator : public Mutator {
  public:
-  MarginMutator(const Scene& scene, std::string name, int victim, const Constraint* constraint,
-                std::shared_ptr<Queue> from, std::shared_ptr<Queue> to)
-      : scene_(scene),
-        name_(std::move(name)),
-        victim_(victim),
-        constraint_(constraint),
-        from_(std::move(from)),
-        to_(std::move(to)) {}
+  MarginMutator(const Scene& scene, std::shared_ptr<Line> line, bool retries)
+      : scene_(scene), line_(std::move(line)), retries_(retries) {}
 
-  std::string name() const override { return name_; }
+  std::string name() const override { return retries_ ? "retry" : "margin"; }
 
   std::optional<Job> Plan(Rng& /*rng*/) override {
-    while (!from_->empty() && scene_.corpus.seeds()[from_->top().seed].findings > 0) from_->pop();
-    if (from_->empty()) return std::nullopt;
-    const Waiting waiting = from_->top();
-    from_->pop();
-    return Job{{waiting.seed},
-               constraint_,
-               [survey = &scene_.survey, plan = PlanFor(victim_, waiting.tries)](Lineage& lineage) {
-                 return Descend(lineage, *survey, plan);
-               },
-               [this, waiting](const Result& result) { Requeue(waiting, result); }};
+    Queue& queue = retries_ ? line_->again : line_->fresh;
+    const std::vector<Seed>& seeds = scene_.corpus.seeds();
+    while (!queue.empty() && seeds[queue.top().seed].findings > 0) queue.pop();
+    if (queue.empty()) return std::nullopt;
+    const size_t seed = queue.top().seed;
+    queue.pop();
+    Tries& tries = line_->ledger[seeds[seed].root.hash()];
+    return Job{{seed},
+               line_->constraint,
+               [survey = &scene_.survey, plan = PlanFor(line_->victim, tries.count)](
+                   Lineage& lineage) { return Descend(lineage, *survey, plan); },
+               [this, seed, &tries](const Result& result) {
+                 tries = {tries.count + 1, 0, std::min(tries.best, std::max(0.0F, result.lead))};
+                 if (!result.found) line_->Requeue(seed, tries);
+               }};
   }
 
  private:
-  void Requeue(Waiting waiting, const Result& result) {
-    if (result.found) return;
-    ++waiting.tries;
-    waiting.lead = std::min(waiting.lead, std::max(0.0F, result.lead));
-    waiting.rank = (waiting.lead + 0.3F) * waiting.tries;
-    to_->push(waiting);
-  }
-
   Scene scene_;
-  std::string name_;
-  int victim_;
-  const Constraint* constraint_;
-  std::shared_ptr<Queue> from_;
-  std::shared_ptr<Queue> to_;
+  std::shared_ptr<Line> line_;
+  bool retries_;
 };
 
 }  // namespace
@@ -80,16 +79,19 @@ class MarginMutator : public Mutator {
 void AddMarginMutators(const Scene& scene, Mutators& mutators) {
   if (!scene.harness.by_labels()) return;
   for (const int victim : scene.WhiteBoxes()) {
-    Queue seeds;
-    for (size_t seed = 0; seed < scene.corpus.seeds().size(); ++seed) {
-      seeds.push({scene.survey.lead(seed, victim), seed});
-    }
     for (const auto& constraint : scene.harness.constraints) {
-      const auto again = std::make_shared<Queue>();
-      mutators.push_back(std::make_unique<MarginMutator>(scene, "margin", victim, constraint.get(),
-                                                         std::make_shared<Queue>(seeds), again));
-      mutators.push_back(
-          std::make_unique<MarginMutator>(scene, "retry", victim, constraint.get(), again, again));
+      Ledger& ledger = scene.effort[fmt::format("margin {} {}", victim, constraint->name())];
+      const auto line = std::make_shared<Line>(victim, constraint.get(), ledger);
+      for (const size_t seed : scene.corpus.Searched()) {
+        const auto tried = ledger.find(scene.corpus.seeds()[seed].root.hash());
+        if (tried == ledger.end()) {
+          line->fresh.push({scene.survey.lead(seed, victim), seed});
+        } else {
+          line->Requeue(seed, tried->second);
+        }
+      }
+      for (const bool retries : {false, true})
+        mutators.push_back(std::make_unique<MarginMutator>(scene, line, retries));
     }
   }
 }

@@ -10,6 +10,7 @@
 
 #include "corpus/corpus.h"
 #include "coverage/feature_map.h"
+#include "mutators/effort.h"
 #include "mutators/lineage.h"
 #include "mutators/survey.h"
 
@@ -22,6 +23,7 @@ struct Scene {
   const Survey& survey;
   const FeatureMap& features;
   const Bitmap& seen;
+  Effort& effort;  // For the choosing thread only.
 
   int models() const { return static_cast<int>(harness.models.size()); }
   const ModelInfo& info(int model) const { return harness.models[model]->info(); }

@@ -22,6 +22,18 @@ struct Target {
   int signs = 0;  // Of a fault: findings, and scores that strayed.
   bool found = false;
 
+  uint64_t Key() const {
+    return (uint64_t{1} * model << 40) | (uint64_t{4} * neuron) | static_cast<uint64_t>(push);
+  }
+  // In a ledger, the best of a neuron is 1 while it is dormant, 0 once it fires, -1 with a finding.
+  Tries Give() const { return {tries, signs, found ? -1.0F : dormant ? 1.0F : 0.0F}; }
+  void Take(const Tries& earlier) {
+    tries = earlier.count;
+    signs = earlier.signs;
+    found = earlier.best < 0;
+    dormant &= earlier.best > 0;
+  }
+
   bool dead() const { return dormant && tries >= kTriesBeforeDead; }
   bool suspect() const { return signs > 1 && !found; }
 
@@ -42,11 +54,15 @@ std::string Some(const std::vector<std::string>& names) {
 
 class NeuronMutator : public Mutator {
  public:
-  explicit NeuronMutator(const Scene& scene) : scene_(scene) {
+  explicit NeuronMutator(const Scene& scene) : scene_(scene), ledger_(scene.effort["neuron"]) {
     for (int model = 0; model < scene.models(); ++model) {
       for (const Layer& layer : scene.info(model).layers) AddTargets(model, layer);
     }
-    for (size_t i = 0; i < targets_.size(); ++i) Enqueue(i);
+    for (size_t i = 0; i < targets_.size(); ++i) {
+      if (const auto tried = ledger_.find(targets_[i].Key()); tried != ledger_.end())
+        targets_[i].Take(tried->second);
+      Enqueue(i);
+    }
   }
 
   bool idle() const { return targets_.empty(); }
@@ -140,6 +156,7 @@ class NeuronMutator : public Mutator {
     target.signs += result.found || result.strayed ? 1 : 0;
     target.found |= result.found;
     target.dormant = target.dormant && result.value <= 0 && !result.found;
+    ledger_[target.Key()] = target.Give();
     Enqueue(index);
   }
 
@@ -149,6 +166,7 @@ class NeuronMutator : public Mutator {
   using Turn = std::tuple<float, uint64_t, size_t>;
 
   Scene scene_;
+  Ledger& ledger_;
   std::vector<Target> targets_;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns_;
 };

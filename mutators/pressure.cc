@@ -47,8 +47,8 @@ Task<Result> Press(Lineage& lineage, int guide, int steps, float scatter) {
 class PressureMutator : public Mutator {
  public:
   PressureMutator(const Scene& scene, std::vector<int> guides)
-      : scene_(scene), guides_(std::move(guides)), fresh_(scene.corpus.seeds().size()) {
-    std::iota(fresh_.begin(), fresh_.end(), 0);
+      : scene_(scene), guides_(std::move(guides)), fresh_(scene.corpus.Searched()) {
+    std::erase_if(fresh_, [&](size_t seed) { return scene.corpus.seeds()[seed].searches > 0; });
     std::ranges::stable_sort(fresh_, std::greater(),
                              [&](size_t seed) { return scene.corpus.seeds()[seed].distance; });
   }

@@ -12,9 +12,17 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from scripts.bench import common, digits, triage
+from scripts.bench import common, digits, long_runs, triage
 
-WORKLOADS = [digits.lenets, digits.planted, digits.int8, triage.minimize, triage.requantize]
+WORKLOADS = [
+    digits.lenets,
+    digits.planted,
+    digits.int8,
+    triage.minimize,
+    triage.requantize,
+    long_runs.startup,
+    long_runs.soak,
+]
 
 
 def main() -> None:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the toolchain if needed and builds build/dxp-fuzz.
+# Installs the toolchain if needed and builds build/dxp-fuzz and build/dxp-libfuzzer.
 #
 #   scripts/build.sh [--cuda] [TARGET...]
 #
@@ -29,4 +29,4 @@ if [[ ! -f $build/build.ninja ]] || ! grep -qF "$prefix" "$build/CMakeCache.txt"
     -DDXP_ONNX_PROTO="$(find "$schema" -name onnx.proto -print -quit)"
 fi
 cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}" \
-  --target "${@:-dxp-fuzz}"
+  --target "${@:-programs}"

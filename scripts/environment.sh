@@ -1,16 +1,16 @@
 #!/usr/bin/env bash
 # Prints the folder of a conda environment from scripts/environments, creating it on first use.
 #
-#   scripts/environment.sh cpu|cuda|python|schema
+#   scripts/environment.sh cpu|cuda|package|python|schema
 #
 # Environments live in $DXP_CACHE (default ~/.cache/dxp-fuzz) under a hash of their definition,
 # so checkouts share them and a changed definition gets a fresh one.
 set -euo pipefail
 
-name=${1:?usage: scripts/environment.sh cpu|cuda|python|schema}
+name=${1:?usage: scripts/environment.sh cpu|cuda|package|python|schema}
 definition="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)/environments/$name.yml"
 if [[ ! -f $definition ]]; then
-  echo "error: there is no environment '$name'. Use cpu, cuda, python or schema." >&2
+  echo "error: there is no environment '$name'. Use cpu, cuda, package, python or schema." >&2
   exit 1
 fi
 

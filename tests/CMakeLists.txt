@@ -17,6 +17,11 @@ add_executable(dxp-probe tools/probe.cc)
 dxp_target(dxp-probe dxp_pch)
 target_link_libraries(dxp-probe PRIVATE dxp_models)
 
-# The tests build the example as a user would. This target only gives clang-tidy its flags.
-add_library(dxp_example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/docs/example/main.cc)
+# The tests build the examples as a user would. This target only gives clang-tidy their flags.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/example*/*.cc)
+add_library(dxp_example OBJECT EXCLUDE_FROM_ALL ${examples})
 target_link_libraries(dxp_example PRIVATE dxp_api)
+
+if(DXP_HAS_LIBFUZZER)
+  add_subdirectory(fuzz)
+endif()

@@ -30,8 +30,10 @@ std::string ReadChoice(const std::string& text, const std::vector<std::string>& 
   std::string word = Lower(Trim(text));
   if (std::ranges::count(choices, word) > 0) return word;
   const std::string nearest = Nearest(word, choices);
-  throw InputError("names `{}`, but the choices are {}.{}", text, fmt::join(choices, ", "),
-                   nearest.empty() ? "" : fmt::format(" Did you mean {}?", nearest));
+  throw BadChoice(
+      InputError("names `{}`, but the choices are {}.{}", text, fmt::join(choices, ", "),
+                 nearest.empty() ? "" : fmt::format(" Did you mean {}?", nearest)),
+      choices);
 }
 
 std::vector<std::string> ReadChoices(const std::string& text,

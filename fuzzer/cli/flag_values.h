@@ -9,6 +9,14 @@
 
 namespace dxp {
 
+// The error for a word that is none of the choices. Shell completion learns them from it.
+struct BadChoice : InputError {
+  BadChoice(const InputError& error, std::vector<std::string> all)
+      : InputError(error), choices(std::move(all)) {}
+
+  std::vector<std::string> choices;
+};
+
 bool ReadSwitch(const std::string& text);
 std::string ReadWord(const std::string& text);
 std::vector<std::string> ReadWords(const std::string& text);

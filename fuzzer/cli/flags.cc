@@ -2,6 +2,7 @@
 
 #include "coverage/criterion.h"
 #include "fuzzer/cli/flag_setters.h"
+#include "fuzzer/cli/manual.h"
 #include "harnesses/domains/named_domain.h"
 #include "harnesses/file/harness_file.h"
 #include "mutators/strategy.h"
@@ -191,6 +192,10 @@ std::vector<Flag> OtherFlags() {
        Set(&Options::init_harness, ReadWord)},
       {"demo", "DIR", "Lay out small models and seeds in DIR, and fuzz them.",
        Set(&Options::demo, ReadWord)},
+      {"completion", "SHELL", "Print a completion script for bash, zsh or fish.",
+       Set(&Options::completion,
+           [](const std::string& text) { return ReadChoice(text, Shells()); })},
+      {"man_page", "0", "Print the man page, in roff.", Set(&Options::man_page, ReadSwitch)},
       {"version", "0", "Print the version.", Set(&Options::version, ReadSwitch)},
       {"help", "0", "Print this text.", Set(&Options::help, ReadSwitch)},
   };

@@ -1,31 +1,9 @@
 #include "corpus/text.h"
 #include "fuzzer/cli/flags.h"
+#include "fuzzer/cli/usage.h"
 
 namespace dxp {
 namespace {
-
-constexpr std::string_view kIntroduction =
-    R"(dxp-fuzz searches for realistic inputs on which neural networks disagree.
-
-  dxp-fuzz CORPUS [SEED_DIR...] -models=a.onnx,b.onnx [flags]   search
-  dxp-fuzz ARTIFACT...          -models=a.onnx,b.onnx           replay findings
-  dxp-fuzz -demo=DIR                                            try it out
-
-CORPUS is read and written, and is created if it is missing. Further folders are only read.
-Each finding is confirmed on the untouched models in their own runtimes before it is saved.
-)";
-
-constexpr std::string_view kEnding = R"(
-Examples
-  dxp-fuzz work photos -models=float.onnx,int8.onnx -harness=imagenet -artifact_prefix=found/
-  dxp-fuzz work -seed_inputs=digits.idx.gz -models=a.onnx,b.pt2 -linf=8 -max_total_time=60
-  dxp-fuzz test_set -models=a.onnx,b.onnx -runs=0 -print_coverage=1
-
-Exit codes
-  0 nothing new, 77 new findings, 1 bad usage or input, 70 timeout, 71 memory, 72 interrupted
-
-Flags may have two dashes. libFuzzer's byte-level flags, such as -dict, are accepted and ignored.
-)";
 
 std::string Entry(const Flag& flag) {
   constexpr size_t kIndent = 28;
@@ -45,12 +23,19 @@ std::string Entry(const Flag& flag) {
 }  // namespace
 
 std::string Help() {
-  std::string text(kIntroduction);
+  std::string text = fmt::format("dxp-fuzz {}.\n\n", kPurpose);
+  for (const auto& [arguments, meaning] : kCommands)
+    text += fmt::format("  dxp-fuzz {:<49}{}\n", arguments, meaning);
+  text += fmt::format("\n{}", kDescription);
   for (const FlagGroup& group : FlagGroups()) {
     text += '\n' + group.title + '\n';
     for (const Flag& flag : group.flags) text += Entry(flag);
   }
-  return text.append(kEnding);
+  text += "\nExamples\n";
+  for (const std::string_view example : kExamples) text += fmt::format("  dxp-fuzz {}\n", example);
+  text += "\nExit codes\n";
+  for (const auto& [code, meaning] : kExitCodes) text += fmt::format("  {:<4}{}\n", code, meaning);
+  return fmt::format("{}\n{}", text, kFlagRules);
 }
 
 std::string Version() { return "dxp-fuzz " DXP_VERSION; }

@@ -40,16 +40,6 @@ constexpr std::string_view kIgnored[] = {"close_fd_mask",
                                          "use_memmem",
                                          "use_value_profile"};
 
-// libFuzzer's modes that we lack. To ignore one would be to do another job than was asked for.
-constexpr std::string_view kAbsent[] = {"fork",           "jobs",   "merge",
-                                        "minimize_crash", "reload", "workers"};
-
-bool IsFlag(const std::string& name) {
-  return std::ranges::any_of(FlagGroups(), [&](const FlagGroup& group) {
-    return std::ranges::count(group.flags, name, &Flag::name) > 0;
-  });
-}
-
 const Flag& FindFlag(const std::string& name) {
   std::vector<std::string> names;
   for (const FlagGroup& group : FlagGroups()) {
@@ -71,10 +61,6 @@ void ParseFlag(const std::string& argument, Options& options) {
   std::ranges::replace(name, '-', '_');
   const std::string value = bare ? "1" : argument.substr(equals + 1);
   if (std::ranges::count(kIgnored, name) > 0) return;
-  if (std::ranges::count(kAbsent, name) > 0 && !IsFlag(name)) {
-    if (value == "0") return;
-    throw InputError("this version does not have libFuzzer's -{}.", name);
-  }
   const Flag& flag = FindFlag(name == "h" ? "help" : name);
   const bool is_switch = flag.value == "0";
   if (bare && !is_switch) throw InputError("write {} as -{}={}.", argument, name, flag.value);

@@ -5,6 +5,7 @@
 #include "corpus/text.h"
 #include "fuzzer/cli/flags.h"
 #include "fuzzer/commands/setup.h"
+#include "fuzzer/process/death.h"
 #include "fuzzer/report/campaign_record.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/replay_command.h"
@@ -45,10 +46,12 @@ void CopyVerdictOptions(const Options& from, Options& to) {
        &Options::min_margin);
 }
 
-std::optional<int> TrueLabel(const Json& fields) {
-  const auto label = fields.find("true_label");
-  return label != fields.end() && label->is_number_integer() ? std::optional<int>(*label)
-                                                             : std::nullopt;
+Artifact ArtifactOf(const Logged& logged) {
+  Artifact artifact{logged.file};
+  const auto label = logged.line.fields.find("true_label");
+  if (label != logged.line.fields.end() && label->is_number_integer()) artifact.true_label = *label;
+  if (IsFatalBucket(logged.line.bucket)) artifact.fatal = logged;
+  return artifact;
 }
 
 }  // namespace
@@ -66,24 +69,24 @@ std::vector<Artifact> ListArtifacts(const std::vector<Path>& paths) {
     if (seen.insert(artifact.file.lexically_normal()).second)
       artifacts.push_back(std::move(artifact));
   };
-  std::map<std::string, std::map<Path, std::optional<int>>> labels;  // By prefix and file name.
+  std::map<std::string, std::map<Path, Artifact>> listed;  // By prefix and file name.
   for (const Path& path : paths) {
     if (!Exists(path)) throw InputError("{} does not exist.", path.string());
     const std::string prefix = PrefixOf(path);
     if (IsFolder(path) && LogsOf(prefix).empty()) {
       for (const Path& file : LooseArtifacts(path)) add({file});
     } else if (IsFolder(path) || path.extension() == ".jsonl") {
-      for (const Logged& logged : ReadLogs(prefix))
-        add({logged.file, TrueLabel(logged.line.fields)});
+      for (const Logged& logged : ReadLogs(prefix)) add(ArtifactOf(logged));
     } else {
-      const auto [known, is_new] = labels.try_emplace(prefix);
+      const auto [known, is_new] = listed.try_emplace(prefix);
       try {
         for (const Logged& logged : is_new ? ReadLogs(prefix) : std::vector<Logged>())
-          known->second[logged.file.filename()] = TrueLabel(logged.line.fields);
+          known->second[logged.file.filename()] = ArtifactOf(logged);
       } catch (const InputError& error) {
         Console().warning(error.what());
       }
-      add({path, known->second[path.filename()], true});
+      const Artifact& logged = known->second[path.filename()];
+      add({path, logged.true_label, logged.fatal, true});
     }
   }
   return artifacts;
@@ -95,7 +98,7 @@ LoadedHarness LoadFor(const Options& options, const std::vector<Artifact>& artif
   // One that is damaged is passed over here, and named when its turn comes.
   SeedSources sources{.enough = kEnough, .lenient = true};
   for (const Artifact& artifact : artifacts) {
-    if (Exists(artifact.file)) sources.paths.push_back(artifact.file);
+    if (!artifact.fatal && Exists(artifact.file)) sources.paths.push_back(artifact.file);
   }
   if (sources.paths.empty()) sources.paths = {artifacts[0].file};
   return LoadHarness(spec, sources, {options.device, Console()});

@@ -3,7 +3,9 @@
 #include "corpus/error.h"
 #include "corpus/text.h"
 #include "fuzzer/cli/flags.h"
+#include "fuzzer/cli/manual.h"
 #include "fuzzer/commands/artifacts.h"
+#include "fuzzer/process/guard.h"
 
 namespace dxp {
 namespace {
@@ -36,7 +38,9 @@ int Search(Options options) {
   if (WantsTriage(options) && options.dry())
     throw InputError("-runs=0 saves no findings to explain, report or export. Use -runs=1.");
   CheckTriage(options);
-  const int code = options.fork > 0 || options.jobs > 0 ? Supervise(options) : Fuzz(options);
+  const std::optional<int> ended = ResumeAfterDeath(options);
+  const bool supervised = options.fork > 0 || options.jobs > 0;
+  const int code = ended ? *ended : (supervised ? Supervise : Fuzz)(options);
   if (!WantsTriage(options)) return code;
   options.paths.clear();
   Triage(options);
@@ -48,6 +52,10 @@ int Search(Options options) {
 int RunCommand(const Options& options) {
   if (options.help || options.version) {
     fmt::print("{}", options.help ? Help() : Version() + '\n');
+    return 0;
+  }
+  if (options.man_page || !options.completion.empty()) {
+    fmt::print("{}", options.man_page ? ManPage() : Completion(options.completion));
     return 0;
   }
   if (!options.demo.empty()) return Search(PrepareDemo(options));

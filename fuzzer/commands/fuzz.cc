@@ -9,6 +9,8 @@
 #include "fuzzer/commands/setup.h"
 #include "fuzzer/export/export.h"
 #include "fuzzer/labels/wrong_counts.h"
+#include "fuzzer/process/guard.h"
+#include "fuzzer/process/worker.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/progress_bar.h"
 #include "fuzzer/report/status.h"
@@ -42,30 +44,20 @@ void PrintPlan(const Options& options, const LoadedHarness& loaded) {
   }
 }
 
-LoadedHarness LoadWithinMemory(const Options& options) {
+LoadedHarness LoadWithinMemory(const Options& options, Watch& watch) {
   ProgressBar bar("Reading seeds");
   SeedSources sources = SourcesOf(options);
   sources.memory = SeedMemory(options);
   sources.progress = [&](double share) { bar.Show(share, 1); };
-  return LoadHarness(SpecOf(options), sources, {options.device, Console()});
-}
-
-// Otherwise the first input to be run would get the blame.
-void CheckMemory(const Options& options) {
-  if (options.rss_limit_mb == 0 || PeakMegabytes() < 0.9 * options.rss_limit_mb) return;
-  throw InputError(
-      "the runtimes, models and seeds alone take {} MB, so -rss_limit_mb={} leaves no room. Raise "
-      "it.",
-      PeakMegabytes(), options.rss_limit_mb);
+  return LoadGuarded(options, sources, watch);
 }
 
 int ExitCode(const Campaign& campaign) {
   const Options& options = campaign.options;
   if (campaign.watch.reason() == Stop::kSignal) return kExitInterrupted;
   if (campaign.watch.reason() == Stop::kMemory) {
-    Say("ERROR: out of memory: {} MB used, with -rss_limit_mb={}. Raise it, or lower -batch or "
-        "-threads.",
-        PeakMegabytes(), options.rss_limit_mb);
+    Say("ERROR: out of memory: {} MB used. Raise -rss_limit_mb, or lower -batch or -threads.",
+        PeakMegabytes());
     return kExitMemory;
   }
   const bool found =
@@ -80,8 +72,7 @@ int Fuzz(const Options& options) {
   const Path folder = options.paths.empty() ? Path() : options.paths[0];
   if (!options.dry() && !folder.empty()) RefuseSourceFolder(folder);
   Reloader reloader(options, folder);
-  LoadedHarness loaded = LoadWithinMemory(options);
-  CheckMemory(options);
+  LoadedHarness loaded = LoadWithinMemory(options, watch);
   CheckExport(options, loaded.harness.space);
   const TrueLabels labels(options, loaded.harness, loaded.samples, Console());
   WrongCounts wrong(labels, loaded.harness);
@@ -108,9 +99,11 @@ int Fuzz(const Options& options) {
     Search(campaign, seed, [&](bool progress) {
       reloader.ReloadIfDue(campaign);
       status.Update(progress);
+      TellSupervisor(campaign.counters.runs, campaign.findings.found_now());
     });
   });
   status.Print("DONE");
+  TellSupervisor(campaign.counters.runs, campaign.findings.found_now());
   PrintSummary(campaign);
   wrong.Print();
   if (options.print_coverage) PrintCoverage(campaign);

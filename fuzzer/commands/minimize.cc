@@ -65,6 +65,9 @@ int MinimizeArtifacts(const Options& options) {
     if (std::filesystem::equivalent(artifacts[0].file, options.exact_artifact_path, unknown))
       throw InputError("{} would be replaced. Name another file.", options.exact_artifact_path);
   }
+  if (std::ranges::all_of(artifacts, [](const Artifact& one) { return one.fatal.has_value(); }))
+    throw InputError("{} ends the process that runs it, and cannot be minimised.",
+                     artifacts[0].file.string());
   const Watch watch(options);
   const LoadedHarness loaded = LoadFor(options, artifacts);
   size_t done = 0;
@@ -73,6 +76,9 @@ int MinimizeArtifacts(const Options& options) {
     if (done > 0 && watch.stopped()) break;
     ++done;
     try {
+      if (artifact.fatal)
+        throw InputError("{} ends the process that runs it, so it is left as it is.",
+                         artifact.file.string());
       MinimizeOne(options, loaded.harness, artifact.file, watch);
     } catch (const InputError& error) {
       Say("ERROR: {}", error.what());

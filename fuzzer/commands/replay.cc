@@ -112,7 +112,13 @@ int Replay(const Options& options) {
       throw InputError("{} does not exist.", path.string());
   }
   Watch watch(own);
-  const LoadedHarness loaded = Load(own);
+  // An artifact's seed may be fatal too.
+  const auto watched = [&](const std::function<void()>& call) {
+    const Watch::Call guard(watch);
+    call();
+  };
+  const LoadedHarness loaded =
+      LoadHarness(SpecOf(own), SourcesOf(own), {own.device, Console(), {.run = watched}});
   PrintSetting(loaded.harness, /*with_constraints=*/false);
   Records records;
   size_t holding = 0;

@@ -14,6 +14,7 @@
 #include "fuzzer/report/campaign_record.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/progress_bar.h"
+#include "fuzzer/review/fatal.h"
 #include "fuzzer/review/print.h"
 #include "fuzzer/triage/artifact_folder.h"
 #include "fuzzer/triage/provenance.h"
@@ -74,10 +75,21 @@ int Triage(Options options) {
     Say("INFO: there are no findings to export.");
     options.export_path.clear();
   }
+  std::vector<Logged> fatal;
+  std::erase_if(request.artifacts, [&](const Artifact& artifact) {
+    if (artifact.fatal) fatal.push_back(*artifact.fatal);
+    return artifact.fatal.has_value();
+  });
   const bool needs_models = options.explain || !options.export_path.empty();
   if (request.artifacts.empty() || (!has_models && !needs_models)) {
-    Deliver(options, ReviewFromLogs(options.artifact_prefix));
-    return 0;
+    Review review = ReviewFromLogs(options.artifact_prefix);
+    if (options.explain && !fatal.empty()) {
+      review.cases.clear();
+      review.causes.clear();
+      AddFatalCauses(options, fatal, review);
+    }
+    Deliver(options, review);
+    return options.explain && !fatal.empty() ? options.error_exitcode : 0;
   }
 
   const LoadedHarness loaded = LoadFor(options, request.artifacts);
@@ -94,7 +106,8 @@ int Triage(Options options) {
   const tbb::global_control workers(
       tbb::global_control::max_allowed_parallelism,
       options.threads > 0 ? options.threads : tbb::info::default_concurrency());
-  const Review review = MakeReview(options, loaded.harness, request);
+  Review review = MakeReview(options, loaded.harness, request);
+  AddFatalCauses(options, fatal, review);
   Deliver(options, review);
   return options.explain && !review.cases.empty() ? options.error_exitcode : 0;
 }

@@ -1,12 +1,13 @@
 #include "fuzzer/gate/recheck.h"
 
-#include <tbb/parallel_for_each.h>
-#include <tbb/task_arena.h>
+#include <fcntl.h>
 
+#include <future>
 #include <set>
 
 #include "corpus/text.h"
 #include "fuzzer/commands/setup.h"
+#include "fuzzer/process/children.h"
 #include "fuzzer/report/campaign_record.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/triage/artifact_folder.h"
@@ -39,8 +40,7 @@ LoadedHarness LoadFor(Options options, const std::vector<Rechecked>& all) {
   options.seed_inputs.clear();
   options.max_seeds = 0;
   for (size_t i = 0; i < count; ++i) options.paths.push_back(all[i * all.size() / count].file);
-  return LoadHarness(SpecOf(options), SourcesOf(options),
-                     {"cpu", {.warning = Console().warning}});
+  return LoadHarness(SpecOf(options), SourcesOf(options), {"cpu", {.warning = Console().warning}});
 }
 
 // Other models are what a gate is for. Another rule would make findings look fixed that are not.
@@ -70,6 +70,38 @@ void Judge(const Harness& harness, Rechecked& one) {
   if (finding.confirmed.verdict.is_finding()) one.bucket = finding.Bucket();
 }
 
+// Tries an artifact that has ended a process before in a process of its own.
+bool IsStillFatal(Options options, Rechecked one) {
+  constexpr int kFatal = 3;
+  options.error_exitcode = options.timeout_exitcode = kFatal;
+  const auto trial = [&] {
+    Watch watch(options);
+    const Watch::Call call(watch);
+    Judge(LoadFor(options, {one}).harness, one);
+    return 0;
+  };
+  const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+  Forked child(trial, nowhere);
+  close(nowhere);
+  while (!child.Poll()) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  return child.Poll()->code > kExitBadInput;
+}
+
+// Its threads end with it, unlike TBB's, so that a search after it may still fork.
+void JudgeAll(const Options& options, const Harness& harness, Watch& watch,
+              std::vector<Rechecked>& all) {
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < all.size() && watch.reason() != Stop::kSignal; i = next++) {
+      const Watch::Call call(watch);
+      Judge(harness, all[i]);
+    }
+  };
+  std::vector<std::future<void>> workers(options.threads > 0 ? options.threads : Cores());
+  for (auto& worker : workers) worker = std::async(std::launch::async, work);
+  for (auto& worker : workers) worker.get();
+}
+
 }  // namespace
 
 std::string FindPrefix(const std::string& flag, const std::string& place) {
@@ -91,6 +123,12 @@ std::string FindPrefix(const std::string& flag, const std::string& place) {
 }
 
 std::optional<std::vector<Rechecked>> Recheck(const Options& options, const std::string& prefix) {
+  // The limits are the search's. A replay that ended early would let a failure pass.
+  Options unlimited = options;
+  unlimited.max_total_time = unlimited.stop_on_plateau = 0;
+  unlimited.stop_file.clear();
+
+  std::vector<Rechecked> fatal;
   std::vector<Rechecked> all;
   std::set<Path> named;
   Json last;
@@ -101,29 +139,27 @@ std::optional<std::vector<Rechecked>> Recheck(const Options& options, const std:
                        logged.file.string());
     }
     named.insert(logged.file.filename());
-    all.push_back({.file = logged.file, .was = logged.line.bucket});
+    Rechecked one{.file = logged.file, .was = logged.line.bucket};
+    if (IsFatalBucket(one.was) && IsStillFatal(unlimited, one)) {
+      const Json& fields = logged.line.fields;
+      fatal.push_back({one.file, fields.value("seed", ""), one.was, one.was, INFINITY,
+                       fields.value("error", "")});
+    } else {
+      all.push_back(std::move(one));
+    }
     last = std::move(logged.line.fields);
   }
   for (const Path& file : ArtifactsUnder(prefix)) {
     if (!named.contains(file.filename())) all.push_back({file});
   }
-  if (all.empty()) return all;
+  if (all.empty()) return fatal;
 
-  // The limits are the search's. A replay that ended early would let a failure pass.
-  Options unlimited = options;
-  unlimited.max_total_time = unlimited.stop_on_plateau = 0;
-  unlimited.stop_file.clear();
   Watch watch(unlimited);
   Say("INFO: replaying {} from {}.", Count(all.size(), "artifact"), prefix.empty() ? "." : prefix);
   const LoadedHarness loaded = LoadFor(options, all);
   WarnOfChanges(last, loaded.harness, prefix);
-  tbb::task_arena(options.threads > 0 ? options.threads : tbb::task_arena::automatic).execute([&] {
-    tbb::parallel_for_each(all, [&](Rechecked& one) {
-      if (watch.reason() == Stop::kSignal) return;
-      const Watch::Call call(watch);
-      Judge(loaded.harness, one);
-    });
-  });
+  JudgeAll(options, loaded.harness, watch, all);
+  all.insert(all.end(), fatal.begin(), fatal.end());
   if (watch.reason() == Stop::kSignal) return std::nullopt;
   return all;
 }

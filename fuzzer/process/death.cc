@@ -65,7 +65,7 @@ bool Note::Write(const Death& death) const {
   for (const Input& input : death.suspects) suspects.push_back(PackInput(input));
   const std::vector<uint8_t> bytes =
       Json::to_cbor(Json::array({death.failure, Pack(death.what), std::move(suspects),
-                                 death.loading, death.memory_limit, death.seconds}));
+                                 death.loading, death.plain, death.memory_limit, death.seconds}));
   for (size_t done = 0; done < bytes.size();) {
     const ssize_t count = pwrite(descriptor_, &bytes[done], bytes.size() - done, done);
     if (count <= 0) return false;
@@ -79,7 +79,7 @@ std::optional<Death> Note::Take() const {
   if (ftruncate(descriptor_, 0) != 0) return std::nullopt;
   const Json json = Json::from_cbor(bytes, /*strict=*/true, /*allow_exceptions=*/false);
   if (!json.is_array()) return std::nullopt;
-  Death death{json[0], Unpack<std::string>(json[1]), {}, json[3], json[4], json[5]};
+  Death death{json[0], Unpack<std::string>(json[1]), {}, json[3], json[4], json[5], json[6]};
   for (const Json& input : json[2]) death.suspects.push_back(UnpackInput(input));
   return death;
 }

@@ -30,6 +30,7 @@ struct Death {
   std::string what;             // "died of signal 11 (Segmentation fault)"
   std::vector<Input> suspects;  // The likeliest first.
   bool loading = false;         // Whether the models were being tried before the run.
+  bool plain = false;           // Whether that was on seeds alone, without made-up inputs.
   size_t memory_limit = 0;      // In megabytes.
   double seconds = 0;           // Since the run began.
 };

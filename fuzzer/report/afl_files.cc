@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "corpus/process_id.h"
+
 namespace dxp {
 namespace {
 
@@ -61,6 +63,7 @@ void AflFiles::WriteStats(const Path& file, const Campaign& campaign, const Camp
   add("run_time", static_cast<int64_t>(record.seconds));
   add("fuzzer_pid", getpid());
   add("host", host.data());
+  add("host_id", HostId());
   add("shard", fmt::format("{}/{}", options.shard.index, options.shard.count));
   add("state", done ? "done" : "running");
   add("execs_done", record.runs);

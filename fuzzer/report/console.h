@@ -19,6 +19,11 @@ void Say(fmt::format_string<Args...> format, Args&&... args) {
 // Prints with the prefixes "INFO: " and "WARNING: ".
 const Messages& Console();
 
+// A line of -print_final_stats.
+inline void PrintStat(const std::string& key, size_t value) {
+  Say("{:<31} {}", "stat::" + key + ":", value);
+}
+
 // "2.5%"
 std::string Percent(size_t part, size_t whole);
 

@@ -23,28 +23,25 @@ void PrintCoverage(const Campaign& campaign) {
 }
 
 void PrintFinalStats(const Campaign& campaign) {
-  const auto stat = [](const std::string& key, size_t value) {
-    Say("{:<31} {}", "stat::" + key + ":", value);
-  };
   const Counters& counters = campaign.counters;
   const Findings& findings = campaign.findings;
-  stat("number_of_executed_units", counters.runs);
-  stat("average_exec_per_sec", counters.runs / campaign.watch.Seconds());
-  stat("new_units_added", counters.entries_added);
-  stat("slowest_unit_time_sec", campaign.watch.SlowestCall());
-  stat("peak_rss_mb", PeakMegabytes());
-  stat("features", campaign.seen.count());
-  stat("seeds", counters.seeds);
-  stat("seeds_differing", counters.seeds_differing);
-  stat("seeds_tied", campaign.tied.size());
-  stat("seeds_split", counters.seeds_split);
-  stat("findings", findings.mutants().findings());
-  stat("new_findings", findings.found_now());
-  stat("buckets", findings.mutants().size());
-  stat("artifacts", findings.mutants().files() + findings.untouched().files());
-  stat("unconfirmed", counters.unconfirmed);
-  stat("total_executed_units", counters.other_runs + counters.runs);
-  stat("units_retired", counters.entries_retired);
+  PrintStat("number_of_executed_units", counters.runs);
+  PrintStat("average_exec_per_sec", counters.runs / campaign.watch.Seconds());
+  PrintStat("new_units_added", counters.entries_added);
+  PrintStat("slowest_unit_time_sec", campaign.watch.SlowestCall());
+  PrintStat("peak_rss_mb", PeakMegabytes());
+  PrintStat("features", campaign.seen.count());
+  PrintStat("seeds", counters.seeds);
+  PrintStat("seeds_differing", counters.seeds_differing);
+  PrintStat("seeds_tied", campaign.tied.size());
+  PrintStat("seeds_split", counters.seeds_split);
+  PrintStat("findings", findings.mutants().findings());
+  PrintStat("new_findings", findings.found_now());
+  PrintStat("buckets", findings.mutants().size());
+  PrintStat("artifacts", findings.mutants().files() + findings.untouched().files());
+  PrintStat("unconfirmed", counters.unconfirmed);
+  PrintStat("total_executed_units", counters.other_runs + counters.runs);
+  PrintStat("units_retired", counters.entries_retired);
   for (const auto& [name, earned] : campaign.scheduler.Totals()) {
     Say("MUTATOR: {:<8} runs: {} searches: {} split: {} findings: {} buckets: {} coverage: {}",
         name, earned.runs, earned.searches, earned.seeds, earned.findings, earned.buckets,

@@ -4,12 +4,14 @@
 
 #include "fuzzer/options.h"
 #include "fuzzer/review/review.h"
+#include "fuzzer/triage/artifact_folder.h"
 
 namespace dxp {
 
 struct Artifact {
   Path file;
   std::optional<int> true_label;  // As a log records it.
+  std::optional<Logged> fatal;    // Its line, if by that it ends the process that runs it.
   bool named = false;  // Whether the user named the file, so that it is an error if it is bad.
 };
 

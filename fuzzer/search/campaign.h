@@ -33,7 +33,7 @@ struct Campaign {
   Campaign(const Options& options, const Harness& harness, const Path& folder, size_t batch,
            Watch& watch);
 
-  Scene scene() const { return {harness, corpus, survey, features, seen}; }
+  Scene scene() const { return {harness, corpus, survey, features, seen, *effort}; }
 
   // Takes in a confirmed mutant of a seed of the corpus.
   Buckets::Novelty Record(size_t seed, const Finding& finding);

@@ -1,5 +1,7 @@
 #include "fuzzer/search/lane.h"
 
+#include "fuzzer/search/consult.h"
+
 namespace dxp {
 namespace {
 
@@ -113,30 +115,15 @@ void Lane::Reply(Search& search, Answer answer, double cost) {
 }
 
 void Lane::Consult(const Batch& batch) {
-  const int model = batch[0]->lineage.question().model;
-  const bool slope = batch[0]->lineage.question().kind == Question::Kind::kSlope;
-  const Costs::Way way = slope ? costs_.slope[model] : costs_.score[model];
-  Request request{.graph_will_do = way.graph_will_do};
-  for (const Search* search : batch) {
-    request.inputs.emplace_back(search->lineage.question().input);
-    if (!slope) continue;
-    request.objectives.push_back(search->lineage.question().objective);
-    request.supports.push_back(search->lineage.question().support);
-  }
-  Response response;
+  std::vector<const Question*> questions;
+  for (const Search* search : batch) questions.push_back(&search->lineage.question());
+  const double cost = WayOf(*questions[0], costs_).cost;
+  std::vector<Answer> answers;
   {
     const Watch::Call call = Watched(batch);
-    response = scene_.harness.models[model]->Run(request);
+    answers = dxp::Consult(scene_.harness, costs_, questions);
   }
-  for (size_t row = 0; row < batch.size(); ++row) {
-    Answer answer{.scores = Matrix(1, response.scores.columns)};
-    std::ranges::copy(response.scores[row], answer.scores.data.begin());
-    if (slope) {
-      answer.objective = response.objectives[row];
-      answer.gradient = response.TakeGradient(row);
-    }
-    Reply(*batch[row], std::move(answer), way.cost);
-  }
+  for (size_t row = 0; row < batch.size(); ++row) Reply(*batch[row], std::move(answers[row]), cost);
 }
 
 void Lane::Judge(const Batch& batch) {

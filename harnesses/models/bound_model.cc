@@ -61,7 +61,8 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
       Rows(std::vector<std::span<const float>>(options.probes.begin(), options.probes.end())));
   std::vector<at::Tensor> answers;
   try {
-    for (const at::Tensor& probe : probes.split(1)) answers.push_back(RuntimeOutputs(probe));
+    for (const at::Tensor& probe : probes.split(1))
+      options.run([&] { answers.push_back(RuntimeOutputs(probe)); });
   } catch (const std::exception& error) {
     throw InputError("{} fails on an input of {}: {}", spec.path, info_.input,
                      FirstLine(error.what()));

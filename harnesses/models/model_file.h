@@ -8,6 +8,7 @@
 
 #include "corpus/error.h"
 #include "harnesses/models/model.h"
+#include "harnesses/models/probing.h"
 #include "harnesses/models/spec.h"
 
 namespace dxp {
@@ -21,6 +22,7 @@ struct BindOptions {
   bool score_by_runtime = false;  // Even where our graph agrees with the runtime on the probes.
   Messages messages;
   bool lane_kernels = true;  // Whether a network that suits them (chain/chain.h) may use them.
+  ProbeRunner run = RunPlainly;
 };
 
 class ModelFile {

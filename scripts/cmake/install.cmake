@@ -13,8 +13,33 @@ target_include_directories(dxp_api INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/fuzzer> $<INSTALL_INTERFACE:${headers}>)
 target_link_libraries(dxp_api INTERFACE dxp_fuzzer fmt::fmt)
 
-set_target_properties(dxp-fuzz PROPERTIES INSTALL_RPATH "${CMAKE_BUILD_RPATH}")
-install(TARGETS dxp-fuzz)
+set(programs dxp-fuzz)
+if(TARGET dxp-libfuzzer)
+  list(APPEND programs dxp-libfuzzer)
+  target_link_libraries(dxp_libfuzzer INTERFACE dxp_api)
+  install(TARGETS dxp_libfuzzer EXPORT libraries)
+  install(FILES fuzzer/dxp_libfuzzer.h DESTINATION ${headers})
+endif()
+set_target_properties(${programs} PROPERTIES INSTALL_RPATH "${CMAKE_BUILD_RPATH}")
+install(TARGETS ${programs} COMPONENT programs)
+
+# The program prints these itself, from its table of flags.
+function(dxp_install_output flag path)
+  set(file ${PROJECT_BINARY_DIR}/share/${path})
+  cmake_path(GET path PARENT_PATH folder)
+  install(CODE "
+    file(MAKE_DIRECTORY \"${PROJECT_BINARY_DIR}/share/${folder}\")
+    execute_process(COMMAND \"$<TARGET_FILE:dxp-fuzz>\" ${flag} OUTPUT_FILE \"${file}\"
+      COMMAND_ERROR_IS_FATAL ANY)" COMPONENT programs)
+  install(FILES ${file} DESTINATION ${CMAKE_INSTALL_DATADIR}/${folder} COMPONENT programs)
+endfunction()
+dxp_install_output(-man_page=1 man/man1/dxp-fuzz.1)
+dxp_install_output(-completion=bash bash-completion/completions/dxp-fuzz)
+dxp_install_output(-completion=zsh zsh/site-functions/_dxp-fuzz)
+dxp_install_output(-completion=fish fish/vendor_completions.d/dxp-fuzz.fish)
+install(PROGRAMS scripts/slurm/submit.sh scripts/slurm/shard.sh
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/dxp-fuzz/slurm COMPONENT programs)
+
 install(TARGETS dxp_api dxp_fuzzer dxp_mutators dxp_harnesses dxp_models dxp_onnx_schema
   dxp_coverage dxp_corpus EXPORT libraries)
 install(EXPORT libraries NAMESPACE dxp-fuzz:: DESTINATION ${package})

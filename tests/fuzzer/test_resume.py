@@ -33,7 +33,7 @@ def test_a_resume_keeps_coverage_and_repeats_no_finding():
     assert (again.code, read_log()) == (0, log)
     assert again.stat("findings") == first.stat("findings") > len(mutants())
     assert again.stat("seeds_split") == first.stat("seeds_split")
-    assert again.stat("features") > 0.98 * first.stat("features")
+    assert again.stat("features") == first.stat("features")
     assert "profile stored in work/.dxp" in again.text
 
 

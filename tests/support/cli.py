@@ -63,9 +63,26 @@ def fuzz_digits(*paths, **flags):
     return fuzz(*paths, **(usual | {"artifact_prefix": "found/"} | flags))
 
 
+def start_digits(*paths, **flags):
+    """Like fuzz_digits, but it runs until it is stopped, and its output is a pipe."""
+    usual = {"models": [ORIGINAL, RETRAINED], "seed_inputs": DIGITS, "artifact_prefix": "found/"}
+    words = command(*paths, **usual | {"threads": 1} | flags)
+    return subprocess.Popen(words, stderr=subprocess.PIPE, text=True)
+
+
+def read_until(process, word):
+    text = ""
+    while word not in text:
+        line = process.stderr.readline()
+        assert line, text
+        text += line
+    return text
+
+
 def read_log(folder="found"):
-    log = Path(folder, "findings.jsonl")
-    return [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+    """The lines of all shards."""
+    logs = sorted(Path(folder).glob("findings*.jsonl"))
+    return [json.loads(line) for log in logs for line in log.read_text().splitlines()]
 
 
 def mutants(folder="found"):

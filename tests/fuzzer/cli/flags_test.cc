@@ -35,9 +35,8 @@ TEST(Flags, RefuseMalformedValues) {
   EXPECT_THAT(Parsing("-models"), Refuses("-models=A,B"));
 }
 
-TEST(Flags, PassOverByteLevelFlagsButNotOverModes) {
+TEST(Flags, PassOverByteLevelFlags) {
   EXPECT_EQ(ParseArguments({"-dict=words", "-use_value_profile=1", "-fork=0", "-runs=5"}).runs, 5);
-  EXPECT_THAT(Parsing("-merge=1"), Refuses("does not have", "-merge"));
 }
 
 TEST(Help, ListsEveryFlag) {

@@ -1,0 +1,140 @@
+#include "fuzzer/libfuzzer/arguments.h"
+
+#include <set>
+
+#include "corpus/error.h"
+#include "fuzzer/cli/flag_values.h"
+#include "fuzzer/cli/flags.h"
+
+namespace dxp::libfuzzer {
+namespace {
+
+using Names = std::set<std::string>;
+
+constexpr const char* kVariable = "DXP_LIBFUZZER_ARGUMENTS";
+constexpr char kSeparator = '\x1f';
+
+// Flags that both programs have. Both read the first kind; the second is libFuzzer's alone here.
+const Names kShared = {"artifact_prefix",
+                       "error_exitcode",
+                       "exact_artifact_path",
+                       "help",
+                       "max_total_time",
+                       "print_coverage",
+                       "print_final_stats",
+                       "rss_limit_mb",
+                       "runs",
+                       "seed",
+                       "stop_file",
+                       "timeout",
+                       "verbosity"};
+const Names kTheirs = {"fork",  "ignore_crashes",     "ignore_ooms", "ignore_timeouts",  "jobs",
+                       "merge", "merge_control_file", "reload",      "timeout_exitcode", "workers"};
+
+// Whether one of dxp-fuzz's flags has a meaning under libFuzzer.
+bool Applies(const FlagGroup& group, const Flag& flag) {
+  const Names groups = {"Models", "Seeds and valid changes", "Search", "Findings"};
+  return groups.contains(group.title) || flag.name == "max_findings" || flag.name == "version";
+}
+
+enum class Owner { kUs, kBoth, kThem, kOnlyDxpFuzz, kUnknown };
+
+Owner OwnerOf(const std::string& name, const std::string& value) {
+  if (kShared.contains(name)) return Owner::kBoth;
+  if (kTheirs.contains(name) || (name == "seed_inputs" && value.starts_with('@')))
+    return Owner::kThem;
+  for (const FlagGroup& group : FlagGroups()) {
+    const auto flag = std::ranges::find(group.flags, name, &Flag::name);
+    if (flag != group.flags.end()) return Applies(group, *flag) ? Owner::kUs : Owner::kOnlyDxpFuzz;
+  }
+  return Owner::kUnknown;
+}
+
+void Route(const std::string& word, std::vector<std::string>& ours, Arguments& arguments) {
+  const size_t dashes = word.starts_with("--") ? 2 : 1;
+  const size_t equals = word.find('=');
+  std::string name = word.substr(dashes, equals - dashes);
+  std::ranges::replace(name, '-', '_');
+  if (name == "h") name = "help";
+  const std::string value = equals == std::string::npos ? "1" : word.substr(equals + 1);
+  if (name == "keep_going") {
+    try {
+      arguments.keep_going = ReadSwitch(value);
+    } catch (const InputError& error) {
+      throw InputError("{} {}", word, error.what());
+    }
+    return;
+  }
+  // libFuzzer would shrink the file's bytes, which says nothing about the input.
+  const Owner owner = name == "cleanse_crash" ? Owner::kOnlyDxpFuzz : OwnerOf(name, value);
+  if (owner == Owner::kOnlyDxpFuzz) {
+    if (value == "0") return;
+    throw InputError("{} has no meaning under libFuzzer. Use dxp-fuzz on the same files.", word);
+  }
+  // With two dashes libFuzzer would pass over a slip, so our parser must know the name.
+  if (owner == Owner::kUnknown ? dashes == 2 : owner != Owner::kThem) ours.push_back(word);
+  if (owner != Owner::kUs) arguments.flags[name] = value;
+}
+
+Arguments Divide(const std::vector<std::string>& words) {
+  Arguments arguments;
+  std::vector<std::string> ours;
+  for (const std::string& word : words) {
+    word.starts_with('-') ? Route(word, ours, arguments) : ours.push_back(word);
+  }
+  const Options& options = arguments.options = ParseArguments(ours);
+  // libFuzzer reads whole seconds, and would take 0.5 for no limit.
+  for (const auto& [name, seconds] :
+       {std::pair("max_total_time", options.max_total_time), {"timeout", options.timeout}}) {
+    if (arguments.Has(name)) arguments.flags[name] = fmt::format("{:.0f}", std::ceil(seconds));
+  }
+  std::error_code unknown;
+  if (arguments.Has("merge") || arguments.Has("set_cover_merge")) {
+    arguments.mode = Mode::kMerge;
+  } else if (!options.paths.empty() &&
+             std::filesystem::is_regular_file(options.paths[0], unknown)) {
+    arguments.mode = Mode::kReplay;
+  }
+  return arguments;
+}
+
+}  // namespace
+
+Arguments ReadArguments(const std::vector<std::string>& words) {
+  const char* inherited = std::getenv(kVariable);
+  if (inherited == nullptr) {
+    setenv(kVariable, fmt::to_string(fmt::join(words, std::string{kSeparator})).c_str(), 1);
+    return Divide(words);
+  }
+  std::vector<std::string> first(1);
+  for (const char letter : std::string_view(inherited)) {
+    letter == kSeparator ? first.push_back("") : first.back().push_back(letter);
+  }
+  Arguments arguments = Divide(first);
+  arguments.inherited = true;
+  // -fork merges what its workers find, and would drop a crash there without a word.
+  arguments.keep_going |= std::ranges::any_of(
+      words, [](const std::string& word) { return word.starts_with("-merge_inner="); });
+  return arguments;
+}
+
+std::string Usage() {
+  std::string text =
+      "dxp-libfuzzer: dxp-fuzz's harness, mutators and corpus under LLVM's libFuzzer.\n\n"
+      "  dxp-libfuzzer CORPUS [SEED_DIR...] --models=a.onnx,b.onnx [--our flags] [-libFuzzer's]\n"
+      "  dxp-libfuzzer ARTIFACT...          --models=a.onnx,b.onnx\n\n"
+      "A new finding is a crash. With --keep_going=1 it is recorded, and the run goes on.\n"
+      "These flags are as `dxp-fuzz -help` describes them:\n";
+  constexpr size_t kWidth = 90;
+  std::string line = " ";
+  for (const FlagGroup& group : FlagGroups()) {
+    for (const Flag& flag : group.flags) {
+      if (OwnerOf(flag.name, "") != Owner::kUs) continue;
+      if (line.size() + flag.name.size() > kWidth) text += std::exchange(line, " ") + '\n';
+      line += " --" + flag.name;
+    }
+  }
+  return text + line + "\n\nlibFuzzer's own help follows.\n\n";
+}
+
+}  // namespace dxp::libfuzzer

@@ -1,0 +1,35 @@
+#pragma once
+
+// Finds the one input, of those in flight, that a process died of. Nothing is blamed that is not
+// fatal alone in a fresh process.
+
+#include "fuzzer/process/death.h"
+
+namespace dxp {
+
+enum class Culprit {
+  kNone,
+  kNoise,  // An input that was made up to check the models as they loaded.
+  kSeed,
+  kMutant,
+};
+
+struct Ruling {
+  Failure failure = Failure::kCrash;
+  Culprit culprit = Culprit::kNone;
+  uint64_t input = 0;  // Its HazardHash.
+  size_t found = 0;    // New findings.
+  bool interrupted = false;
+};
+
+// Saves the culprit as a finding and as a hazard. The process must have no other threads. Throws
+// an InputError.
+Ruling HoldInquest(const Options& options, const Death& death);
+
+// Whether a run without -fork begins again: a seed that crashes is no reason to end it.
+bool GoesOnAlone(const Ruling& ruling, const Options& options);
+
+// For a run that ends with this ruling.
+int ExitCodeOf(const Ruling& ruling, const Options& options);
+
+}  // namespace dxp

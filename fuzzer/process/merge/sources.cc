@@ -1,0 +1,77 @@
+#include "fuzzer/process/merge/sources.h"
+
+#include "fuzzer/commands/setup.h"
+#include "fuzzer/report/console.h"
+#include "fuzzer/search/judge.h"
+
+namespace dxp {
+
+namespace fs = std::filesystem;
+
+std::vector<MergeSource> ListSources(const Path& path, bool data_set) {
+  std::error_code unknown;
+  if (!fs::exists(path, unknown)) throw InputError("{} does not exist.", path.string());
+  if (!fs::is_directory(path, unknown)) return {{path, path.filename(), data_set}};
+  std::vector<MergeSource> sources;
+  for (const Path& file : ListFiles(path)) sources.push_back({file, file.lexically_relative(path)});
+  return sources;
+}
+
+std::string Fingerprint(const MergeSource& source) {
+  std::error_code unknown;
+  return fmt::format("{} {} {}\n", source.name, fs::file_size(source.file, unknown),
+                     fs::last_write_time(source.file, unknown).time_since_epoch().count());
+}
+
+SourceReader::SourceReader(const Options& options, const Harness& harness)
+    : options_(options), harness_(harness), spec_(SpecOf(options).input) {
+  const Space& space = harness.space;
+  if (space.kind == InputKind::kImage) spec_.size = {space.shape[0], space.shape[1]};
+}
+
+std::vector<SourceRow> SourceReader::Read(const MergeSource& source) {
+  constexpr size_t kMostWarnings = 10;
+  const Space& space = harness_.space;
+  SeedSources one{.memory = SeedMemory(options_) / 4};
+  (source.data_set ? one.data_sets : one.paths) = {source.file};
+  if (options_.max_seeds > 0) one.max_seeds = options_.max_seeds;
+  LoadedSeeds read;
+  try {
+    read = space.codec ? LoadSeeds(one, space, {}) : LoadSeeds(one, harness_.consumers, spec_, {});
+  } catch (const Mismatch&) {
+    throw;
+  } catch (const InputError& error) {
+    if (source.data_set) throw;
+    if (unreadable_.insert(source.file).second && unreadable_.size() <= kMostWarnings)
+      Say("WARNING: {} It is skipped.", error.what());
+    return {};
+  }
+  if (read.space.shape != space.shape) {
+    throw InputError("{} is {}, but the other inputs are {}.", source.file.string(),
+                     Describe(read.space.kind, read.space.shape),
+                     Describe(space.kind, space.shape));
+  }
+  std::vector<SourceRow> rows;
+  for (Sample& sample : read.samples) {
+    if (!sample.origin) {
+      rows.push_back({sample.root ? sample.root : MakeRoot(std::move(sample.values), sample.name)});
+    } else if (sample.values == sample.origin->root->values) {
+      rows.push_back({sample.origin->root});
+    } else {
+      rows.push_back({sample.origin->root,
+                      std::make_shared<Input>(Input{std::move(sample.values), *sample.origin})});
+    }
+    for (RootRef& shelved : sample.shelved) rows.push_back({std::move(shelved)});
+  }
+  return rows;
+}
+
+bool LiesIn(const Path& path, const Path& folder) {
+  std::error_code unknown;
+  const auto whole = [&](const Path& one) {
+    return fs::weakly_canonical(fs::absolute(one), unknown) / "";
+  };
+  return whole(path).native().starts_with(whole(folder).native());
+}
+
+}  // namespace dxp

@@ -1,0 +1,91 @@
+#include "fuzzer/process/worker.h"
+
+#include <thread>
+
+#include "fuzzer/process/signals.h"
+#include "fuzzer/report/console.h"
+
+namespace dxp {
+namespace {
+
+// Set in a worker's process only.
+const Note* own_note = nullptr;
+Worker::Shared* own_shared = nullptr;
+
+}  // namespace
+
+bool TellSupervisor(const Death& death) {
+  if (own_note != nullptr) own_note->Write(death);
+  return own_note != nullptr;
+}
+
+void TellSupervisor(size_t runs, size_t findings) {
+  if (own_shared == nullptr) return;
+  own_shared->runs = runs;
+  own_shared->findings = findings;
+}
+
+Worker::Worker(Options options, const Work& work, int output)
+    : options_(std::move(options)), output_(output) {
+  child_.emplace(
+      [&] {
+        own_note = &note_;
+        own_shared = shared_.get();
+        return work(options_);
+      },
+      output_);
+}
+
+Worker::State Worker::Poll() {
+  if (state_ == State::kDead || state_ == State::kEnded) return state_;
+  const std::optional<Ending> ending = child_->Poll();
+  if (!ending) return state_;
+  ending_ = *ending;
+  if (state_ == State::kInquest) {
+    ruling_ = shared_->ruling;
+    return state_ = State::kEnded;
+  }
+  death_ = note_.Take();
+  return state_ = death_ ? State::kDead : State::kEnded;
+}
+
+void Worker::Inquire() {
+  state_ = State::kInquest;
+  child_.emplace(
+      [&] {
+        shared_->ruling = HoldInquest(options_, *death_);
+        return 0;
+      },
+      output_);
+}
+
+void Worker::Stop() const {
+  if (state_ == State::kRunning) child_->Signal(SIGUSR1);
+}
+
+int RunInWorker(const Options& options, const Worker::Work& work,
+                const std::function<bool(const Ruling&)>& goes_on) {
+  using Clock = std::chrono::steady_clock;
+  const StopSignals signals;
+  const Clock::time_point start = Clock::now();
+  for (Options own = options;;) {
+    Worker worker(own, work, -1);
+    for (Worker::State state{}; (state = worker.Poll()) != Worker::State::kEnded;) {
+      const bool interrupted = StopSignals::interrupted();
+      if (StopSignals::insisted() || Orphaned() || (interrupted && worker.death()))
+        return kExitInterrupted;
+      if (interrupted || StopSignals::requested()) worker.Stop();
+      if (state == Worker::State::kDead) worker.Inquire();
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+    if (StopSignals::interrupted()) return kExitInterrupted;
+    if (worker.ending().signal != 0) Say("ERROR: the process {}.", DiedOf(worker.ending().signal));
+    if (!worker.ruling()) return worker.ending().code;
+    if (!goes_on(*worker.ruling())) return ExitCodeOf(*worker.ruling(), options);
+    const std::chrono::duration<double> taken = Clock::now() - start;
+    if (options.max_total_time > 0)
+      own.max_total_time = std::max(options.max_total_time - taken.count(), 1e-3);
+  }
+}
+
+}  // namespace dxp

@@ -1,0 +1,13 @@
+// Takes the place of ort_runtime.cc. ONNX Runtime has fuzzers of its own, and opening a session
+// would take most of the time.
+
+#include "harnesses/models/onnx/ort_runtime.h"
+
+namespace dxp::onnx {
+
+std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& /*spec*/, const Ports& /*ports*/,
+                                     bool /*loops*/) {
+  return nullptr;
+}
+
+}  // namespace dxp::onnx
