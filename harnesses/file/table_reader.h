@@ -1,14 +1,13 @@
 // Typed access to one table of a harness file. Every error gives the file, the line and the key.
 #pragma once
 
-#include <toml++/toml.h>
-
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "corpus/error.h"
 #include "corpus/space.h"
+#include "harnesses/file/toml.h"
 
 namespace dxp {
 

@@ -60,3 +60,9 @@ def test_a_folder_that_cannot_be_made():
 def test_a_device_that_is_not_there():
     fuzz_digits(device="cuda:99").assert_refused("-device=cuda:99", "-device=cpu")
     fuzz_digits(device="tpu").assert_refused("-device=tpu")
+
+
+@pytest.mark.parametrize("text", ["resizeé = 1", "[é]", "[[\n", "a = [}", 'a = """x\\\né"""é'])
+def test_a_harness_file_with_letters_out_of_place_is_refused(text):
+    Path("h.toml").write_text(text)
+    fuzz_digits(harness="h.toml").assert_refused("h.toml")

@@ -73,18 +73,20 @@ Arguments ReadArguments(const ModelSpec& spec, const Json& module,
   std::vector<Parameter> parameters;
   std::vector<size_t> positions;
   for (const Json& input : module.at("signature").at("input_specs")) {
-    const std::string& kind = input.begin().key();
-    const Json& about = input.front();
+    const std::string kind = Member(input).first;
+    const Json& about = Member(input).second;
     c10::IValue& value = all.values.emplace_back();
     if (kind == "parameter" || kind == "buffer" || kind == "tensor_constant") {
       const std::string name = about.at(kind + "_name");
       if (!weights.contains(name)) throw InputError("{} lacks the weight {:?}.", spec.path, name);
       value = weights.at(name);
     } else if (kind == "user_input" && about.at("arg").contains("as_tensor")) {
-      parameters.push_back({ReadPort(module.at("graph"), about["arg"]["as_tensor"].at("name"))});
+      parameters.push_back(
+          {ReadPort(module.at("graph"), about.at("arg").at("as_tensor").at("name"))});
       positions.push_back(all.values.size() - 1);
-    } else if (kind == "user_input" && about["arg"].contains("as_sym_int")) {
-      parameters.push_back({{about["arg"]["as_sym_int"].at("as_name")}, Parameter::Kind::kInt});
+    } else if (kind == "user_input" && about.at("arg").contains("as_sym_int")) {
+      parameters.push_back(
+          {{about.at("arg").at("as_sym_int").at("as_name")}, Parameter::Kind::kInt});
       positions.push_back(all.values.size() - 1);
     }
   }
@@ -124,9 +126,9 @@ Shape KeepOutput(const ModelSpec& spec, const Json& module, Program& program) {
   for (size_t i = 0, leaf = 0; i < specs.size(); ++i) {
     if (!specs[i].contains("user_output")) continue;
     const std::string& name = names.at(leaf++);
-    const Json& argument = specs[i]["user_output"].at("arg");
+    const Json& argument = specs[i].at("user_output").at("arg");
     if (!argument.contains("as_tensor")) continue;
-    const Port port = ReadPort(module.at("graph"), argument["as_tensor"].at("name"));
+    const Port port = ReadPort(module.at("graph"), argument.at("as_tensor").at("name"));
     outputs.push_back({name, !port.whole()});
     places.emplace_back(i, port.shape);
   }

@@ -61,11 +61,11 @@ Operand ReadOperand(const Json& argument, const std::function<int(const std::str
     if (kind == "tensor") return {resolve(value.at("name"))};
     if (!kind.starts_with("sym_") && kind != "optional_tensor")
       return {-1, ReadLiteral(kind, value)};
-    if (value.contains("as_name")) return {resolve(value["as_name"])};
-    if (value.contains("as_tensor")) return {resolve(value["as_tensor"].at("name"))};
-    return {-1, ReadLiteral(value.begin().key().substr(3), value.front())};
+    if (value.contains("as_name")) return {resolve(value.at("as_name"))};
+    if (value.contains("as_tensor")) return {resolve(value.at("as_tensor").at("name"))};
+    return {-1, ReadLiteral(Member(value).first.substr(3), Member(value).second)};
   };
-  const std::string kind = argument.begin().key().substr(3);
+  const std::string kind = Member(argument).first.substr(3);
   if (!kind.ends_with('s')) return read(kind, argument.front());
   Operand list = List(c10::AnyType::get());
   for (const Json& item : argument.front()) {

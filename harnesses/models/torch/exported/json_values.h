@@ -10,6 +10,13 @@ namespace dxp::pytorch {
 
 using Json = nlohmann::json;
 
+// The name and the value of an object's first member, which is how the format writes a union.
+inline std::pair<std::string, const Json&> Member(const Json& object) {
+  if (!object.is_object() || object.empty())
+    throw std::runtime_error("a value in its graph has no kind");
+  return {object.begin().key(), object.front()};
+}
+
 at::ScalarType ReadType(const Json& code);
 
 // -1 for a size that is not fixed.

@@ -99,7 +99,8 @@ class Reader {
     Step pass{{.name = "aten::alias", .run = [](Stack&) {}}, inner.outputs};
     rename(pass.arguments);
     for (size_t i = 0; i < node.at("outputs").size(); ++i) {
-      program_.steps.push_back({pass.op, {pass.arguments.at(i)}, {Define(node["outputs"][i])}});
+      program_.steps.push_back(
+          {pass.op, {pass.arguments.at(i)}, {Define(node.at("outputs").at(i))}});
     }
   }
 
@@ -111,7 +112,7 @@ class Reader {
     Step step{{.name = "higher_order::cond"}, {Use(inputs.at(0).at("arg"))}};
     const std::vector<Operand> operands = Use(inputs.at(3).at("arg")).items;
     step.arguments.insert(step.arguments.end(), operands.begin(), operands.end());
-    step.op.run = [yes = ReadInner(inputs[1]), no = ReadInner(inputs[2])](Stack& stack) {
+    step.op.run = [yes = ReadInner(inputs.at(1)), no = ReadInner(inputs.at(2))](Stack& stack) {
       const bool taken = stack[0].isTensor() ? stack[0].toTensor().is_nonzero() : stack[0].toBool();
       stack = (taken ? yes : no).Run({stack.begin() + 1, stack.end()});
     };
