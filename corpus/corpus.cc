@@ -13,6 +13,10 @@ void Corpus::Adopt(size_t seed, Entry entry) {
 }
 
 bool Corpus::Keep(size_t seed, InputPtr input, size_t features) {
+  constexpr size_t kNewest = 5;
+  newest_.push_front({seed, input});
+  if (newest_.size() > kNewest) newest_.pop_back();
+
   std::vector<Entry>& entries = seeds_[seed].entries;
   std::optional<size_t> weakest;
   for (size_t i = 0; i < entries.size(); ++i) {

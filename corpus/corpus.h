@@ -1,6 +1,7 @@
 // The inputs that searches start from: root seeds, and the mutants that were kept for each.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -76,6 +77,9 @@ class Corpus {
   // Drops the entries whose files another process has removed.
   void Forget(const std::function<bool(const Entry&)>& gone);
 
+  // The last few mutants that reached anything new, kept or not; the newest first.
+  const std::deque<Parent>& newest() const { return newest_; }
+
   // Favours seeds of high energy; then takes the root or one of its entries. There must be a seed.
   Parent Pick(Rng& rng) const;
 
@@ -87,6 +91,7 @@ class Corpus {
   std::optional<Store> store_;
   std::vector<Seed> seeds_;
   std::vector<size_t> own_;
+  std::deque<Parent> newest_;
   size_t entries_ = 0;
   size_t bytes_ = 0;
 };

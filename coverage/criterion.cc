@@ -4,9 +4,7 @@ namespace dxp {
 
 std::span<const CriterionType> CriterionTypes() {
   static constexpr CriterionType kTypes[] = {
-      {"nc", MakeNc},
-      {"kmnc", MakeKmnc},
-      {"snac", MakeSnac},
+      {"nc", MakeNc}, {"kmnc", MakeKmnc}, {"snac", MakeSnac}, {"nbc", MakeNbc}, {"tknc", MakeTknc},
   };
   return kTypes;
 }

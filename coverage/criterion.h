@@ -22,6 +22,7 @@ struct Activations {
 struct CriterionOptions {
   float nc_threshold = 0.5F;
   int kmnc_k = 100;
+  int tknc_k = 3;
 };
 
 // Immutable, so it may be used from several threads.
@@ -52,6 +53,8 @@ std::span<const CriterionType> CriterionTypes();
 
 std::unique_ptr<Criterion> MakeNc(const Profile& profile, const CriterionOptions& options);
 std::unique_ptr<Criterion> MakeKmnc(const Profile& profile, const CriterionOptions& options);
+std::unique_ptr<Criterion> MakeNbc(const Profile& profile, const CriterionOptions& options);
+std::unique_ptr<Criterion> MakeTknc(const Profile& profile, const CriterionOptions& options);
 std::unique_ptr<Criterion> MakeSnac(const Profile& profile, const CriterionOptions& options);
 
 }  // namespace dxp

@@ -12,6 +12,7 @@ namespace dxp {
 struct Profile {
   std::vector<float> low;
   std::vector<float> high;
+  std::vector<int> layers;  // How many neurons each has, in order.
 
   explicit Profile(size_t neurons = 0)
       : low(neurons, std::numeric_limits<float>::max()),

@@ -18,7 +18,17 @@
 
 namespace dxp {
 
-enum class Stop { kNone, kTime, kFindings, kPlateau, kStopFile, kSignal, kMemory, kRequest };
+enum class Stop {
+  kNone,
+  kTime,
+  kFindings,
+  kPlateau,
+  kStopFile,
+  kSignal,
+  kMemory,
+  kRequest,
+  kCoverage
+};
 
 class Watch {
  public:

@@ -33,6 +33,11 @@ void Step(const Box& box, const Point& direction, float stride, Point& point) {
   }
 }
 
+void Add(const Box& box, const Point& direction, double rate, Point& point) {
+  for (size_t i = 0; i < point.size(); ++i)
+    point[i] = Clamp(box, i, point[i] + (rate * direction[i]));
+}
+
 float Reach(const Box& box, const Point& gradient, float sign, const Point& point) {
   return Sum(point.size(), [&](size_t i) {
     const float slope = sign * gradient[i];

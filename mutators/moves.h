@@ -10,6 +10,9 @@ namespace dxp {
 // is negative. A negative stride goes the other way.
 void Step(const Box& box, const Point& direction, float stride, Point& point);
 
+// Adds `rate` times `direction`.
+void Add(const Box& box, const Point& direction, double rate, Point& point);
+
 // The most that a linear function with the slope `sign * gradient` can gain from `point`.
 float Reach(const Box& box, const Point& gradient, float sign, const Point& point);
 

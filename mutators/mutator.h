@@ -13,6 +13,7 @@
 #include "mutators/effort.h"
 #include "mutators/lineage.h"
 #include "mutators/survey.h"
+#include "mutators/tuning.h"
 
 namespace dxp {
 
@@ -24,6 +25,8 @@ struct Scene {
   const FeatureMap& features;
   const Bitmap& seen;
   Effort& effort;  // For the choosing thread only.
+  const Tuning& tuning;
+  bool by_neighbours;  // Whether -coverage has ann.
 
   int models() const { return static_cast<int>(harness.models.size()); }
   const ModelInfo& info(int model) const { return harness.models[model]->info(); }
@@ -64,6 +67,9 @@ class Mutator {
 
   // About how many passes through a model a search takes, until the campaign knows better.
   virtual double usual_cost() const { return 20; }
+
+  // For searches that do long work of their own, during which the run cannot stop.
+  virtual size_t most_at_once() const { return SIZE_MAX; }
 
   // Nothing if there is no work for it at present.
   virtual std::optional<Job> Plan(Rng& rng) = 0;

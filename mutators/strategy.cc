@@ -1,33 +1,81 @@
 #include "mutators/strategy.h"
 
-#include <map>
+#include <ranges>
+
+#include "mutators/published/published.h"
 
 namespace dxp {
 namespace {
 
 using Adder = void (*)(const Scene&, Mutators&);
 
-const std::map<std::string, std::vector<Adder>>& Strategies() {
-  static const std::map<std::string, std::vector<Adder>> kStrategies = {
-      {"auto",
-       {AddMarginMutators, AddExploreMutator, AddPressureMutator, AddNeuronMutator, AddRangeMutator,
-        AddRandomMutator}},
-      {"random", {AddRandomMutator}},
-  };
-  return kStrategies;
+constexpr std::pair<const char*, Adder> kParts[] = {
+    {"margin", AddMarginMutators}, {"explore", AddExploreMutator}, {"pressure", AddPressureMutator},
+    {"neuron", AddNeuronMutator},  {"range", AddRangeMutator},     {"random", AddRandomMutator},
+};
+
+void AddParts(const Scene& scene, Mutators& mutators) {
+  const std::vector<std::string>& chosen = scene.tuning.mutators;
+  for (const auto& [name, add] : kParts) {
+    if (chosen.empty() || std::ranges::count(chosen, name) > 0) add(scene, mutators);
+  }
+}
+
+struct Strategy {
+  const char* name;
+  Adder add;
+  void (*check)(const Tuning&, const Harness&) = nullptr;
+};
+
+constexpr Strategy kStrategies[] = {
+    {"auto", AddParts},
+    {"random", AddRandomMutator},
+    {"deepxplore", AddDeepXplore, CheckDeepXplore},
+    {"one-maxplore", AddOneMaXplore, CheckMaXplore},
+    {"topk-maxplore", AddTopkMaXplore, CheckMaXplore},
+    {"multi-topk-maxplore", AddMultiTopkMaXplore, CheckMaXplore},
+    {"tensorfuzz", AddTensorFuzz},
+    {"concolic", AddConcolic, CheckConcolic},
+    {"tree", AddTreeSearch},
+};
+
+const Strategy& Find(const std::string& name) {
+  return *std::ranges::find(kStrategies, name, &Strategy::name);
 }
 
 }  // namespace
 
 std::vector<std::string> StrategyNames() {
-  std::vector<std::string> names;
-  for (const auto& [name, adders] : Strategies()) names.push_back(name);
-  return names;
+  const auto names = kStrategies | std::views::transform(&Strategy::name);
+  return {names.begin(), names.end()};
+}
+
+std::vector<std::string> MutatorNames() {
+  const auto names = kParts | std::views::keys;
+  return {names.begin(), names.end()};
+}
+
+void CheckStrategy(const std::string& name, const Tuning& tuning, const Harness& harness) {
+  const bool plain = name == "auto" || name == "random";
+  if (!tuning.mutators.empty() && name != "auto")
+    throw InputError("-mutators is for -strategy=auto.");
+  if (plain && (tuning.lambda1 || tuning.lambda2 || tuning.step || tuning.steps > 0 ||
+                !tuning.target_model.empty() || !tuning.target_layer.empty())) {
+    throw InputError(
+        "-strategy={} sets its own steps and targets. Name a published method, such as "
+        "-strategy=deepxplore.",
+        name);
+  }
+  try {
+    if (const auto check = Find(name).check) check(tuning, harness);
+  } catch (const InputError& error) {
+    throw InputError("-strategy={} {}", name, error.what());
+  }
 }
 
 Mutators MakeMutators(const std::string& name, const Scene& scene) {
   Mutators mutators;
-  for (const Adder add : Strategies().at(name)) add(scene, mutators);
+  Find(name).add(scene, mutators);
   return mutators;
 }
 

@@ -1,5 +1,6 @@
-// A strategy is a named set of mutators.
 #pragma once
+
+// A strategy is a named set of mutators.
 
 #include "mutators/mutator.h"
 
@@ -7,7 +8,13 @@ namespace dxp {
 
 std::vector<std::string> StrategyNames();
 
-// `name` is one of StrategyNames.
+// The parts of `auto`, for Tuning::mutators.
+std::vector<std::string> MutatorNames();
+
+// Throws an InputError if a strategy cannot work on this harness, or the tuning does not fit.
+void CheckStrategy(const std::string& name, const Tuning& tuning, const Harness& harness);
+
+// `name` is one of StrategyNames, and has been checked.
 Mutators MakeMutators(const std::string& name, const Scene& scene);
 
 }  // namespace dxp

@@ -12,12 +12,16 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from scripts.bench import common, digits, long_runs, triage
+from scripts.bench import common, digits, long_runs, races, triage
 
 WORKLOADS = [
     digits.lenets,
     digits.planted,
     digits.int8,
+    races.pdf,
+    races.drebin,
+    races.driving,
+    races.resnet,
     triage.minimize,
     triage.requantize,
     long_runs.startup,

@@ -59,6 +59,18 @@ double ReadNumber(const std::string& text, double least, double most) {
   throw InputError("must be from {} to {}.", least, most);
 }
 
+// Without the sign, 0.05 could mean a twentieth or a twentieth of a percent.
+double ReadPercent(const std::string& text) {
+  if (!text.ends_with('%') && text != "0") throw InputError("must be a percentage, such as 5%.");
+  return ReadNumber(text.substr(0, text.find_last_not_of('%') + 1), 0, 100);
+}
+
+double ReadPositive(const std::string& text) {
+  const double number = ReadNumber(text);
+  if (number <= 0) throw InputError("must be above 0.");
+  return number;
+}
+
 std::vector<double> ReadNumbers(const std::string& text) {
   std::vector<double> numbers;
   std::ranges::transform(ReadWords(text), std::back_inserter(numbers),

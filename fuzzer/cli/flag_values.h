@@ -28,6 +28,8 @@ std::vector<std::string> ReadChoices(const std::string& text,
 
 double ReadNumber(const std::string& text);
 double ReadNumber(const std::string& text, double least, double most);
+double ReadPercent(const std::string& text);
+double ReadPositive(const std::string& text);
 std::vector<double> ReadNumbers(const std::string& text);
 
 template <typename T>

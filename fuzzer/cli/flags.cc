@@ -10,12 +10,6 @@
 namespace dxp {
 namespace {
 
-double ReadPositive(const std::string& text) {
-  const double number = ReadNumber(text);
-  if (number <= 0) throw InputError("must be above 0.");
-  return number;
-}
-
 Flag Bound(const std::string& name, const std::string& help) {
   return {name, "N", help, [name](const std::string& text, Options& options) {
             options.bounds[name] = ReadPositive(text);
@@ -34,15 +28,17 @@ std::vector<double> ReadRange(const std::string& text) {
   return range;
 }
 
-std::vector<std::string> ReadCriteria(const std::string& text) {
+void SetCriteria(const std::string& text, Options& options) {
   std::vector<std::string> names;
   for (const CriterionType& type : CriterionTypes()) names.emplace_back(type.name);
-  names.emplace_back("none");
+  names.insert(names.end(), {"ann", "none"});
   std::vector<std::string> chosen = ReadChoices(text, names);
   if (std::erase(chosen, "none") > 0 && !chosen.empty()) {
     throw InputError("cannot join none with a criterion.");
   }
-  return chosen;
+  options.ann = std::erase(chosen, "ann") > 0;
+  options.coverage = chosen;
+  options.coverage_given = true;
 }
 
 std::vector<std::string> AllConstraints() {
@@ -118,13 +114,22 @@ std::vector<Flag> SearchFlags() {
       {"strategy", "auto", fmt::format("One of {}.", fmt::join(StrategyNames(), ", ")),
        Set(&Options::strategy,
            [](const std::string& text) { return ReadChoice(text, StrategyNames()); })},
-      {"coverage", "nc,kmnc,snac", "The criteria that decide what the corpus keeps, or none.",
-       Set(&Options::coverage, ReadCriteria)},
+      {"coverage", "nc,kmnc,snac",
+       "What decides which inputs the corpus keeps: any of nc, kmnc, snac, nbc, tknc and ann, or "
+       "none.",
+       SetCriteria},
+      {"neurons", "channels", "What a neuron of a feature map is: one of channels, positions.",
+       Set(&Options::neurons,
+           [](const std::string& text) { return ReadChoice(text, {"channels", "positions"}); })},
       {"nc_threshold", "0.5",
        "For nc: the level, with its layer scaled to 0..1, above which a neuron is covered.",
        Amount(&Options::nc_threshold, 1)},
       {"kmnc_k", "100", "For kmnc: the number of sections in a neuron's range.",
        Whole(&Options::kmnc_k, 1, 100'000)},
+      {"tknc_k", "3", "For tknc: how many of a layer's largest neurons an input covers.",
+       Whole(&Options::tknc_k, 1)},
+      {"ann_threshold", "1", "For ann: how far a model's scores must lie from all kept ones.",
+       Set(&Options::ann_threshold, ReadPositive)},
       {"profile", "PATH",
        "The data that gives each neuron's range, best the training set. The default is the seeds.",
        Set(&Options::profile, ReadWords)},

@@ -1,16 +1,6 @@
 #include "fuzzer/cli/flag_setters.h"
 
 namespace dxp {
-namespace {
-
-// Without the sign, 0.05 could mean a twentieth or a twentieth of a percent.
-double ReadPercent(const std::string& text) {
-  if (!text.ends_with('%') && text != "0") throw InputError("must be a percentage, such as 5%.");
-  return ReadNumber(text.substr(0, text.find_last_not_of('%') + 1), 0, 100);
-}
-
-}  // namespace
-
 std::vector<Flag> GateFlags() {
   return {
       {"gate", "DIR",

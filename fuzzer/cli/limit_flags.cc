@@ -12,7 +12,11 @@ std::vector<Flag> LimitFlags() {
       {"max_findings", "N", "Stop after N new findings.", Whole(&Options::max_findings)},
       {"stop_on_plateau", "SECONDS", "Stop after this long without new coverage or a new finding.",
        Amount(&Options::stop_on_plateau)},
-      {"stop_file", "FILE", "Stop when this file exists, as SIGUSR1 and SIGUSR2 do.", Set(&Options::stop_file, ReadWord)},
+      {"stop_on_coverage", "N%",
+       "Stop when every model has reached this much of the first criterion.",
+       Set(&Options::stop_on_coverage, ReadPercent)},
+      {"stop_file", "FILE", "Stop when this file exists, as SIGUSR1 and SIGUSR2 do.",
+       Set(&Options::stop_file, ReadWord)},
       {"timeout", "1200",
        "If a model takes more seconds for one batch, save the input to blame and exit with 70. 0 "
        "is no limit.",

@@ -87,6 +87,12 @@ Options ParseArguments(const std::vector<std::string>& arguments) {
     }
   }
   if (!options.exact_artifact_path.empty()) options.max_findings = 1;
+  if (options.strategy == "tensorfuzz" && !options.coverage_given) {
+    options.coverage.clear();
+    options.ann = true;
+  }
+  if (options.stop_on_coverage && options.coverage.empty())
+    throw InputError("-stop_on_coverage needs a criterion of neurons, such as -coverage=nc.");
   return options;
 }
 

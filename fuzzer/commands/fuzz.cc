@@ -20,6 +20,7 @@
 #include "fuzzer/search/judge.h"
 #include "fuzzer/search/loop.h"
 #include "fuzzer/search/reloader.h"
+#include "mutators/strategy.h"
 
 namespace dxp {
 namespace {
@@ -38,7 +39,7 @@ void PrintPlan(const Options& options, const LoadedHarness& loaded) {
         folder);
   }
   if (options.runs < 0 && options.max_total_time == 0 && options.max_findings == 0 &&
-      options.stop_on_plateau == 0) {
+      options.stop_on_plateau == 0 && !options.stop_on_coverage) {
     Say("INFO: no limit is set, so the run goes on until Ctrl-C. -max_total_time=SECONDS sets "
         "one.");
   }
@@ -78,6 +79,7 @@ int Fuzz(const Options& options) {
   WrongCounts wrong(labels, loaded.harness);
   const size_t batch =
       options.batch > 0 ? options.batch : UsualBatch(loaded.harness, loaded.device != "cpu");
+  CheckStrategy(options.strategy, options, loaded.harness);
   Campaign campaign(options, loaded.harness, folder, batch, watch);
 
   const int threads = options.threads > 0 ? options.threads : tbb::info::default_concurrency();

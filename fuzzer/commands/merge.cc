@@ -84,6 +84,7 @@ int Merge(const Options& options) {
   }
   // A campaign's command line will do, but its limits are not the merge's.
   Options own = options;
+  if (own.ann) own.coverage.clear();  // Its entries have no features to go by, so all are kept.
   own.runs = -1;
   own.shard = {};
   own.max_findings = 0;

@@ -43,6 +43,7 @@ HarnessSpec SpecOf(const Options& options) {
     throw InputError("name the models to compare: -models=a.onnx,b.onnx. -help says more.");
   NameModels(spec.models);
   for (ModelSpec& model : spec.models) {
+    model.every_position = options.neurons == "positions";
     if (options.scale) model.preprocessing.scale = options.scale;
     if (!options.mean.empty()) model.preprocessing.mean = options.mean;
     if (!options.std.empty()) model.preprocessing.std = options.std;

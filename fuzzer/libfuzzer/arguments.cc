@@ -33,7 +33,8 @@ const Names kTheirs = {"fork",  "ignore_crashes",     "ignore_ooms", "ignore_tim
 
 // Whether one of dxp-fuzz's flags has a meaning under libFuzzer.
 bool Applies(const FlagGroup& group, const Flag& flag) {
-  const Names groups = {"Models", "Seeds and valid changes", "Search", "Findings"};
+  const Names groups = {"Models", "Seeds and valid changes", "Search", "Published methods",
+                        "Findings"};
   return groups.contains(group.title) || flag.name == "max_findings" || flag.name == "version";
 }
 
@@ -83,6 +84,9 @@ Arguments Divide(const std::vector<std::string>& words) {
     word.starts_with('-') ? Route(word, ours, arguments) : ours.push_back(word);
   }
   const Options& options = arguments.options = ParseArguments(ours);
+  if (options.ann)
+    throw InputError(
+        "the criterion ann has no fixed features for libFuzzer. Name others with --coverage.");
   // libFuzzer reads whole seconds, and would take 0.5 for no limit.
   for (const auto& [name, seconds] :
        {std::pair("max_total_time", options.max_total_time), {"timeout", options.timeout}}) {

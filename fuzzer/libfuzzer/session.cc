@@ -10,6 +10,7 @@
 #include "fuzzer/report/summary.h"
 #include "fuzzer/search/examine.h"
 #include "fuzzer/search/intake.h"
+#include "mutators/strategy.h"
 
 namespace dxp::libfuzzer {
 namespace {
@@ -58,6 +59,7 @@ Session::Session(Arguments given, const Preprocess& preprocess)
   if (!folder.empty() && dry.store_ranges) RefuseSourceFolder(folder);
   LoadedHarness loaded = Load(dry);
   harness = std::move(loaded.harness);
+  CheckStrategy(dry.strategy, dry, harness);
   units.emplace(harness, std::exchange(loaded.samples, {}));
   if (preprocess) AddPreprocessing(preprocess, preprocessing, harness);
   if (!arguments.inherited) PrintSetting(harness, arguments.mode == Mode::kFuzz);

@@ -13,6 +13,10 @@ void PrintCoverage(const Campaign& campaign) {
     const Tally tally = section.Count(campaign.seen);
     Say("COVERAGE: {} {} {}/{}", info(section)->name, section.name, tally.covered, tally.total);
   }
+  for (size_t model = 0; model < campaign.neighbours.size(); ++model) {
+    Say("COVERAGE: {} ann {}/{}", campaign.harness.models[model]->info().name,
+        campaign.neighbours[model].size(), Neighbours::kMost);
+  }
   for (const auto& section : campaign.features.sections()) {
     for (const Layer& layer : info(section)->layers) {
       const Tally tally = section.Count(campaign.seen, layer.first, layer.size);

@@ -18,6 +18,8 @@ std::string_view Why(Stop reason) {
   switch (reason) {
     case Stop::kFindings:
       return " (-max_findings reached)";
+    case Stop::kCoverage:
+      return " (-stop_on_coverage reached)";
     case Stop::kPlateau:
       return " (nothing new for -stop_on_plateau)";
     case Stop::kStopFile:

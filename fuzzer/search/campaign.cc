@@ -25,9 +25,18 @@ Campaign::Campaign(const Options& options, const Harness& harness, const Path& f
                  ? std::nullopt
                  : std::optional(Store(folder, options.shard.Suffix()))),
       survey(NeuronCounts(harness)) {
+  for (size_t model = 0; options.ann && model < harness.models.size(); ++model)
+    neighbours.emplace_back(harness.classes(), options.ann_threshold);
   findings.on_learned = [this](uint64_t seed, Buckets::Novelty novelty) {
     if (const auto place = places.find(seed); place != places.end()) Credit(place->second, novelty);
   };
+}
+
+size_t Campaign::AddNeighbours(const Matrix& scores) {
+  size_t added = 0;
+  for (size_t model = 0; model < neighbours.size(); ++model)
+    added += neighbours[model].Add(scores[model]) ? 1 : 0;
+  return added;
 }
 
 void Campaign::Credit(size_t seed, Buckets::Novelty novelty) {

@@ -6,6 +6,7 @@
 
 #include "corpus/corpus.h"
 #include "coverage/feature_map.h"
+#include "coverage/neighbours.h"
 #include "fuzzer/review/noise.h"
 #include "fuzzer/search/progress.h"
 #include "fuzzer/search/scheduler.h"
@@ -33,13 +34,18 @@ struct Campaign {
   Campaign(const Options& options, const Harness& harness, const Path& folder, size_t batch,
            Watch& watch);
 
-  Scene scene() const { return {harness, corpus, survey, features, seen, *effort}; }
+  Scene scene() const {
+    return {harness, corpus, survey, features, seen, *effort, options, options.ann};
+  }
 
   // Takes in a confirmed mutant of a seed of the corpus.
   Buckets::Novelty Record(size_t seed, const Finding& finding);
 
   // Notes a mutant that was counted, here or by another process, for a seed of the corpus.
   void Credit(size_t seed, Buckets::Novelty novelty);
+
+  // For -coverage=ann: returns for how many models these scores are new.
+  size_t AddNeighbours(const Matrix& scores);
 
   // The seeds on which all models give one label.
   size_t seeds_agreeing() const { return corpus.seeds().size() - tied.size(); }
@@ -58,6 +64,7 @@ struct Campaign {
   FeatureMap features{{}, {}, {}};
   Bitmap seen;
   Bitmap seen_by_seeds;
+  std::vector<Neighbours> neighbours;  // By model, with -coverage=ann.
   size_t thinned = 0;  // The number of entries after the needless ones were last retired.
   std::shared_ptr<Effort> effort = std::make_shared<Effort>();
   Noise noise;

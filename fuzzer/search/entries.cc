@@ -60,7 +60,9 @@ void Adopt(std::vector<Entry> entries, Campaign& campaign,
       campaign.Record(place, {*entry.input, seed.label, doubt->second});
     }
     FeaturesOf(judged.examined, row, campaign.features, features);
-    entry.features = std::max(entry.features, campaign.seen.Add(features));
+    entry.features =
+        std::max(entry.features, campaign.seen.Add(features) +
+                                     campaign.AddNeighbours(ScoresOf(judged.examined, row)));
     campaign.corpus.Adopt(place, std::move(entry));
   };
   ForEachBatch(
@@ -78,7 +80,8 @@ void Adopt(std::vector<Entry> entries, Campaign& campaign,
 
 void ThinIfDue(Campaign& campaign) {
   const size_t due = std::max(kLeastToThin, campaign.thinned + (campaign.thinned / 2));
-  if (campaign.corpus.entries() < due || campaign.features.size() == 0) return;
+  if (campaign.corpus.entries() < due || campaign.features.size() == 0 || campaign.options.ann)
+    return;
   const std::vector<Entry> entries = InOrderOfKeeping(campaign.corpus);
   Bitmap reached = campaign.seen_by_seeds;
   std::vector<Feature> features;

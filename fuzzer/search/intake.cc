@@ -83,6 +83,7 @@ void Intake::AddSeed(size_t index, const Judged& judged, size_t row) {
   for (size_t model = 0; model < ranges_.size(); ++model)
     ranges_[model].Widen(judged.examined[model].neurons[row]);
   const Matrix scores = ScoresOf(judged.examined, row);
+  campaign_.AddNeighbours(scores);
   gaps_.push_back(ScoreGap(scores, harness_.has_classes()));
   const auto doubt = judged.doubtful.find(row);
   const Verdict verdict =
@@ -171,12 +172,7 @@ void Intake::WarnIfManyDiffer() const {
 void Intake::SettleFeatures() {
   const Options& options = campaign_.options;
   const std::vector<Profile> profiles = SettleProfiles(campaign_, std::move(ranges_), messages_);
-  try {
-    campaign_.features = FeatureMap(profiles, options.coverage,
-                                    {static_cast<float>(options.nc_threshold), options.kmnc_k});
-  } catch (const std::invalid_argument& error) {
-    throw InputError("-coverage: {}", error.what());
-  }
+  campaign_.features = MapOf(options, harness_, profiles);
   campaign_.seen = campaign_.seen_by_seeds = Bitmap(campaign_.features.size());
   campaign_.progress.Resume(campaign_, profiles, sources_, entries_, messages_);
 }

@@ -145,9 +145,10 @@ void Lane::Judge(const Batch& batch) {
       harvest_.closest_margin = std::max(harvest_.closest_margin, verdict.margin);
       FeaturesOf(examined, row, scene_.features, features);
       std::erase_if(features, [&](Feature feature) { return !seen_.Add(feature); });
-      if (!features.empty()) {
-        harvest_.discoveries.push_back(
-            {search.source, std::make_shared<Input>(search.lineage.input()), features});
+      if (!features.empty() || scene_.by_neighbours) {
+        harvest_.discoveries.push_back({search.source,
+                                        std::make_shared<Input>(search.lineage.input()), features,
+                                        answer.scores});
       }
     }
     Reply(search, std::move(answer), costs_.judge);

@@ -26,6 +26,7 @@ struct Harvest {
   struct Discovery : Source {
     InputPtr input;
     std::vector<Feature> features;  // Those that were new to the lane.
+    Matrix scores;                  // For -coverage=ann.
   };
   struct Hit : Source {
     Finding finding;

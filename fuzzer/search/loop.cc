@@ -16,6 +16,18 @@
 namespace dxp {
 namespace {
 
+void StopIfCovered(Campaign& campaign) {
+  const Options& options = campaign.options;
+  const auto reached = [&](const FeatureMap::Section& section) {
+    if (section.name != options.coverage[0]) return true;
+    const Tally tally = section.Count(campaign.seen);
+    return 100.0 * tally.covered >= options.stop_on_coverage.value_or(0) * tally.total;
+  };
+  if (options.stop_on_coverage && campaign.features.size() > 0 &&
+      std::ranges::all_of(campaign.features.sections(), reached))
+    campaign.watch.Halt(Stop::kCoverage);
+}
+
 class Loop {
  public:
   Loop(Campaign& campaign, uint64_t seed) : campaign_(campaign), rng_(seed) {
@@ -49,10 +61,12 @@ class Loop {
     };
     const auto finish = [&](Lane* lane) {
       // Later lanes were cut short at a moment that differs from run to run.
-      if (campaign_.watch.reason() == Stop::kFindings) return;
+      const Stop reason = campaign_.watch.reason();
+      if (reason == Stop::kFindings || reason == Stop::kCoverage) return;
       left_ += lane->allowance();
       const bool progress = Commit(lane->Reap());
       if (progress) campaign_.watch.NoteProgress();
+      if (progress) StopIfCovered(campaign_);
       ThinIfDue(campaign_);
       Plan(*lane);
       report(progress);
@@ -87,7 +101,8 @@ class Loop {
       progress |= novelty.finding;
     }
     for (Harvest::Discovery& discovery : harvest.discoveries) {
-      const size_t features = campaign_.seen.Add(discovery.features);
+      const size_t features =
+          campaign_.seen.Add(discovery.features) + campaign_.AddNeighbours(discovery.scores);
       if (features == 0) continue;
       ++harvest.spent[discovery.mutator].discoveries;
       if (campaign_.corpus.Keep(discovery.seed, std::move(discovery.input), features))
@@ -119,6 +134,7 @@ class Loop {
 }  // namespace
 
 void Search(Campaign& campaign, uint64_t seed, const std::function<void(bool)>& report) {
+  StopIfCovered(campaign);
   if (campaign.corpus.seeds().empty() || campaign.watch.stopped()) return;
   campaign.scheduler = Scheduler(MakeMutators(campaign.options.strategy, campaign.scene()));
   campaign.watch.NoteProgress();

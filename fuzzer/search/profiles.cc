@@ -88,4 +88,18 @@ std::vector<Profile> SettleProfiles(const Campaign& campaign, std::vector<Profil
   return profiles;
 }
 
+FeatureMap MapOf(const Options& options, const Harness& harness, std::vector<Profile> profiles) {
+  for (size_t model = 0; model < profiles.size(); ++model) {
+    for (const Layer& layer : harness.models[model]->info().layers)
+      profiles[model].layers.push_back(layer.size);
+  }
+  try {
+    return {profiles,
+            options.coverage,
+            {static_cast<float>(options.nc_threshold), options.kmnc_k, options.tknc_k}};
+  } catch (const std::invalid_argument& error) {
+    throw InputError("-coverage: {}", error.what());
+  }
+}
+
 }  // namespace dxp

@@ -10,4 +10,7 @@ namespace dxp {
 std::vector<Profile> SettleProfiles(const Campaign& campaign, std::vector<Profile> of_seeds,
                                     const Messages& messages);
 
+// Throws an InputError.
+FeatureMap MapOf(const Options& options, const Harness& harness, std::vector<Profile> profiles);
+
 }  // namespace dxp

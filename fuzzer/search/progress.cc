@@ -18,6 +18,7 @@ std::string KeyOf(const Campaign& campaign, const std::vector<Profile>& profiles
   const Harness& harness = campaign.harness;
   std::string text = fmt::format("{} {} {} {}", fmt::join(options.coverage, ","),
                                  options.nc_threshold, options.kmnc_k, harness.oracle->Describe());
+  if (std::ranges::count(options.coverage, "tknc") > 0) text += fmt::format(" {}", options.tknc_k);
   for (const auto& constraint : harness.constraints) text += ' ' + constraint->Describe();
   for (size_t model = 0; model < profiles.size(); ++model) {
     const ModelInfo& info = harness.models[model]->info();
@@ -102,7 +103,8 @@ std::vector<StoredProgress> Progress::Read(const Campaign& campaign,
 void Progress::Resume(Campaign& campaign, const std::vector<Profile>& profiles, uint64_t sources,
                       std::vector<Entry>& entries, const Messages& messages) {
   const std::optional<Store>& store = campaign.corpus.store();
-  if (!store) return;
+  // The neighbours of ann are not stored, so every entry must run again.
+  if (!store || campaign.options.ann) return;
   key_ = KeyOf(campaign, profiles);
   sources_ = Hex(sources);
   Named loaded;

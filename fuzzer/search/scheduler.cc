@@ -60,6 +60,7 @@ std::vector<double> Scheduler::Weights(const std::vector<bool>& idle) const {
 std::vector<PlannedJob> Scheduler::Plan(size_t count, Rng& rng) {
   std::vector<PlannedJob> jobs;
   std::vector<bool> idle(arms_.size());
+  std::vector<size_t> planned(arms_.size());
   std::vector<double> sums;
   while (jobs.size() < count && std::ranges::count(idle, false) > 0) {
     if (sums.empty()) {
@@ -68,7 +69,9 @@ std::vector<PlannedJob> Scheduler::Plan(size_t count, Rng& rng) {
     }
     const size_t chosen =
         std::ranges::upper_bound(sums, rng.Uniform() * sums.back()) - sums.begin();
-    if (std::optional<Job> job = arms_[chosen].mutator->Plan(rng)) {
+    Mutator& mutator = *arms_[chosen].mutator;
+    const bool has_room = planned[chosen]++ < mutator.most_at_once();
+    if (std::optional<Job> job = has_room ? mutator.Plan(rng) : std::nullopt) {
       jobs.push_back({chosen, std::move(*job)});
     } else {
       idle[chosen] = true;

@@ -7,6 +7,7 @@
 
 #include "corpus/text.h"
 #include "harnesses/models/chain/choice.h"
+#include "harnesses/models/chain/pieces.h"
 #include "harnesses/models/device.h"
 #include "harnesses/models/scores.h"
 #include "harnesses/models/set_engine.h"
@@ -92,7 +93,7 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
 
 void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
                        const at::Tensor& expected, const BindOptions& options) {
-  graph_ = std::make_unique<GraphEngine>(std::move(graph), preprocessor_, probes, spec.layers,
+  graph_ = std::make_unique<GraphEngine>(std::move(graph), preprocessor_, probes, spec,
                                          info_.outputs, at::Device(options.device));
   const Graph& lowered = graph_->graph();
   const std::span<const float> probe(probes.data_ptr<float>(), probes.size(1));
@@ -128,7 +129,9 @@ void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& pro
     info_.cost -= engine->saving();
     faster_ = std::move(engine);
   } else if (options.lane_kernels && options.device == "cpu") {
-    faster_ = TryChain(*graph_, preprocessor_, probes);
+    auto chain = TryChain(*graph_, preprocessor_, probes);
+    if (chain) pieces_ = PiecesOf(chain->chain());
+    faster_ = std::move(chain);
     info_.on_lane_kernels = faster_ != nullptr;
   }
 }

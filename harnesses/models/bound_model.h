@@ -5,6 +5,7 @@
 #include "harnesses/models/graph/graph_engine.h"
 #include "harnesses/models/imported.h"
 #include "harnesses/models/model_file.h"
+#include "harnesses/models/piecewise.h"
 
 namespace dxp {
 
@@ -18,6 +19,8 @@ class BoundModel : public Model {
   Response Run(const Request& request) const override;
   Confirmation Confirm(std::span<const float> input) const override;
   std::string FirstNonFinite(std::span<const float> input) const override;
+
+  const Piecewise* piecewise() const override { return pieces_.get(); }
 
   // Null for a black box.
   const GraphEngine* graph() const { return graph_.get(); }
@@ -38,6 +41,7 @@ class BoundModel : public Model {
   std::unique_ptr<Runtime> runtime_;
   int64_t set_width_;  // 0 unless the inputs are sets.
   std::unique_ptr<GraphEngine> graph_;
+  std::unique_ptr<Piecewise> pieces_;
   std::unique_ptr<Engine> faster_;  // Takes the place of `graph_` where it can.
 };
 

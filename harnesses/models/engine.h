@@ -12,11 +12,6 @@ class Engine {
   virtual Response Run(const Request& request) const = 0;
 };
 
-inline float WeightedSum(const Objective& objective, std::span<const float> scores) {
-  return std::inner_product(objective.weights.begin(), objective.weights.end(), scores.begin(),
-                            0.0F);
-}
-
 // The class that a kLead objective is measured against on these scores.
 inline int RivalOf(const Objective& objective, std::span<const float> scores) {
   if (objective.rival >= 0) return objective.rival;
@@ -26,5 +21,11 @@ inline int RivalOf(const Objective& objective, std::span<const float> scores) {
   }
   return best;
 }
+
+// For one term of an objective, on the values that it is taken from: adds its slope by each value
+// to `slopes`, and returns its own. They are the scores, a figure for each neuron of the layer, or
+// for kPosition and kLargest all positions of the layer.
+float Weigh(const Objective& term, const Layer* layer, std::span<const float> values,
+            std::span<float> slopes);
 
 }  // namespace dxp

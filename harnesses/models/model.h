@@ -32,10 +32,14 @@ inline constexpr float kDriveLeak = 0.05F;
 // The quantity whose gradient a search wants.
 struct Objective {
   enum class Kind {
-    kLead,      // Score `index` minus score `rival`; a rival of -1 is the best other class.
-    kDrive,     // The drive of neuron `index`.
-    kPeak,      // The largest position of neuron `index`, before the activation.
-    kWeighted,  // The sum of the first scores, each times its weight.
+    kLead,         // Score `index` minus score `rival`; a rival of -1 is the best other class.
+    kDrive,        // The drive of neuron `index`.
+    kPeak,         // The largest position of neuron `index`, before the activation.
+    kWeighted,     // The sum of the first scores, each times its weight.
+    kProbability,  // That of class `index`.
+    kMean,         // The value of neuron `index`. A dormant one has no gradient.
+    kPosition,     // Position `detail` of neuron `index`, before the activation.
+    kLargest,      // The sum of the `detail` largest such values in the layer of neuron `index`.
   };
 
   Kind kind = Kind::kLead;
@@ -43,7 +47,13 @@ struct Objective {
   int rival = -1;
   std::span<const float> weights;
 
-  bool of_scores() const { return kind == Kind::kLead || kind == Kind::kWeighted; }
+  int detail = 0;
+  float weight = 1;
+  const Objective* plus = nullptr;  // A further term of the sum.
+
+  bool of_scores() const {
+    return kind == Kind::kLead || kind == Kind::kWeighted || kind == Kind::kProbability;
+  }
 };
 
 inline Objective FirstScore() {
@@ -117,6 +127,8 @@ struct ModelInfo {
   bool white_box() const { return black_box_reason.empty(); }
 };
 
+class Piecewise;
+
 // All methods may be called from several threads at once.
 class Model {
  public:
@@ -132,6 +144,9 @@ class Model {
 
   // The node in which a NaN or Inf in the output arises, or "" if that cannot be told.
   virtual std::string FirstNonFinite(std::span<const float> input) const = 0;
+
+  // Null unless the model is a small chain of linear layers, ReLUs and poolings.
+  virtual const Piecewise* piecewise() const { return nullptr; }
 };
 
 }  // namespace dxp

@@ -73,7 +73,7 @@ SetEngine::SetEngine(const GraphEngine& whole, const ModelSpec& spec, const at::
   const at::Tensor sums = probes.to(device).mm(weights).cpu();
   const Preprocessor as_it_is({}, {.shape = {-1, units}},
                               {.kind = InputKind::kTensor, .shape = {units}});
-  auto rest = std::make_unique<GraphEngine>(Behind(graph, *first), as_it_is, sums, spec.layers,
+  auto rest = std::make_unique<GraphEngine>(Behind(graph, *first), as_it_is, sums, spec,
                                             whole.outputs(), device);
   if (rest->layers().size() != whole.layers().size()) return;
   weights_ = weights;

@@ -53,6 +53,7 @@ struct ModelSpec {
   std::string output;  // The name or index of the judged output; empty: the class scores.
   OutputKind output_kind = OutputKind::kAuto;
   std::map<std::string, FixedInput> fixed_inputs;
+  bool every_position = false;      // Whether each position of a feature map is a neuron.
   std::vector<std::string> layers;  // Glob patterns of the layers that count; empty: all.
 };
 

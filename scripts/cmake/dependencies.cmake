@@ -22,6 +22,9 @@ endfunction()
 dxp_import(xxhash xxhash.h xxhash)
 dxp_import(zip zip.h zip)
 dxp_import(iconv iconv.h iconv)
+dxp_import(highs highs/interfaces/highs_c_api.h highs)
+target_include_directories(dxp::highs INTERFACE ${DXP_highs_INCLUDE}/highs)
+find_path(DXP_nanoflann_INCLUDE nanoflann.hpp REQUIRED)
 dxp_import(onnxruntime onnxruntime/core/session/onnxruntime_cxx_api.h onnxruntime)
 
 # LibTorch is found by its files, because its own CMake package demands a CUDA compiler for a CUDA

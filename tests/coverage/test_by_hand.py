@@ -42,6 +42,17 @@ def test_snac_counts_neurons_above_their_range_once_however_far():
     assert run.coverage("net.onnx", "snac") == (3, 6)
 
 
+def test_nbc_counts_both_ends_of_each_range():
+    # a leaves 1..4 at both ends, b rises above 1..2, and a + b above 2..6.
+    np.save("high.npy", np.float32([[1, 1], [4, 2]]))
+    assert hidden(measure([[0, 3], [5, 1.5]], coverage="nbc", profile="high.npy"), "nbc") == "4/8"
+
+
+@pytest.mark.parametrize(("k", "covered"), [(1, 1), (2, 3), (9, 4)])
+def test_tknc_counts_the_largest_of_each_layer(k, covered):
+    assert hidden(measure([[3, 1], [1, 2]], coverage="tknc", tknc_k=k), "tknc") == f"{covered}/4"
+
+
 def test_a_dead_neuron_is_given_up_on_and_listed():
     run = measure([[1, 1], [2, 3]], runs=3000)
     assert run.code == 0

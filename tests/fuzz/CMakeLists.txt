@@ -42,7 +42,7 @@ add_library(dxp_tsan INTERFACE)
 target_compile_options(dxp_tsan INTERFACE -O1 -gline-tables-only -fsanitize=thread)
 target_compile_definitions(dxp_tsan INTERFACE DXP_VERSION="${PROJECT_VERSION}")
 target_include_directories(dxp_tsan INTERFACE threads)
-dxp_instrumented(dxp_threaded LINK dxp_tsan dxp::xxhash TBB::tbb SOURCES
+dxp_instrumented(dxp_threaded LINK dxp_tsan dxp::xxhash dxp::highs TBB::tbb SOURCES
   corpus/*.cc coverage/*.cc mutators/*.cc fuzzer/search/*.cc fuzzer/triage/*.cc fuzzer/review/*.cc
   fuzzer/report/*.cc fuzzer/watch.cc fuzzer/commands/fuzz.cc fuzzer/commands/triage.cc
   fuzzer/gate/recheck.cc harnesses/domains/*.cc harnesses/oracles/*.cc harnesses/harness.cc)

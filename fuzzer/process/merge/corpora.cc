@@ -10,6 +10,7 @@
 #include "fuzzer/process/merge/choice.h"
 #include "fuzzer/process/merge/ranges.h"
 #include "fuzzer/report/console.h"
+#include "fuzzer/search/profiles.h"
 #include "fuzzer/triage/provenance.h"
 
 namespace dxp {
@@ -29,23 +30,16 @@ Harness LoadModels(const Options& options, const std::vector<Path>& corpora, Wat
 // All that the features, and so the choice, depend on.
 std::string KeyOf(const Options& options, const MergeRun& run, const std::vector<Profile>& profiles,
                   const std::vector<MergeSource>& sources) {
-  std::string text = fmt::format("{} {} {} {} {} {} {} {}", ToLine(Provenance(run.harness)),
-                                 options.coverage, options.nc_threshold, options.kmnc_k, run.batch,
-                                 options.max_seeds, options.constraints, options.bounds);
+  std::string text =
+      fmt::format("{} {} {} {} {} {} {} {} {}", ToLine(Provenance(run.harness)), options.coverage,
+                  options.nc_threshold, options.kmnc_k, options.tknc_k, run.batch,
+                  options.max_seeds, options.constraints, options.bounds);
   for (const auto& model : run.harness.models) {
     for (const Layer& layer : model->info().layers) text += layer.name + ' ';
   }
   for (const Profile& profile : profiles) text += Hex(Hash(profile.low)) + Hex(Hash(profile.high));
   for (const MergeSource& source : sources) text += Fingerprint(source);
   return Hex(Hash(text));
-}
-
-FeatureMap MapOf(const Options& options, const std::vector<Profile>& profiles) {
-  try {
-    return {profiles, options.coverage, {static_cast<float>(options.nc_threshold), options.kmnc_k}};
-  } catch (const std::invalid_argument& error) {
-    throw InputError("-coverage: {}", error.what());
-  }
 }
 
 void Merge(const Options& options, const MergeRun& run, const std::vector<Path>& corpora,
@@ -66,7 +60,7 @@ void Merge(const Options& options, const MergeRun& run, const std::vector<Path>&
   size_t kept = sources.size();
   sources.insert(sources.end(), offered.begin(), offered.end());
   const std::vector<Profile> profiles = SettleRanges(options, run, corpora, sources);
-  const FeatureMap map = MapOf(options, profiles);
+  const FeatureMap map = MapOf(options, run.harness, profiles);
 
   MergeJournal journal(file, KeyOf(options, run, profiles, offered), fingerprints);
   // What an earlier attempt has copied is not among the files that the merge began with.

@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include "corpus/text.h"
 #include "harnesses/models/graph/graph_engine.h"
 
 namespace dxp {
@@ -43,6 +44,33 @@ std::optional<Chain::Buffer> BufferOf(const c10::IValue& value) {
   return Chain::Buffer{size(1), size(2), size(3)};
 }
 
+// Batch normalisation, or arithmetic with a constant.
+bool ScalesAndShifts(const Graph& graph, const Node& node) {
+  const std::string op = Lower(node.op);
+  const std::string stem = op.substr(op.rfind(':') + 1);
+  constexpr std::array kArithmetic = {"add", "sub", "mul", "div"};
+  return (stem.find("batch") != std::string::npos ||
+          std::ranges::count(kArithmetic, stem.substr(0, stem.find_first_of("._"))) > 0) &&
+         std::all_of(node.inputs.begin() + 1, node.inputs.end(),
+                     [&](ValueId id) { return graph.IsConstant(id); });
+}
+
+// Such a node's answers to zeros and ones tell what it does.
+Chain::Step Probe(const Node& node, const Trace& trace) {
+  Call call;
+  for (const ValueId id : node.inputs)
+    call.inputs.push_back(id == kNoValue ? c10::IValue() : trace[id]);
+  const auto answer = [&](float value) {
+    call.inputs[0] = at::full_like(call.inputs[0].toTensor(), value);
+    return RunNode(node, call)[0].toTensor();
+  };
+  constexpr float kLarge = 1024;  // So that a shift costs the scale no digits.
+  const at::Tensor shifts = answer(0);
+  return {.kind = Chain::Step::Kind::kScale,
+          .scales = ToVector((answer(kLarge) - shifts) / kLarge),
+          .shifts = ToVector(shifts)};
+}
+
 class Planner {
  public:
   Planner(const Graph& graph, Chain& chain) : graph_(graph), chain_(chain) {}
@@ -73,10 +101,11 @@ class Planner {
       step = Multiply(node, trace, out, Grid(in, in), {0});
     } else if (primitive.kind == Kind::kRound) {
       step.clamping = {primitive.low, primitive.high, primitive.step};
-    } else if (node.op == "Add" && graph_.IsConstant(node.inputs[1]) && in.size() == out.size()) {
-      const at::Tensor shifts =
-          trace[node.inputs[1]].toTensor().expand_as(trace[node.outputs[0]].toTensor());
-      step = {.kind = Chain::Step::Kind::kShift, .shifts = ToVector(shifts)};
+    } else if (primitive.kind == Kind::kAveragePool) {
+      if (std::ranges::count(primitive.pads, 0) != std::ssize(primitive.pads)) return false;
+      step = Average(primitive, in, out);
+    } else if (ScalesAndShifts(graph_, node) && in.size() == out.size()) {
+      step = Probe(node, trace);
     } else if (primitive.kind != Kind::kRelu) {
       return false;
     }
@@ -118,6 +147,19 @@ class Planner {
       place += ((pads[0] * padded.width) + pads[1]) * chain_.kernels.lanes;
     AddStep({Chain::Step::Kind::kPad, std::move(places)}, padded);
     return padded;
+  }
+
+  // A product with one row, in which the channels count among the positions.
+  Chain::Step Average(const Primitive& primitive, const Chain::Buffer& in,
+                      const Chain::Buffer& out) const {
+    const bool whole = primitive.window.empty();
+    const Offsets window = Grid(
+        in, {1, whole ? in.height : Side(primitive, 0), whole ? in.width : Side(primitive, 1)});
+    const Offsets corners = whole ? Grid(in, out) : Grid(in, out, primitive.strides);
+    const std::vector<float> weights(window.size(), 1.0F / window.size());
+    return {.kind = Chain::Step::Kind::kMultiply,
+            .forward = {weights, {0}, {0}, window, corners, Grid(out, out)},
+            .backward = {weights, {}, window, {0}, Grid(out, out), corners}};
   }
 
   Chain::Step Multiply(const Node& node, const Trace& trace, const Chain::Buffer& out,
@@ -178,7 +220,8 @@ std::optional<Chain> PlanChain(const GraphEngine& engine, const Preprocessor& pr
   for (const TappedLayer& tapped : engine.layers()) {
     const Chain::Taps taps{tapped.layer, buffers.at(tapped.before.value),
                            buffers.at(tapped.after.value)};
-    if (chain.buffers[taps.after].channels != taps.layer.size) return std::nullopt;
+    if (chain.buffers[taps.after].channels != taps.layer.size && !tapped.after.flat)
+      return std::nullopt;
     chain.layers.push_back(taps);
   }
   return chain;

@@ -27,14 +27,15 @@ struct Chain {
   };
 
   struct Step {
-    enum class Kind { kPad, kMultiply, kClamp, kShift, kPool, kSoftmax };
+    enum class Kind { kPad, kMultiply, kClamp, kScale, kPool, kSoftmax };
     Kind kind;
     Offsets places;  // Where padding puts each value.
     Product forward;
     Product backward;
     Pooling pooling;
     Clamping clamping;
-    std::vector<float> shifts;  // One for each value.
+    std::vector<float> scales;  // One for each value.
+    std::vector<float> shifts;
   };
 
   // One value of the first buffer is input[source] * scale + offset.

@@ -36,7 +36,7 @@ Response ChainEngine::Run(const Request& request) const {
 
 void ChainEngine::ReadTaps(Pass& pass, Rows rows, bool detailed, Response& response) const {
   for (const auto& [layer, before, after] : chain_.layers) {
-    const float* summary = pass.Summarise(after);
+    const float* summary = pass.Summarise(after, layer);
     const auto at = [&](int neuron, int figure, size_t lane) {
       return summary[(((3 * neuron) + figure) * lanes_) + lane];
     };
@@ -54,7 +54,7 @@ void ChainEngine::ReadTaps(Pass& pass, Rows rows, bool detailed, Response& respo
       for (int i = 0; i < layer.size; ++i) scaled[i] = (means[i] - least) / (most - least);
     }
     if (!detailed) continue;
-    summary = pass.Summarise(before);
+    summary = pass.Summarise(before, layer);
     for (size_t lane = 0; lane < rows.count; ++lane) {
       const size_t row = rows.first + lane;
       for (int i = 0; i < layer.size; ++i) {
@@ -73,40 +73,41 @@ const Chain::Taps& ChainEngine::LayerOf(int neuron) const {
 }
 
 size_t ChainEngine::DeepestBuffer(const Objective& objective) const {
-  return objective.of_scores() ? chain_.scores : LayerOf(objective.index).after;
+  const size_t own = objective.of_scores() ? chain_.scores : LayerOf(objective.index).after;
+  return objective.plus != nullptr ? std::max(own, DeepestBuffer(*objective.plus)) : own;
 }
 
-float ChainEngine::Inject(Pass& pass, size_t buffer, size_t lane, const Objective& objective,
-                          std::span<const float> scores) const {
-  float* slopes = pass.slopes(buffer) + lane;
-  if (objective.of_scores() && buffer != chain_.scores) return 0;
-  if (objective.kind == Objective::Kind::kWeighted) {
-    for (size_t i = 0; i < objective.weights.size(); ++i)
-      slopes[i * lanes_] += objective.weights[i];
-    return WeightedSum(objective, scores);
-  }
-  if (objective.kind == Objective::Kind::kLead) {
-    const int rival = RivalOf(objective, scores);
-    slopes[objective.index * lanes_] += 1;
-    slopes[rival * lanes_] -= 1;
-    return scores[objective.index] - scores[rival];
-  }
-  const auto& [layer, before, after] = LayerOf(objective.index);
+float ChainEngine::Inject(Pass& pass, size_t buffer, size_t lane, const Objective& term) const {
+  using Kind = Objective::Kind;
   const float* values = pass.values(buffer) + lane;
-  const size_t begin = (objective.index - layer.first) * layer.positions * lanes_;
-  const size_t end = begin + (layer.positions * lanes_);
-  if (objective.kind == Objective::Kind::kPeak) {
-    if (buffer != before) return 0;
-    size_t peak = begin;
-    for (size_t i = begin; i < end; i += lanes_) peak = values[i] > values[peak] ? i : peak;
-    slopes[peak] += 1;
-    return values[peak];
+  float* slopes = pass.slopes(buffer) + lane;
+  const Chain::Taps* taps = term.of_scores() ? nullptr : &LayerOf(term.index);
+  if (taps == nullptr || term.kind == Kind::kLargest) {
+    if (buffer != (taps == nullptr ? chain_.scores : taps->before)) return 0;
+    thread_local std::vector<float> room;
+    const size_t size = chain_.buffers[buffer].size();
+    room.assign(2 * size, 0);
+    for (size_t i = 0; i < size; ++i) room[i] = values[i * lanes_];
+    const float value = Weigh(term, nullptr, {room.data(), size}, {&room[size], size});
+    for (size_t i = 0; i < size; ++i) slopes[i * lanes_] += room[size + i];
+    return value;
   }
-  if (buffer != before && buffer != after) return 0;
-  const float weight =
-      ((buffer == after ? 1.0F : 0) + (buffer == before ? kDriveLeak : 0)) / layer.positions;
+
+  const auto& [layer, before, after] = *taps;
+  const size_t begin = (term.index - layer.first) * layer.positions * lanes_;
+  const size_t end = begin + (layer.positions * lanes_);
+  if (term.kind == Kind::kPeak || term.kind == Kind::kPosition) {
+    if (buffer != before) return 0;
+    size_t place = begin + (term.detail * lanes_);
+    for (size_t i = begin; i < end && term.kind == Kind::kPeak; i += lanes_)
+      place = values[i] > values[place] ? i : place;
+    slopes[place] += term.weight;
+    return term.weight * values[place];
+  }
+  const float leak = buffer == before && term.kind == Kind::kDrive ? kDriveLeak : 0;
+  const float weight = term.weight * ((buffer == after ? 1.0F : 0) + leak) / layer.positions;
   float sum = 0;
-  for (size_t i = begin; i < end; i += lanes_) {
+  for (size_t i = begin; i < end && weight != 0; i += lanes_) {
     slopes[i] += weight;
     sum += values[i];
   }
@@ -123,18 +124,12 @@ void ChainEngine::Differentiate(Pass& pass, Rows rows, const Request& request,
   for (size_t buffer = top; buffer > 0; pass.StepBack(buffer--)) {
     for (size_t lane = 0; lane < rows.count; ++lane) {
       const size_t row = rows.first + lane;
-      response.objectives[row] +=
-          Inject(pass, buffer, lane, objectives[lane], response.scores[row]);
+      for (const Objective* term = &objectives[lane]; term != nullptr; term = term->plus)
+        response.objectives[row] += Inject(pass, buffer, lane, *term);
     }
   }
-  for (size_t lane = 0; lane < rows.count; ++lane) {
-    float* gradient = response.gradients[rows.first + lane].data();
-    const float* slope = pass.slopes(0) + lane;
-    for (const Chain::Feed& feed : chain_.feeds) {
-      gradient[feed.source] += std::isfinite(*slope) ? *slope * feed.scale : 0;
-      slope += lanes_;
-    }
-  }
+  for (size_t lane = 0; lane < rows.count; ++lane)
+    pass.ReadGradient(lane, response.gradients[rows.first + lane]);
 }
 
 }  // namespace dxp

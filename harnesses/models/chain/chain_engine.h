@@ -11,6 +11,7 @@ class ChainEngine : public Engine {
   explicit ChainEngine(Chain chain) : chain_(std::move(chain)), lanes_(chain_.kernels.lanes) {}
 
   Response Run(const Request& request) const override;
+  const Chain& chain() const { return chain_; }
 
  private:
   // The rows of a request that share a pass.
@@ -24,8 +25,7 @@ class ChainEngine : public Engine {
 
   // Adds the part of a lane's objective that lies in one buffer to its slopes, and returns the
   // part's value.
-  float Inject(Pass& pass, size_t buffer, size_t lane, const Objective& objective,
-               std::span<const float> scores) const;
+  float Inject(Pass& pass, size_t buffer, size_t lane, const Objective& term) const;
 
   const Chain::Taps& LayerOf(int neuron) const;
   size_t DeepestBuffer(const Objective& objective) const;

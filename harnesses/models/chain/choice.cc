@@ -7,8 +7,8 @@
 
 namespace dxp {
 
-std::unique_ptr<Engine> TryChain(const GraphEngine& graph, const Preprocessor& preprocessor,
-                                 const at::Tensor& probes) {
+std::unique_ptr<ChainEngine> TryChain(const GraphEngine& graph, const Preprocessor& preprocessor,
+                                      const at::Tensor& probes) {
   Request request{.taps = Taps::kNeurons};
   for (const at::Tensor& probe : probes.unbind())
     request.inputs.emplace_back(probe.data_ptr<float>(), probe.numel());

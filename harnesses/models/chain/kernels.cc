@@ -98,6 +98,15 @@ void ClampBack(Clamping clamping, const float* in, const float* out_slope, size_
   }
 }
 
+void Scale(std::span<const float> scales, std::span<const float> shifts, const float* in,
+           float* out) {
+  for (size_t i = 0; i < scales.size(); ++i) {
+    const Vector shift = hn::Set(kTag, shifts.empty() ? 0 : shifts[i]);
+    hn::Store(hn::MulAdd(hn::Load(kTag, in + (i * kLanes)), hn::Set(kTag, scales[i]), shift), kTag,
+              out + (i * kLanes));
+  }
+}
+
 void Pool(const Pooling& pooling, const float* in, float* out) {
   for (const int32_t corner : pooling.corners) {
     Vector best = hn::Set(kTag, -INFINITY);
@@ -142,7 +151,9 @@ void Summarise(const float* in, int channels, int positions, float* summary) {
   }
 }
 
-LaneKernels Kernels() { return {kLanes, Multiply, Clamp, ClampBack, Pool, PoolBack, Summarise}; }
+LaneKernels Kernels() {
+  return {kLanes, Multiply, Clamp, ClampBack, Scale, Pool, PoolBack, Summarise};
+}
 
 }  // namespace
 }  // namespace dxp::HWY_NAMESPACE

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace dxp {
@@ -43,6 +44,9 @@ struct LaneKernels {
   void (*clamp)(Clamping clamping, const float* in, size_t floats, float* out);
   void (*clamp_back)(Clamping clamping, const float* in, const float* out_slope, size_t floats,
                      float* in_slope);
+  // Multiplies each value by its scale, and adds its shift if there are any.
+  void (*scale)(std::span<const float> scales, std::span<const float> shifts, const float* in,
+                float* out);
   void (*pool)(const Pooling& pooling, const float* in, float* out);
   // Adds to `in_slope`, at the first of equal values.
   void (*pool_back)(const Pooling& pooling, const float* in, const float* out,

@@ -32,7 +32,9 @@ void SoftmaxBack(const float* out, const float* out_slope, size_t floats, size_t
 
 Pass::Pass(const Chain& chain) : chain_(chain), lanes_(chain.kernels.lanes) {
   thread_local hwy::AlignedVector<float> memory;
-  const size_t channels = std::ranges::max(chain.buffers, {}, &Chain::Buffer::channels).channels;
+  size_t channels = 0;
+  for (const Chain::Taps& taps : chain.layers)
+    channels = std::max<size_t>(channels, taps.layer.size);
   memory.resize(std::max(memory.size(), (2 * chain.floats) + (3 * channels * lanes_)));
   values_ = memory.data();
   slopes_ = values_ + chain.floats;
@@ -65,11 +67,8 @@ void Pass::StepForward(size_t step) {
       return kernels.multiply(plan.forward, in, out);
     case Kind::kClamp:
       return kernels.clamp(plan.clamping, in, floats(step), out);
-    case Kind::kShift:
-      for (const float shift : plan.shifts) {
-        for (size_t lane = 0; lane < lanes_; ++lane) *out++ = *in++ + shift;
-      }
-      return;
+    case Kind::kScale:
+      return kernels.scale(plan.scales, plan.shifts, in, out);
     case Kind::kPool:
       return kernels.pool(plan.pooling, in, out);
     case Kind::kSoftmax:
@@ -91,9 +90,8 @@ void Pass::StepBack(size_t buffer) {
       return;
     case Kind::kMultiply:
       return kernels.multiply(plan.backward, from, to);
-    case Kind::kShift:
-      std::copy_n(from, floats(step), to);
-      return;
+    case Kind::kScale:
+      return kernels.scale(plan.scales, {}, from, to);
     case Kind::kClamp:
       return kernels.clamp_back(plan.clamping, values(step), from, floats(step), to);
     case Kind::kPool:
@@ -103,9 +101,16 @@ void Pass::StepBack(size_t buffer) {
   }
 }
 
-const float* Pass::Summarise(size_t buffer) {
-  const Chain::Buffer& shape = chain_.buffers[buffer];
-  chain_.kernels.summarise(values(buffer), shape.channels, shape.positions(), summary_);
+void Pass::ReadGradient(size_t lane, std::span<float> gradient) {
+  const float* slope = slopes_ + lane;
+  for (const Chain::Feed& feed : chain_.feeds) {
+    gradient[feed.source] += std::isfinite(*slope) ? *slope * feed.scale : 0;
+    slope += lanes_;
+  }
+}
+
+const float* Pass::Summarise(size_t buffer, const Layer& layer) {
+  chain_.kernels.summarise(values(buffer), layer.size, layer.positions, summary_);
   return summary_;
 }
 

@@ -17,13 +17,16 @@ class Pass {
   // Turns the slopes of buffer `buffer` into those of the buffer before it.
   void StepBack(size_t buffer);
 
+  // Adds a lane's slopes of the first buffer to a gradient by the input.
+  void ReadGradient(size_t lane, std::span<float> gradient);
+
   // Value n of lane l is at n * lanes + l.
   const float* values(size_t buffer) const { return values_ + chain_.buffers[buffer].start; }
   float* slopes(size_t buffer) { return slopes_ + chain_.buffers[buffer].start; }
   size_t floats(size_t buffer) const { return chain_.buffers[buffer].size() * lanes_; }
 
-  // For each channel, three vectors: mean, least and largest. The next call overwrites them.
-  const float* Summarise(size_t buffer);
+  // For each neuron, three vectors: mean, least and largest. The next call overwrites them.
+  const float* Summarise(size_t buffer, const Layer& layer);
 
  private:
   void StepForward(size_t step);

@@ -48,9 +48,10 @@ struct Primitive {
     kConvolution,  // Inputs: data, weight, bias if any. Two-dimensional, one group, no dilation.
     kDense,        // Inputs: data, weight, bias if any.
     kRelu,
-    kMaxPool,  // Two-dimensional, no dilation, sizes rounded down.
-    kRound,    // Clamps to `low` and `high`, then rounds to multiples of `step`.
-    kFlatten,  // Keeps the order of values.
+    kMaxPool,      // Two-dimensional, no dilation, sizes rounded down.
+    kAveragePool,  // Likewise; without a window, over the whole map.
+    kRound,        // Clamps to `low` and `high`, then rounds to multiples of `step`.
+    kFlatten,      // Keeps the order of values.
   };
 
   Kind kind = Kind::kUnknown;

@@ -26,8 +26,7 @@ void Append(Matrix& all, const Matrix& more) {
 }  // namespace
 
 GraphEngine::GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tensor& probes,
-                         const std::vector<std::string>& layer_patterns, OutputKind outputs,
-                         at::Device device)
+                         const ModelSpec& spec, OutputKind outputs, at::Device device)
     : graph_(std::move(graph)),
       preprocessor_(std::move(preprocessor)),
       device_(device),
@@ -39,8 +38,10 @@ GraphEngine::GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tenso
   MoveWeights(graph_, device);
   const at::Tensor rows = probes.to(device);
   const Trace trace = RunAll(graph_, preprocessor_(rows.narrow(0, 0, 1)));
-  layers_ = FindLayers(graph_, trace, layer_patterns);
+  layers_ = FindLayers(graph_, trace, spec.layers);
   batching_ = ChooseBatching(graph_, preprocessor_(rows), rows.size(0), layers_);
+
+  if (spec.every_position) SpreadPositions(layers_);
 
   // Logits keep their gradient where a probability has rounded to 0 or 1.
   const Node* softmax = FinalSoftmax(graph_);
@@ -143,35 +144,28 @@ void GraphEngine::Differentiate(const Trace& trace, const at::Tensor& rows,
     if (layer == nullptr) return scores;
     const at::Tensor before = layer->before.View(trace, batch);
     if (kind == Objective::Kind::kPeak) return before.amax(2);
-    return layer->after.View(trace, batch).mean(2) + (kDriveLeak * before.mean(2));
+    if (kind == Objective::Kind::kPosition || kind == Objective::Kind::kLargest)
+      return before.flatten(1);
+    const at::Tensor mean = layer->after.View(trace, batch).mean(2);
+    return kind == Objective::Kind::kMean ? mean : mean + (kDriveLeak * before.mean(2));
   };
 
   std::map<std::pair<Objective::Kind, const TappedLayer*>, Source> sources;
+  response.objectives.resize(request.objectives.size());
   for (size_t row = 0; row < request.objectives.size(); ++row) {
-    const Objective& objective = request.objectives[row];
-    const bool lead = objective.kind == Objective::Kind::kLead;
-    const TappedLayer* layer = objective.of_scores() ? nullptr : &LayerOf(objective.index);
-    Source& source = sources[{objective.kind, layer}];
-    if (!source.values.defined()) {
-      source.values = read(objective.kind, layer);
-      source.host = ToMatrix(source.values, batch);
-      source.weights = at::zeros(source.values.sizes(), at::kFloat);
+    for (const Objective* term = &request.objectives[row]; term != nullptr; term = term->plus) {
+      const TappedLayer* layer = term->of_scores() ? nullptr : &LayerOf(term->index);
+      Source& source = sources[{term->kind, layer}];
+      if (!source.values.defined()) {
+        source.values = read(term->kind, layer);
+        source.host = ToMatrix(source.values, batch);
+        source.weights = at::zeros(source.values.sizes(), at::kFloat);
+      }
+      const size_t width = source.host.columns;
+      response.objectives[row] +=
+          Weigh(*term, layer != nullptr ? &layer->layer : nullptr, source.host[row],
+                {source.weights.data_ptr<float>() + (row * width), width});
     }
-    float* weights = source.weights.data_ptr<float>() + (row * source.host.columns);
-    if (objective.kind == Objective::Kind::kWeighted) {
-      std::ranges::copy(objective.weights, weights);
-      response.objectives.push_back(WeightedSum(objective, source.host[row]));
-      continue;
-    }
-    const int index = objective.index - (lead ? 0 : layer->layer.first);
-    weights[index] = 1;
-    float value = source.host[row][index];
-    if (lead) {
-      const int rival = RivalOf(objective, source.host[row]);
-      weights[rival] = -1;
-      value -= source.host[row][rival];
-    }
-    response.objectives.push_back(value);
   }
 
   std::vector<at::Tensor> outputs;

@@ -14,8 +14,7 @@ class GraphEngine : public Engine {
  public:
   // `probes` holds several different inputs, one a row. Throws Unsupported if the graph fails.
   GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tensor& probes,
-              const std::vector<std::string>& layer_patterns, OutputKind outputs,
-              at::Device device);
+              const ModelSpec& spec, OutputKind outputs, at::Device device);
 
   Response Run(const Request& request) const override;
 

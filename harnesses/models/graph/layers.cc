@@ -50,14 +50,15 @@ bool Matches(const std::string& name, const std::vector<std::string>& patterns) 
 at::Tensor Tap::View(const Trace& trace, int64_t batch) const {
   at::Tensor values = trace[value].toTensor();
   const int64_t channels = values.size(channel_axis);
-  if (batch == 1) return values.movedim(channel_axis, 0).reshape({1, channels, -1});
+  const Shape shape = flat ? Shape{batch, -1, 1} : Shape{batch, channels, -1};
+  if (batch == 1) return values.movedim(channel_axis, 0).reshape(shape);
   values = values.movedim({batch_axis, channel_axis}, {0, 1});
   if (values.size(0) != batch) {
     values = batch_is_inner ? values.unflatten(0, {-1, batch}).transpose(0, 1)
                             : values.unflatten(0, {batch, -1});
     values = values.transpose(1, 2);
   }
-  return values.reshape({batch, channels, -1});
+  return values.reshape(shape);
 }
 
 std::vector<size_t> CanonicalOrder(const Graph& graph) {
@@ -128,6 +129,16 @@ std::vector<TappedLayer> FindLayers(const Graph& graph, const Trace& trace,
     layers.push_back(std::move(found));
   }
   return layers;
+}
+
+void SpreadPositions(std::vector<TappedLayer>& layers) {
+  int neurons = 0;
+  for (auto& [layer, before, after, node] : layers) {
+    layer.first = neurons;
+    layer.size *= std::exchange(layer.positions, 1);
+    before.flat = after.flat = true;
+    neurons += layer.size;
+  }
 }
 
 double CountMultiplyAdds(const Graph& graph, const Trace& trace) {

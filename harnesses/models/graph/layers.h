@@ -17,6 +17,8 @@ struct Tap {
   int64_t batch_axis = 0;
   bool batch_is_inner = false;  // Where the batch shares its axis with positions.
 
+  bool flat = false;  // Whether each position is a neuron of its own.
+
   // Views the value as inputs x neurons x positions.
   at::Tensor View(const Trace& trace, int64_t batch) const;
 };
@@ -36,6 +38,9 @@ std::vector<size_t> CanonicalOrder(const Graph& graph);
 // matches one of them count.
 std::vector<TappedLayer> FindLayers(const Graph& graph, const Trace& trace,
                                     const std::vector<std::string>& patterns);
+
+// Makes each position a neuron, channel by channel.
+void SpreadPositions(std::vector<TappedLayer>& layers);
 
 // The softmax that gives the graph's output, if there is one.
 const Node* FinalSoftmax(const Graph& graph);

@@ -94,8 +94,10 @@ class Named {
 Primitive Window(Kind kind, const std::vector<int64_t>& window, const Named& named) {
   const std::vector<int64_t> pads = named.Pair("padding");
   const std::vector<int64_t> strides = named.Pair("stride");
-  const bool plain = pads.size() == 2 && named.Pair("dilation") == std::vector<int64_t>{1, 1} &&
-                     named.Is("groups", 1) && named.Is("transposed", 0) && named.Is("ceil_mode", 0);
+  const bool plain =
+      pads.size() == 2 &&
+      (kind == Kind::kAveragePool || named.Pair("dilation") == std::vector<int64_t>{1, 1}) &&
+      named.Is("groups", 1) && named.Is("transposed", 0) && named.Is("ceil_mode", 0);
   if (!plain) return {};
   return {kind, window, strides.empty() ? window : strides, {pads[0], pads[1], pads[0], pads[1]}};
 }
@@ -128,6 +130,11 @@ Primitive PrimitiveOf(const Operator& op, const Stack& arguments, const c10::IVa
   if (rank == 4 && stem == "max_pool2d") {
     return Window(Kind::kMaxPool, named.Pair("kernel_size"), named);
   }
+  if (rank == 4 && stem == "avg_pool2d" && named.Is("divisor_override", NAN))
+    return Window(Kind::kAveragePool, named.Pair("kernel_size"), named);
+  if (rank == 4 && stem == "adaptive_avg_pool2d" &&
+      named.Pair("output_size") == std::vector<int64_t>{1, 1})
+    return {Kind::kAveragePool};
   if (rank != 2) return {};
   if (stem == "linear") return {Kind::kDense};
   if (stem == "addmm" && Rank(arguments[0]) == 1 && named.Is("alpha", 1) && named.Is("beta", 1)) {

@@ -12,6 +12,19 @@ CHAINS = {
     "strides": lambda: [nn.Conv2d(3, 7, (2, 3), (2, 1), (1, 2)), nn.ReLU(), nn.Conv2d(7, 1, 3, 3)],
     "overlap": lambda: [nn.Conv2d(3, 5, 3, bias=False), nn.MaxPool2d((3, 2), (2, 1)), nn.ReLU()],
     "one_place": lambda: [nn.Conv2d(3, 33, (11, 13)), nn.ReLU(), nn.Conv2d(33, 2, 1, padding=1)],
+    "average": lambda: [
+        nn.Conv2d(3, 5, 3),
+        nn.ReLU(),
+        nn.AvgPool2d((3, 2), (2, 1)),
+        nn.Conv2d(5, 4, 1),
+        nn.AdaptiveAvgPool2d(1),
+    ],
+    "norm": lambda: [
+        nn.Conv2d(3, 5, 3),
+        nn.ReLU(),
+        nn.BatchNorm2d(5, eps=3).eval(),
+        nn.MaxPool2d(2),
+    ],
     "dense": lambda: [nn.Flatten(), nn.LazyLinear(37), nn.ReLU()],
 }
 

@@ -81,6 +81,7 @@ void AveragePool(Op& op) {
   const bool count_pads = op.Flag("count_include_pad");
   // As ONNX Runtime does it; the old opsets leave it open.
   const bool count_overhang = count_pads && op.opset < 19;
+  op.node.primitive = WindowRule(op).AsPrimitive(Primitive::Kind::kAveragePool);
   op.Compute([=, rule = WindowRule(op)](Inputs in) {
     const Window window = rule.For(Spatial(in[0]));
     if (PadsItself(window) && CountValues(window.dilations) == 1) {
@@ -109,6 +110,7 @@ Shape SpatialAxes(const Tensor& data) {
 }
 
 void GlobalAveragePool(Op& op) {
+  op.node.primitive = {Primitive::Kind::kAveragePool};
   op.Compute([](Inputs in) { return in[0].mean(SpatialAxes(in[0]), true); });
 }
 

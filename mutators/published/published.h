@@ -1,0 +1,47 @@
+#pragma once
+
+// Methods from the literature, each as a mutator in the common loop. docs/strategies.md says where
+// they depart from their papers. A check throws an InputError that continues "-strategy=NAME ".
+
+#include "mutators/mutator.h"
+
+namespace dxp {
+
+void AddDeepXplore(const Scene& scene, Mutators& mutators);
+void AddOneMaXplore(const Scene& scene, Mutators& mutators);
+void AddTopkMaXplore(const Scene& scene, Mutators& mutators);
+void AddMultiTopkMaXplore(const Scene& scene, Mutators& mutators);
+void AddTensorFuzz(const Scene& scene, Mutators& mutators);
+void AddConcolic(const Scene& scene, Mutators& mutators);
+void AddTreeSearch(const Scene& scene, Mutators& mutators);
+
+void CheckDeepXplore(const Tuning& tuning, const Harness& harness);
+void CheckMaXplore(const Tuning& tuning, const Harness& harness);
+void CheckConcolic(const Tuning& tuning, const Harness& harness);
+
+// The models with gradients, or the one that -target_model names. Throws if that leaves none.
+std::vector<int> TargetModels(const Tuning& tuning, const Harness& harness);
+
+// What an amount of 1 in the input's own units is in the parameters of a lineage's region. For a
+// table, whose columns have units of their own, the amount is in standard deviations.
+float UnitOf(const Lineage& lineage);
+
+// A mutator that is one function, from the number of its jobs so far to the next.
+class PlainMutator : public Mutator {
+ public:
+  using Planner = std::function<Job(size_t turn, Rng& rng)>;
+  PlainMutator(std::string name, Planner plan) : name_(std::move(name)), plan_(std::move(plan)) {}
+
+  std::string name() const override { return name_; }
+  std::optional<Job> Plan(Rng& rng) override { return plan_(turn_++, rng); }
+
+ private:
+  std::string name_;
+  Planner plan_;
+  size_t turn_ = 0;
+};
+
+// Gives the seeds their turns in order, those that earlier runs searched least first.
+std::function<Parent(size_t turn)> SeedCycle(const Scene& scene);
+
+}  // namespace dxp

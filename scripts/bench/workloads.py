@@ -1,0 +1,137 @@
+"""The models and seeds of each domain. Those that must be trained or exported are made once, in
+$DXP_WORKLOADS (default build/workloads)."""
+
+import csv
+import os
+import subprocess
+import sys
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+from torch import Tensor
+
+from scripts.bench import common
+from scripts.bench.common import ROOT, SHARED
+from scripts.bench.peer import Additions, Box, Model
+
+FOLDER = Path(os.environ.get("DXP_WORKLOADS", ROOT / "build/workloads")).resolve()
+MANIFEST = ("feature", "permission", "activity", "service_receiver", "provider", "intent")
+
+
+@dataclass
+class Workload:
+    models: list[Path]
+    seeds: Path
+    flags: dict[str, object]  # For dxp-fuzz, beside those two.
+
+    def arguments(self, **more: object) -> dict[str, object]:
+        return {"models": self.models, "seed_inputs": self.seeds} | self.flags | more
+
+
+@dataclass
+class Arrays:
+    """The same for the peer."""
+
+    seeds: Tensor
+    prepare: Model
+    domain: Box | Additions
+
+
+def make(result: str, script: str, *words: object) -> Path:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    if not (FOLDER / result).exists():
+        command = [sys.executable, str(ROOT / "scripts" / script), *map(str, words)]
+        subprocess.run(command, cwd=FOLDER, stdout=subprocess.DEVNULL, check=True)
+    return FOLDER / result
+
+
+def digits() -> Workload:
+    return Workload(common.LENETS, common.DIGITS, {})
+
+
+def pdf() -> Workload:
+    models = common.models(*(f"paper/pdf_c{i}" for i in (1, 2, 3)))
+    data = SHARED / "data/pdf"
+    return Workload(
+        models, data / "test.csv.gz", {"harness": "pdf", "features": data / "features.csv"}
+    )
+
+
+def drebin(width: int = 545333) -> Workload:
+    name = f"drebin-{width}"
+    folder = make(name, "train_drebin.py", SHARED / "data/drebin", name, f"--width={width}")
+    flags: dict[str, object] = {"harness": "drebin", "features": folder / "names.txt"}
+    return Workload(sorted(folder.glob("*.onnx")), folder / "seeds", flags)
+
+
+def driving() -> Workload:
+    data = SHARED / "data/driving"
+    angles = make("angles.csv", "estimate_angles.py", data / "frames.tar", "angles.csv")
+    folder = make("driving", "train_driving.py", data, "driving", "--angles", angles)
+    return Workload(sorted(folder.glob("*.onnx")), folder / "seeds", {"harness": "driving"})
+
+
+def imagenet(second: str = "resnet18-int8") -> Workload:
+    if not (FOLDER / "photos").exists():
+        with tarfile.open(SHARED / "data/imagenet/photos.tar") as archive:
+            archive.extractall(FOLDER, filter="data")
+    names = ["timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k"]
+    folder = make(
+        "imagenet", "export_models.py", "imagenet", *names, "--formats=onnx", "--int8=photos"
+    )
+    return Workload(
+        [folder / "resnet18.onnx", folder / f"{second}.onnx"],
+        FOLDER / "photos",
+        {"harness": "imagenet"},
+    )
+
+
+def within(linf: int) -> Box:
+    return Box(lambda x: ((x - linf).clamp_min(0), (x + linf).clamp_max(255)))
+
+
+def pictures(folder: Path, side: int, count: int, mean: list[float], std: list[float]) -> Arrays:
+    images = [
+        ImageOps.fit(Image.open(f).convert("RGB"), (side, side))
+        for f in sorted(folder.iterdir())[:count]
+    ]
+    shift, scale = (torch.tensor(one).view(3, 1, 1) for one in (mean, std))
+    return Arrays(
+        torch.tensor(np.stack(images)).permute(0, 3, 1, 2),
+        lambda x: (x / 255 - shift) / scale,
+        within(8),
+    )
+
+
+def rows(workload: Workload, count: int) -> Arrays:
+    with (SHARED / "data/pdf/features.csv").open() as file:
+        columns = list(csv.DictReader(file))
+    table = np.genfromtxt(workload.seeds, delimiter=",", names=True, max_rows=count, deletechars="")
+    seeds = torch.tensor(np.stack([table[one["name"]] for one in columns], 1)).float().unique(dim=0)
+    mean, std = (torch.tensor([float(one[key]) for one in columns]) for key in ("mean", "std"))
+    up, down = (
+        (2 * std).floor() * torch.tensor([one["change"] in ways for one in columns])
+        for ways in (("increase", "either"), ("either",))
+    )
+    least = seeds.amin(0)
+    return Arrays(
+        seeds, lambda x: (x - mean) / std, Box(lambda x: ((x - down).maximum(least), x + up))
+    )
+
+
+def sets(workload: Workload, count: int) -> Arrays:
+    names = (workload.seeds.parent / "names.txt").read_text().splitlines()
+    places = {name: place for place, name in enumerate(names)}
+    apps = {
+        frozenset(file.read_text().splitlines())
+        for file in sorted(workload.seeds.iterdir())[:count]
+    }
+    seeds = torch.zeros(len(apps), len(names), dtype=torch.bool)
+    for row, app in enumerate(sorted(map(sorted, apps))):
+        seeds[row, [places[name] for name in app if name in places]] = True
+    addable = torch.tensor([name.partition("::")[0] in MANIFEST for name in names]).float()
+    return Arrays(seeds, lambda x: x, Additions(addable, 20))
