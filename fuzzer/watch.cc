@@ -119,6 +119,7 @@ Watch::Call::Call(Watch& watch, Inputs inputs, bool loading)
 Watch::Call::~Call() {  // NOLINT(bugprone-exception-escape): only if memory runs out.
   const std::scoped_lock lock(watch_.mutex_);
   const double seconds = watch_.Seconds() - start_;
+  watch_.in_models_ += seconds;
   watch_.slowest_ = std::max(watch_.SlowestCall(), seconds);
   // The memory may have come and gone between two looks of the watch.
   if (seconds > kLongCall) watch_.CheckMemory();

@@ -39,6 +39,9 @@ class Watch {
 
   double Seconds() const;
   double SlowestCall() const { return slowest_; }
+  // In all calls, on all threads.
+  double SecondsInModels() const { return in_models_; }
+
   Stop reason() const { return reason_; }
   bool stopped() const { return reason_ != Stop::kNone; }
 
@@ -104,6 +107,7 @@ class Watch {
   std::atomic<Stop> reason_ = Stop::kNone;
   std::atomic<double> progress_ = INFINITY;
   std::atomic<double> slowest_ = 0;
+  std::atomic<double> in_models_ = 0;
   std::atomic<size_t> memory_limit_;
   Perils perils_;
   StopSignals stop_signals_;

@@ -61,11 +61,12 @@ std::string Describe(const Inspection& inspection) {
                       info.classes, Describe(info.outputs), info.runtime, Hex(info.hash));
   if (!info.white_box()) return text + fmt::format("  black box: {}\n", info.black_box_reason);
 
-  text += fmt::format("  neurons  {} in {}; white box, {}\n", info.neurons,
-                      Count(info.layers.size(), "layer"),
-                      info.on_lane_kernels ? "runs in batches on our vector kernels"
-                      : info.batches       ? "runs in batches"
-                                           : "runs one input at a time");
+  text += fmt::format(
+      "  neurons  {} in {}; white box, {}\n", info.neurons, Count(info.layers.size(), "layer"),
+      info.on_lane_kernels                     ? "runs in batches on our vector kernels"
+      : info.on_packed_kernels && info.batches ? "runs in batches with packed weights"
+      : info.batches                           ? "runs in batches"
+                                               : "runs one input at a time");
   constexpr std::array kKinds = {"convolution", "dense", "pooling", "softmax"};
   for (const Layer& layer : info.layers) {
     text += fmt::format("    {:>6}  {:<11}  {}\n", layer.size,

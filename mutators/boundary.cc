@@ -38,31 +38,48 @@ std::optional<Pair> ChoosePair(const Lineage& lineage, int victim, const Matrix&
 
 }  // namespace
 
-Task<bool> Separate(Lineage& lineage, int victim, Point near, Point far) {
+Task<bool> Separate(Lineage& lineage, int victim, Point near, Point far, Known known) {
   // Just past the margin, the victim has flipped and the others have the best chance not to.
   const float margin = lineage.harness().oracle->min_margin();
-  const auto excess = [&](std::span<const float> scores) {
-    return LeadOf(scores, lineage.label()) + (1.5F * margin);
-  };
-  Answer answer = co_await lineage.Judge(far);
-  if (answer.found) co_return true;
+  const float aim = 1.5F * margin;
+  // Further from the boundary than the models lie apart, the victim alone is worth asking.
+  const auto all_agree = [&](float lead) { return std::abs(lead) > known.gap + margin; };
+  Answer answer;
+  if (!all_agree(known.far)) {
+    answer = co_await lineage.Judge(far);
+    if (answer.found) co_return true;
+    known.far = LeadOf(answer.scores[victim], lineage.label());
+  }
+
   Point point = far;
-  float at_far = excess(answer.scores[victim]);
+  float at_far = known.far + aim;
   if (at_far < -margin) {
-    float at_near = excess((co_await lineage.Score(victim, near)).scores[0]);
+    if (std::isnan(known.near))
+      known.near = LeadOf((co_await lineage.Score(victim, near)).scores[0], lineage.label());
+    float at_near = known.near + aim;
     float from = 0;
     float to = 1;
     for (int i = 0; i < kBisections && at_near > 0; ++i) {
       const float share = std::lerp(from, to, std::clamp(at_near / (at_near - at_far), 0.1F, 0.9F));
       point = Between(lineage.box(), near, far, share);
-      answer = co_await lineage.Judge(point);
-      if (answer.found) co_return true;
-      const float here = excess(answer.scores[victim]);
+      answer = {};
+      float lead = NAN;
+      if (all_agree((at_near - at_far) / 8))
+        lead = LeadOf((co_await lineage.Score(victim, point)).scores[0], lineage.label());
+      if (!all_agree(lead)) {
+        answer = co_await lineage.Judge(point);
+        if (answer.found) co_return true;
+        lead = LeadOf(answer.scores[victim], lineage.label());
+      }
+      const float here = lead + aim;
       if (!(std::abs(here) > 2 * margin)) break;
       (here > 0 ? from : to) = share;
       (here > 0 ? at_near : at_far) = here;
     }
   }
+  if (answer.scores.rows() == 0) answer = co_await lineage.Judge(point);
+  if (answer.found) co_return true;
+
   const std::optional<Pair> pair = ChoosePair(lineage, victim, answer.scores);
   const float lead = LeadOf(answer.scores[victim], lineage.label());
   if (!pair || !(lead < 10 * margin + 1)) co_return false;

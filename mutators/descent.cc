@@ -42,20 +42,29 @@ Task<Result> Descend(Lineage& lineage, const Survey& survey, Descent plan) {
   if (plan.scatter > 0) Jitter(box, plan.scatter, lineage.rng(), point);
 
   Result result;
-  Point before = box.rest;
-  Point best = point;
+  Point before;  // Both are empty until the first step.
+  Point best;
+  bool best_is_here = true;
   Point momentum;
+  float lead_before = NAN;
+  // Where the models are one on every seed, only a hidden fault can part them, and it may be
+  // anywhere.
+  const float spread = survey.WidestMeanGap(plan.victim);
+  const float gap = spread > margin / 100 ? 3 * spread : INFINITY;
   for (int step = 0; step <= plan.steps; ++step) {
     const bool last = step == plan.steps;
     const Answer answer =
         co_await (last ? lineage.Score(plan.victim, point) : lineage.Slope(aim, point));
     const float lead = LeadOf(answer.scores[0], lineage.label());
     if (!(lead > -margin)) {
-      co_return {co_await Separate(lineage, plan.victim, before, point), -margin};
+      co_return {co_await Separate(lineage, plan.victim, step > 0 ? before : box.rest, point,
+                                   {lead_before, lead, gap}),
+                 -margin};
     }
+    lead_before = lead;
     if (lead < result.lead) {
       result.lead = lead;
-      best = point;
+      best_is_here = true;
     }
     if (last) break;
     const float promise = Reach(box, answer.gradient, -1, point);
@@ -65,6 +74,7 @@ Task<Result> Descend(Lineage& lineage, const Survey& survey, Descent plan) {
     }
     // Long steps find the corner of the box; short ones settle the values that are in doubt.
     const float progress = static_cast<float>(step) / plan.steps;
+    if (std::exchange(best_is_here, false)) best = point;
     before = point;
     Blend(answer.gradient, 1, 0.5F, momentum);
     Step(box, momentum, -std::max(0.125F, 1.25F * (1 - progress) * (1 - progress)), point);
@@ -78,7 +88,7 @@ Task<Result> Descend(Lineage& lineage, const Survey& survey, Descent plan) {
   const auto hidden = [](const auto& model) { return !model->info().white_box(); };
   if (result.lead < NearEnough(survey, plan.victim, margin) ||
       std::ranges::any_of(lineage.harness().models, hidden)) {
-    result.found = co_await Separate(lineage, plan.victim, box.rest, best);
+    result.found = co_await Separate(lineage, plan.victim, box.rest, best_is_here ? point : best);
   }
   co_return result;
 }

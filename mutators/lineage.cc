@@ -34,7 +34,7 @@ void Lineage::Reply(Answer answer) {
 
 Answer Lineage::Pending::await_resume() const {
   Answer& answer = lineage->answer_;
-  if (point != nullptr && !answer.gradient.empty()) {
+  if (point != nullptr && !answer.gradient.empty() && !lineage->region_->is_plain()) {
     answer.gradient = lineage->region_->PullBack(*point, answer.gradient);
   }
   return std::move(answer);

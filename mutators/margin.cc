@@ -19,6 +19,9 @@ struct Waiting {
 
 using Queue = std::priority_queue<Waiting>;
 
+// The seeds in any line's searches, each with the places that it is to take again afterwards.
+using Busy = std::unordered_map<size_t, std::vector<std::pair<Queue*, Waiting>>>;
+
 Descent PlanFor(int victim, int tries) {
   if (tries == 0) return {.victim = victim, .steps = 5, .patience = 1.5F};
   // The nearest class is not always the easiest to reach, so the next few get a turn each.
@@ -35,6 +38,7 @@ struct Line {
   int victim = 0;
   const Constraint* constraint = nullptr;
   Ledger& ledger;
+  std::shared_ptr<Busy> busy;
   Queue fresh;
   Queue again;
 
@@ -50,10 +54,21 @@ class MarginMutator : public Mutator {
 
   std::string name() const override { return retries_ ? "retry" : "margin"; }
 
+  // A model that rounds has a rough gradient, and costs a call into its runtime.
+  double promise() const override {
+    return (retries_ ? 0.5 : 1) * (scene_.info(line_->victim).scored_by_runtime ? 0.5 : 1);
+  }
+
   std::optional<Job> Plan(Rng& /*rng*/) override {
     Queue& queue = retries_ ? line_->again : line_->fresh;
     const std::vector<Seed>& seeds = scene_.corpus.seeds();
-    while (!queue.empty() && seeds[queue.top().seed].findings > 0) queue.pop();
+    // A seed that another victim is at work on will most likely be split by that.
+    for (; !queue.empty(); queue.pop()) {
+      if (seeds[queue.top().seed].findings > 0) continue;
+      const auto [busy, is_free] = line_->busy->try_emplace(queue.top().seed);
+      if (is_free) break;
+      busy->second.emplace_back(&queue, queue.top());
+    }
     if (queue.empty()) return std::nullopt;
     const size_t seed = queue.top().seed;
     queue.pop();
@@ -64,8 +79,12 @@ class MarginMutator : public Mutator {
                    Lineage& lineage) { return Descend(lineage, *survey, plan); },
                [this, seed, &tries](const Result& result) {
                  tries = {tries.count + 1, 0, std::min(tries.best, std::max(0.0F, result.lead))};
+                 for (const auto& [waited_in, waiting] : line_->busy->at(seed))
+                   waited_in->push(waiting);
+                 line_->busy->erase(seed);
                  if (!result.found) line_->Requeue(seed, tries);
-               }};
+               },
+               /*seeks_coverage=*/false};
   }
 
  private:
@@ -78,10 +97,11 @@ class MarginMutator : public Mutator {
 
 void AddMarginMutators(const Scene& scene, Mutators& mutators) {
   if (!scene.harness.by_labels()) return;
+  const auto busy = std::make_shared<Busy>();
   for (const int victim : scene.WhiteBoxes()) {
     for (const auto& constraint : scene.harness.constraints) {
       Ledger& ledger = scene.effort[fmt::format("margin {} {}", victim, constraint->name())];
-      const auto line = std::make_shared<Line>(victim, constraint.get(), ledger);
+      const auto line = std::make_shared<Line>(victim, constraint.get(), ledger, busy);
       for (const size_t seed : scene.corpus.Searched()) {
         const auto tried = ledger.find(scene.corpus.seeds()[seed].root.hash());
         if (tried == ledger.end()) {

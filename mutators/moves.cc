@@ -14,7 +14,7 @@ float Clamp(const Box& box, size_t i, float value) {
 // Several partial sums, so that the compiler may use vectors without reordering anything.
 template <typename Term>
 float Sum(size_t count, const Term& term) {
-  std::array<float, 8> sums{};
+  std::array<float, 16> sums{};
   size_t i = 0;
   for (; i + sums.size() <= count; i += sums.size()) {
     for (size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += term(i + lane);

@@ -56,6 +56,7 @@ struct Job {
   const Constraint* constraint = nullptr;  // Applies if the parent is a root.
   std::function<Task<Result>(Lineage&)> search;
   std::function<void(const Result&)> learn;  // Optional; called in the choosing thread.
+  bool seeks_coverage = true;  // If not, a model whose neurons would cost another pass adds none.
 };
 
 class Mutator {
@@ -67,6 +68,9 @@ class Mutator {
 
   // About how many passes through a model a search takes, until the campaign knows better.
   virtual double usual_cost() const { return 20; }
+
+  // The share of its searches that split a seed, likewise.
+  virtual double promise() const { return 0.2; }
 
   // For searches that do long work of their own, during which the run cannot stop.
   virtual size_t most_at_once() const { return SIZE_MAX; }

@@ -22,7 +22,8 @@ Task<Point> Direction(Lineage& lineage, const Matrix& slopes, const Point& point
 }
 
 // `guide` is a model with gradients, whose first score helps a constraint to choose its place.
-Task<Result> Press(Lineage& lineage, int guide, int steps, float scatter) {
+// `known` is empty, or the scores at the start.
+Task<Result> Press(Lineage& lineage, int guide, int steps, float scatter, Matrix known) {
   const Oracle& oracle = *lineage.harness().oracle;
   Point point =
       co_await lineage.Begin(Aim{guide, FirstScore(), lineage.rng().Chance(0.5F) ? 1.0F : -1.0F});
@@ -31,7 +32,8 @@ Task<Result> Press(Lineage& lineage, int guide, int steps, float scatter) {
   Result result;
   Point momentum;
   for (int step = 0; step <= steps; ++step) {
-    const Answer answer = co_await lineage.Judge(point);
+    Answer answer{.scores = std::exchange(known, {})};
+    if (answer.scores.rows() == 0) answer = co_await lineage.Judge(point);
     if (answer.found) co_return {true, 0};
     if (!AllFinite(answer.scores)) break;
     const Pressure pressure = oracle.Press(answer.scores, lineage.reference());
@@ -54,6 +56,7 @@ class PressureMutator : public Mutator {
   }
 
   std::string name() const override { return "pressure"; }
+  double promise() const override { return 1; }
 
   std::optional<Job> Plan(Rng& rng) override {
     while (!fresh_.empty() && scene_.corpus.seeds()[fresh_.back()].findings > 0) fresh_.pop_back();
@@ -63,8 +66,9 @@ class PressureMutator : public Mutator {
     const int guide = guides_[rng.Below(guides_.size())];
     const int steps = first ? 6 : 20;
     const float scatter = first ? 0 : rng.Uniform();
+    const Matrix known = first ? scene_.survey.scores(parent.seed) : Matrix();
     return Job{parent, scene_.AnyConstraint(rng),
-               [=](Lineage& lineage) { return Press(lineage, guide, steps, scatter); }};
+               [=](Lineage& lineage) { return Press(lineage, guide, steps, scatter, known); }};
   }
 
  private:

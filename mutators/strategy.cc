@@ -59,8 +59,9 @@ void CheckStrategy(const std::string& name, const Tuning& tuning, const Harness&
   const bool plain = name == "auto" || name == "random";
   if (!tuning.mutators.empty() && name != "auto")
     throw InputError("-mutators is for -strategy=auto.");
-  if (plain && (tuning.lambda1 || tuning.lambda2 || tuning.step || tuning.steps > 0 ||
-                !tuning.target_model.empty() || !tuning.target_layer.empty())) {
+  if (plain &&
+      (tuning.lambda1 || tuning.lambda2 || tuning.step || tuning.steps > 0 || tuning.cycles > 0 ||
+       !tuning.target_model.empty() || !tuning.target_layer.empty())) {
     throw InputError(
         "-strategy={} sets its own steps and targets. Name a published method, such as "
         "-strategy=deepxplore.",

@@ -20,6 +20,12 @@ Survey::Survey(const std::vector<int>& neurons_by_model)
 
 void Survey::Add(int label, const std::vector<Response>& responses, size_t row, bool searched) {
   const size_t seed = seeds_++;
+  constexpr size_t kMostScores = 8;
+  for (const Response& response : responses) {
+    if (response.scores.columns > kMostScores) break;
+    scores_.columns = response.scores.columns;
+    std::ranges::copy(response.scores[row], std::back_inserter(scores_.data));
+  }
   for (const Response& response : responses) leads_.push_back(LeadOf(response.scores[row], label));
   for (int model = 0; model < models_; ++model) {
     for (int other = 0; other < models_; ++other) {
@@ -44,6 +50,20 @@ void Survey::Add(int label, const std::vector<Response>& responses, size_t row, 
 
 bool Survey::GraphIsFaithful(int model) const {
   return graph_errors_[model] / seeds_ < 0.2 * TwinGap(model);
+}
+
+Matrix Survey::scores(size_t seed) const {
+  Matrix all(models_, scores_.columns);
+  if (scores_.columns > 0)
+    std::copy_n(scores_[seed * models_].data(), all.data.size(), all.data.begin());
+  return all;
+}
+
+float Survey::WidestMeanGap(int model) const {
+  double most = 0;
+  for (int other = 0; other < models_; ++other)
+    most = std::max(most, gaps_[(model * models_) + other].sum / seeds_);
+  return most;
 }
 
 float Survey::TwinGap(int model) const {

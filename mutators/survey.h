@@ -41,6 +41,9 @@ class Survey {
 
   float lead(size_t seed, int model) const { return leads_[(seed * models_) + model]; }
 
+  // All models' scores on a seed, if they are few enough to keep; else empty.
+  Matrix scores(size_t seed) const;
+
   const Leaders& leaders(int model, int neuron, Push push) const {
     return leaders_[model][neuron][static_cast<size_t>(push)];
   }
@@ -52,6 +55,9 @@ class Survey {
   // The mean gap to the model that is most like this one.
   float TwinGap(int model) const;
 
+  // That to the model that is least like it.
+  float WidestMeanGap(int model) const;
+
   // Whether our graph is so much nearer to the model's runtime than any other model is, that a
   // search loses nothing by asking the graph. For int8 models that depends on the processor.
   bool GraphIsFaithful(int model) const;
@@ -60,6 +66,7 @@ class Survey {
   int models_;
   size_t seeds_ = 0;
   std::vector<float> leads_;
+  Matrix scores_;  // A row for each seed and model.
   std::vector<std::vector<std::array<Leaders, kPushes.size()>>> leaders_;
   std::vector<Gap> gaps_;
   std::vector<double> graph_errors_;  // Sums of the gaps between each graph and its runtime.

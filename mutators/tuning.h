@@ -13,6 +13,7 @@ struct Tuning {
   std::optional<double> lambda2;
   std::optional<double> step;
   int steps = 0;
+  size_t cycles = 0;
   int maxplore_k = 6;
   std::string target_model;
   std::string target_layer;

@@ -17,6 +17,11 @@ add_executable(dxp-probe tools/probe.cc)
 dxp_target(dxp-probe dxp_pch)
 target_link_libraries(dxp-probe PRIVATE dxp_models)
 
+# For the benchmark of the kernels against the processor's peak.
+add_executable(dxp-peak tools/peak.cc)
+dxp_target(dxp-peak dxp_pch)
+target_link_libraries(dxp-peak PRIVATE dxp_models)
+
 # The tests build the examples as a user would. This target only gives clang-tidy their flags.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/example*/*.cc)
 add_library(dxp_example OBJECT EXCLUDE_FROM_ALL ${examples})

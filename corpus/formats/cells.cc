@@ -75,10 +75,7 @@ std::optional<std::string> ReadWith(std::string_view cell, char mark) {
 
 char Other(char mark) { return mark == '.' ? ',' : '.'; }
 
-bool IsWhole(const std::string& plain) {
-  const Exact number = *ParseExact(plain);
-  return number == std::floor(number);
-}
+bool IsWhole(const std::string& plain) { return dxp::IsWhole(*ParseExact(plain)); }
 
 }  // namespace
 

@@ -10,6 +10,12 @@ namespace dxp {
 // Holds every 64-bit integer, which a double does not.
 using Exact = long double;
 
+// std::floor on such a number is slow.
+inline bool IsWhole(Exact number) {
+  const auto plain = static_cast<double>(number);
+  return plain == number ? plain == std::floor(plain) : number == std::floor(number);
+}
+
 // A finite number as a program writes it: "-12", "0.5", "1e9".
 std::optional<Exact> ParseExact(std::string_view text);
 

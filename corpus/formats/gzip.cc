@@ -35,8 +35,8 @@ std::string Gzip(std::string_view bytes) {
   // Clearing full-sized tables would cost more than packing a small input.
   const int bits = std::clamp<int>(std::bit_width(bytes.size()), 9, MAX_WBITS);
   z_stream stream{};
-  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, bits + kGzipHeader, bits - 7,
-                   Z_DEFAULT_STRATEGY) != Z_OK) {
+  if (deflateInit2(&stream, bytes.size() <= kNotWorthPacking ? 0 : Z_BEST_SPEED, Z_DEFLATED,
+                   bits + kGzipHeader, bits - 7, Z_RLE) != Z_OK) {
     throw std::bad_alloc();
   }
   const std::unique_ptr<z_stream, decltype(&deflateEnd)> closer(&stream, deflateEnd);

@@ -1,11 +1,13 @@
 #include "corpus/formats/png.h"
 
 #include <png.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "corpus/formats/exif.h"
+#include "corpus/formats/gzip.h"
 
 namespace dxp {
 namespace {
@@ -134,7 +136,8 @@ std::string EncodePng(Png png) {
   const Codec codec(/*reads=*/false, "the output");
   std::string bytes;
   png_set_write_fn(codec.png, &bytes, OnWrite, [](png_structp) {});
-  png_set_compression_level(codec.png, 1);
+  png_set_compression_level(codec.png, png.image.pixels.size() <= kNotWorthPacking ? 0 : 1);
+  png_set_compression_strategy(codec.png, Z_RLE);
   png_set_compression_mem_level(codec.png, 4);
   png_set_filter(codec.png, 0, PNG_FILTER_SUB);
   png_set_IHDR(codec.png, codec.info, png.image.width, png.image.height, 8,

@@ -13,6 +13,7 @@ std::vector<Flag> StrategyFlags() {
       {"step", "F", "DeepXplore's step, MaXplore's rate, or the deviation of TensorFuzz's noise.",
        Set(&Options::step, ReadPositive)},
       {"steps", "N", "The most steps, or mutants, from one parent.", Whole(&Options::steps, 1)},
+      {"cycles", "N", "End after N searches for each seed.", Whole(&Options::cycles)},
       {"target_model", "NAME",
        "The model to push away or to cover, by its name or its place from 0. The default is any.",
        Set(&Options::target_model, ReadWord)},

@@ -39,7 +39,7 @@ void PrintPlan(const Options& options, const LoadedHarness& loaded) {
         folder);
   }
   if (options.runs < 0 && options.max_total_time == 0 && options.max_findings == 0 &&
-      options.stop_on_plateau == 0 && !options.stop_on_coverage) {
+      options.stop_on_plateau == 0 && !options.stop_on_coverage && options.cycles == 0) {
     Say("INFO: no limit is set, so the run goes on until Ctrl-C. -max_total_time=SECONDS sets "
         "one.");
   }

@@ -46,6 +46,8 @@ void PrintFinalStats(const Campaign& campaign) {
   PrintStat("unconfirmed", counters.unconfirmed);
   PrintStat("total_executed_units", counters.other_runs + counters.runs);
   PrintStat("units_retired", counters.entries_retired);
+  PrintStat("model_time_ms", 1000 * campaign.watch.SecondsInModels());
+  PrintStat("cpu_time_ms", std::clock() / (CLOCKS_PER_SEC / 1000));
   for (const auto& [name, earned] : campaign.scheduler.Totals()) {
     Say("MUTATOR: {:<8} runs: {} searches: {} split: {} findings: {} buckets: {} coverage: {}",
         name, earned.runs, earned.searches, earned.seeds, earned.findings, earned.buckets,

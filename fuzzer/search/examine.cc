@@ -2,9 +2,13 @@
 
 namespace dxp {
 
-Examined Examine(const Harness& harness, const Request& request) {
+Examined Examine(const Harness& harness, const Request& request, bool spares_graphs) {
   Examined examined;
-  for (const auto& model : harness.models) examined.push_back(model->Run(request));
+  for (const auto& model : harness.models) {
+    const bool spared =
+        spares_graphs && model->info().scored_by_runtime && !model->info().on_lane_kernels;
+    examined.push_back(spared ? model->Run({request.inputs}) : model->Run(request));
+  }
   return examined;
 }
 
@@ -33,7 +37,7 @@ size_t UsualBatch(const Harness& harness, bool on_gpu) {
   constexpr double kCostOfValue = 5e3;
   double cost = kCostOfValue * harness.space.size();
   for (const auto& model : harness.models) cost = std::max(cost, model->info().cost);
-  return on_gpu ? std::clamp(1e11 / cost, 4.0, 512.0) : std::clamp(4e9 / cost, 1.0, 64.0);
+  return on_gpu ? std::clamp(1e11 / cost, 4.0, 512.0) : std::clamp(6e8 / cost, 1.0, 64.0);
 }
 
 }  // namespace dxp

@@ -10,7 +10,8 @@ namespace dxp {
 // A response for each model.
 using Examined = std::vector<Response>;
 
-Examined Examine(const Harness& harness, const Request& request);
+// With `spares_graphs`, a large model that its runtime scores gives no neurons.
+Examined Examine(const Harness& harness, const Request& request, bool spares_graphs = false);
 
 // A row for each model.
 Matrix ScoresOf(const Examined& examined, size_t row);

@@ -27,7 +27,7 @@ size_t Lane::Capacity() const {
   return std::min((batch_ > 4 ? kBatchesInPool : 1) * batch_, 2 + (2 * ended_));
 }
 
-void Lane::Add(PlannedJob planned, std::vector<std::string> known, Rng rng) {
+void Lane::Add(PlannedJob planned, std::vector<std::string_view> known, Rng rng) {
   const Job& job = planned.job;
   const Seed& seed = scene_.corpus.seeds()[job.parent.seed];
   if (watch_.Shuns(seed.root->hash)) {
@@ -56,12 +56,13 @@ void Lane::Run() {
     if (search.task) continue;
     search.since = tick_;
     search.task.emplace(search.job.search(search.lineage)).Start();
+    Note(search);
   }
   // Only whole batches are worth their overhead, unless the run has no more to spend.
   const size_t least = allowance_ < kBatchesInPool * batch_ ? 1 : (batch_ + 1) / 2;
   for (size_t left = allowance_; !watch_.stopped(); ++tick_) {
     std::erase_if(searches_, [&](Search& search) {
-      if (!search.task->done()) return false;
+      if (!search.done) return false;
       ++ended_;
       ++harvest_.spent[search.source.mutator].searches;
       harvest_.ended.push_back(
@@ -82,12 +83,11 @@ Harvest Lane::Reap() {
 // The group that has waited most in sum, so that large groups go first and none starves.
 Lane::Batch Lane::NextBatch(size_t most) {
   std::vector<size_t> waits(1 + (2 * scene_.models()));
-  for (const Search& search : searches_)
-    waits[GroupOf(search.lineage.question())] += 1 + tick_ - search.since;
+  for (const Search& search : searches_) waits[search.group] += 1 + tick_ - search.since;
   const size_t group = std::ranges::max_element(waits) - waits.begin();
   Batch batch;
   for (Search& search : searches_) {
-    if (GroupOf(search.lineage.question()) == group) batch.push_back(&search);
+    if (search.group == group) batch.push_back(&search);
   }
   std::ranges::stable_sort(batch, {}, &Search::since);
   const size_t size = std::min(most, batch.size());
@@ -108,10 +108,16 @@ Watch::Call Lane::Watched(std::span<Search* const> batch) const {
   });
 }
 
+void Lane::Note(Search& search) {
+  search.done = search.task->done();
+  search.group = GroupOf(search.lineage.question());
+}
+
 void Lane::Reply(Search& search, Answer answer, double cost) {
   harvest_.spent[search.source.mutator] += {.cost = cost, .runs = 1};
   search.since = tick_ + 1;
   search.lineage.Reply(std::move(answer));
+  Note(search);
 }
 
 void Lane::Consult(const Batch& batch) {
@@ -132,7 +138,9 @@ void Lane::Judge(const Batch& batch) {
   Examined examined;
   {
     const Watch::Call call = Watched(batch);
-    examined = Examine(scene_.harness, request);
+    const bool covers =
+        std::ranges::any_of(batch, [](const Search* one) { return one->job.seeks_coverage; });
+    examined = Examine(scene_.harness, request, /*spares_graphs=*/!covers);
   }
   std::vector<Feature> features;
   for (size_t row = 0; row < batch.size(); ++row) {

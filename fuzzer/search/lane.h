@@ -54,7 +54,7 @@ class Lane {
   }
 
   // `known` holds the buckets in which the seed has counted.
-  void Add(PlannedJob planned, std::vector<std::string> known, Rng rng);
+  void Add(PlannedJob planned, std::vector<std::string_view> known, Rng rng);
 
   // Sets what the next Run may spend, and catches up with the campaign's coverage.
   void Prepare(size_t runs);
@@ -72,8 +72,11 @@ class Lane {
     Job job;
     RootPtr root;
     Lineage lineage;
-    std::vector<std::string> known;
+    std::vector<std::string_view> known;
     std::optional<Task<Result>> task;
+    // Copies of what every tick looks at, which would otherwise be out of the cache.
+    bool done = false;
+    size_t group = 0;
     size_t since = 0;  // The tick at which it asked its question.
   };
   using Batch = std::vector<Search*>;
@@ -84,6 +87,7 @@ class Lane {
   void Consult(const Batch& batch);
   void Judge(const Batch& batch);
   bool Confirm(Search& search, const Verdict& verdict);
+  static void Note(Search& search);
   void Reply(Search& search, Answer answer, double cost);
 
   Scene scene_;

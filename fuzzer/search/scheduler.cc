@@ -12,6 +12,9 @@ constexpr double kMemory = 3000;
 // is found.
 constexpr double kEvenShare = 0.2;
 
+// While a mutator earns more than this for its cost, that share shrinks, down to a quarter.
+constexpr double kRichRate = 0.002;
+
 double Reward(const Earnings& earnings) {
   return earnings.seeds + (0.2 * earnings.buckets) + (0.01 * earnings.findings) +
          (0.01 * earnings.discoveries);
@@ -32,9 +35,10 @@ Earnings& Earnings::operator+=(const Earnings& more) {
 
 Scheduler::Scheduler(Mutators mutators) {
   for (auto& mutator : mutators) {
-    // Each starts as if one search had split a seed, so that all get a trial.
+    // Each starts as if one search had kept its promise, so that all get a trial.
     const double cost = mutator->usual_cost();
-    arms_.push_back({.mutator = std::move(mutator), .cost = cost, .reward = 1, .searches = 1});
+    const double reward = mutator->promise();
+    arms_.push_back({.mutator = std::move(mutator), .cost = cost, .reward = reward, .searches = 1});
   }
 }
 
@@ -47,11 +51,13 @@ std::vector<double> Scheduler::Weights(const std::vector<bool>& idle) const {
     ++kinds[arms_[i].mutator->name()];
   }
   const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  const double best_rate = std::sqrt(std::ranges::max(weights));
+  const double even = kEvenShare * std::clamp(kRichRate / best_rate, 0.25, 1.0);
   for (size_t i = 0; i < arms_.size(); ++i) {
     if (idle[i]) continue;
     const Arm& arm = arms_[i];
-    const double share = ((1 - kEvenShare) * weights[i] / sum) +
-                         (kEvenShare / kinds.size() / kinds[arm.mutator->name()]);
+    const double share =
+        ((1 - even) * weights[i] / sum) + (even / kinds.size() / kinds[arm.mutator->name()]);
     weights[i] = share * (arm.searches + 1) / (arm.cost + arm.mutator->usual_cost());
   }
   return weights;

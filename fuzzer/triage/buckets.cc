@@ -35,10 +35,10 @@ void Buckets::NoteFile(const std::string& bucket, float margin) {
   if (std::isfinite(margin)) best_finite_ = std::max(best_finite_, margin);
 }
 
-std::vector<std::string> Buckets::Of(uint64_t seed) const {
-  std::vector<std::string> names;
+std::vector<std::string_view> Buckets::Of(uint64_t seed) const {
+  std::vector<std::string_view> names;
   if (const auto known = by_seed_.find(seed); known != by_seed_.end()) {
-    for (const std::string* name : known->second) names.push_back(*name);
+    for (const std::string* name : known->second) names.emplace_back(*name);
   }
   return names;
 }

@@ -34,7 +34,8 @@ class Buckets {
   void NoteFile(const std::string& bucket, float margin);
 
   // The buckets in which a seed has counted.
-  std::vector<std::string> Of(uint64_t seed) const;
+  // The names last as long as this object.
+  std::vector<std::string_view> Of(uint64_t seed) const;
 
   size_t size() const { return buckets_.size(); }
   size_t findings() const { return findings_; }

@@ -56,6 +56,10 @@ std::string Findings::Claim() {
   }
   SweepTemporaries(LogOf("").parent_path());
   MendLog(LogOf(suffix));
+  if (lease_) {
+    Refresh();
+    own_log_ = LogOf(suffix);
+  }
   return suffix;
 }
 

@@ -76,6 +76,7 @@ class Findings {
   std::string provenance_;
   std::unique_ptr<Lease> lease_;
   bool claimed_ = false;
+  Path own_log_;  // If no other process writes to it.
   std::map<Path, Tail> logs_;
   std::unordered_set<uint64_t> lines_;  // Those that have been taken in.
   Journals journals_;

@@ -53,6 +53,7 @@ void Findings::Refresh() {
 
 void Findings::Follow() {
   for (auto& [log, tail] : logs_) {
+    if (log == own_log_) continue;
     for (const std::string& text : tail.Read(log)) {
       try {
         const LogLine line = ReadLogLine(text, log, 0);

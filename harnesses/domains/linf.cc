@@ -37,13 +37,16 @@ class LinfRegion : public Region {
     return {gradient.begin(), gradient.end()};
   }
 
+  bool is_plain() const override { return true; }
+
   Point Locate(const Values& values) const override { return values; }
 
   bool Contains(const Values& values) const override {
-    for (size_t i = 0; i < values.size(); ++i) {
-      if (!(values[i] >= box_.low[i] && values[i] <= box_.high[i])) return false;
-    }
-    return true;
+    size_t inside = 0;
+    for (size_t i = 0; i < values.size(); ++i)
+      inside +=
+          static_cast<int>(values[i] >= box_.low[i]) & static_cast<int>(values[i] <= box_.high[i]);
+    return inside == values.size();
   }
 };
 

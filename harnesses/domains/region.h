@@ -42,6 +42,9 @@ class Region {
   // Turns a gradient by the input at `point` into one by the parameters.
   virtual Point PullBack(const Point& point, std::span<const float> gradient) const = 0;
 
+  // Whether the parameters are the input's values, so that PullBack changes nothing.
+  virtual bool is_plain() const { return false; }
+
   // The point nearest to an input of this region.
   virtual Point Locate(const Values& values) const = 0;
 

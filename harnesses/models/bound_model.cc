@@ -9,6 +9,7 @@
 #include "harnesses/models/chain/choice.h"
 #include "harnesses/models/chain/pieces.h"
 #include "harnesses/models/device.h"
+#include "harnesses/models/packed/pack.h"
 #include "harnesses/models/scores.h"
 #include "harnesses/models/set_engine.h"
 
@@ -133,6 +134,8 @@ void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& pro
     if (chain) pieces_ = PiecesOf(chain->chain());
     faster_ = std::move(chain);
     info_.on_lane_kernels = faster_ != nullptr;
+    if (!faster_) faster_ = TryPacked(*graph_, trace, probe);
+    info_.on_packed_kernels = faster_ && !info_.on_lane_kernels;
   }
 }
 

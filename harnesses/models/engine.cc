@@ -5,6 +5,44 @@
 
 namespace dxp {
 
+namespace {
+
+Request PartOf(const Request& request, size_t first, size_t count) {
+  Request part{.taps = request.taps};
+  part.inputs.assign(&request.inputs[first], &request.inputs[first] + count);
+  if (!request.objectives.empty())
+    part.objectives.assign(&request.objectives[first], &request.objectives[first] + count);
+  return part;
+}
+
+void Append(const Response& part, Response& all) {
+  for (Matrix Response::* field : {&Response::scores, &Response::neurons, &Response::scaled,
+                                   &Response::drives, &Response::peaks, &Response::gradients}) {
+    (all.*field).columns = (part.*field).columns;
+    std::ranges::copy((part.*field).data, std::back_inserter((all.*field).data));
+  }
+  std::ranges::copy(part.objectives, std::back_inserter(all.objectives));
+}
+
+}  // namespace
+
+Response RunInParts(const Request& request, std::atomic<size_t>& most,
+                    const std::function<Response(const Request&)>& run) {
+  Response all;
+  for (size_t first = 0; first < request.inputs.size();) {
+    const size_t count = std::min<size_t>(most, request.inputs.size() - first);
+    try {
+      if (count == request.inputs.size()) return run(request);
+      Append(run(PartOf(request, first, count)), all);
+      first += count;
+    } catch (const std::bad_alloc&) {
+      if (count == 1) throw;
+      most = count / 2;
+    }
+  }
+  return all;
+}
+
 float Weigh(const Objective& term, const Layer* layer, std::span<const float> values,
             std::span<float> slopes) {
   using Kind = Objective::Kind;

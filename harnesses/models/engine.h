@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <functional>
+
 #include "harnesses/models/model.h"
 
 namespace dxp {
@@ -11,6 +14,11 @@ class Engine {
 
   virtual Response Run(const Request& request) const = 0;
 };
+
+// Runs a request in parts of at most `most` rows. If memory runs out, that is halved for good, and
+// the part is run again.
+Response RunInParts(const Request& request, std::atomic<size_t>& most,
+                    const std::function<Response(const Request&)>& run);
 
 // The class that a kLead objective is measured against on these scores.
 inline int RivalOf(const Objective& objective, std::span<const float> scores) {

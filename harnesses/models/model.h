@@ -122,6 +122,7 @@ struct ModelInfo {
   bool scored_by_runtime = false;
   bool batches = true;  // False if the graph takes one input at a time.
   bool on_lane_kernels = false;
+  bool on_packed_kernels = false;
   double cost = 1;  // Multiply-adds for one input.
 
   bool white_box() const { return black_box_reason.empty(); }

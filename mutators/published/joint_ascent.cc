@@ -69,7 +69,7 @@ std::unique_ptr<Mutator> JointMutator(const Scene& scene, std::string name,
     return Job{seeds(turn), scene.AnyConstraint(rng),
                [ascent](Lineage& lineage) { return AscendJointly(lineage, ascent); }};
   };
-  return std::make_unique<PlainMutator>(std::move(name), plan);
+  return std::make_unique<PlainMutator>(scene, std::move(name), plan);
 }
 
 }  // namespace dxp

@@ -57,7 +57,7 @@ void AddClimber(const Scene& scene, Kind kind, Mutators& mutators) {
     return Job{seeds(turn), scene.AnyConstraint(rng),
                [=](Lineage& lineage) { return Climb(lineage, aim, rate, steps); }};
   };
-  mutators.push_back(std::make_unique<PlainMutator>("maxplore", plan));
+  mutators.push_back(std::make_unique<PlainMutator>(scene, "maxplore", plan));
 }
 
 }  // namespace

@@ -30,14 +30,21 @@ float UnitOf(const Lineage& lineage);
 class PlainMutator : public Mutator {
  public:
   using Planner = std::function<Job(size_t turn, Rng& rng)>;
-  PlainMutator(std::string name, Planner plan) : name_(std::move(name)), plan_(std::move(plan)) {}
+  PlainMutator(const Scene& scene, std::string name, Planner plan)
+      : name_(std::move(name)),
+        plan_(std::move(plan)),
+        turns_(scene.tuning.cycles * scene.corpus.Searched().size()) {}
 
   std::string name() const override { return name_; }
-  std::optional<Job> Plan(Rng& rng) override { return plan_(turn_++, rng); }
+  std::optional<Job> Plan(Rng& rng) override {
+    if (turns_ > 0 && turn_ == turns_) return std::nullopt;
+    return plan_(turn_++, rng);
+  }
 
  private:
   std::string name_;
   Planner plan_;
+  size_t turns_;  // 0 for no end.
   size_t turn_ = 0;
 };
 

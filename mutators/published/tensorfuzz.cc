@@ -46,7 +46,7 @@ void AddTensorFuzz(const Scene& scene, Mutators& mutators) {
                  return Scatter(lineage, step, mutants);
                }};
   };
-  mutators.push_back(std::make_unique<PlainMutator>("tensorfuzz", plan));
+  mutators.push_back(std::make_unique<PlainMutator>(scene, "tensorfuzz", plan));
 }
 
 }  // namespace dxp

@@ -94,7 +94,7 @@ void AddTreeSearch(const Scene& scene, Mutators& mutators) {
     return Job{seeds(turn), scene.AnyConstraint(rng),
                [neighbours](Lineage& lineage) { return Negate(lineage, neighbours); }};
   };
-  mutators.push_back(std::make_unique<PlainMutator>("tree", plan));
+  mutators.push_back(std::make_unique<PlainMutator>(scene, "tree", plan));
 }
 
 }  // namespace dxp

@@ -1,5 +1,6 @@
 """What all measurements share: where things are, how a campaign is run, and how figures are put."""
 
+import argparse
 import gzip
 import json
 import os
@@ -9,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -108,3 +109,20 @@ def hardware() -> str:
     name = re.search(r"model name\s*: (.*)", info)
     features = [flag for flag in ("avx2", "avx512f", "avx512_vnni") if flag in info.split()]
     return f"{name[1] if name else 'Processor'} ({', '.join(features)}), {THREADS} cores"
+
+
+def run_chosen(description: str, functions: Sequence[Callable[[int], None]], trials: int) -> None:
+    """Runs those that the command line names, or all. Each is given the number of trials."""
+    named = {one.__name__: one for one in functions}
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("names", nargs="*", choices=list(named))
+    parser.add_argument("--trials", type=int, default=trials)
+    given = parser.parse_args()
+    if not DIGITS.exists():
+        parser.error(f"{DIGITS} is missing. Set DXP_SHARED.")
+    print(f"{hardware()}; median and range", flush=True)
+    for name in given.names or named:
+        named[name](given.trials)
+        sys.stdout.flush()

@@ -4,6 +4,7 @@ The peer runs for a fixed time, and the goal is nine tenths of what it has split
 long wait for its last seed does not count against it. Both clocks start once the models are loaded.
 """
 
+import re
 import subprocess
 import time
 
@@ -15,27 +16,23 @@ from scripts.bench.workloads import Arrays, Workload
 
 
 def time_to_split(goal: int, patience: float, **flags: object) -> tuple[float, float]:
-    """The seconds that loading took, and those from then until `goal` seeds were saved."""
-    usual = {
-        "threads": THREADS,
-        "max_per_bucket": 0,
-        "artifact_prefix": "found/",
-        "max_total_time": patience,
-    }
-    words, seeds = common.command("work", **usual | flags), set()
-    with (
-        scratch() as folder,
-        subprocess.Popen(words, cwd=folder, stderr=subprocess.PIPE, text=True) as process,
-    ):
-        start = loaded = time.monotonic()
-        for line in process.stderr or []:
-            if line.startswith("INFO: Seed:"):
-                loaded = time.monotonic()
-            elif "Test unit written" in line:
-                seeds.add(line.partition(": ")[0])
-            if len(seeds) >= goal:
-                process.kill()
-                return loaded - start, time.monotonic() - loaded
+    """The seconds that loading took, and those from then until `goal` seeds were split."""
+    usual = {"threads": THREADS, "artifact_prefix": "found/", "max_total_time": patience}
+    # A seed may give several findings, so a run can end short of the goal.
+    for share in (1, 1.03, 1.1, 1.5, 3):
+        words = common.command("work", **usual | flags, max_findings=int(share * goal))
+        with (
+            scratch() as folder,
+            subprocess.Popen(words, cwd=folder, stderr=subprocess.PIPE, text=True) as process,
+        ):
+            start = loaded = time.monotonic()
+            for line in process.stderr or []:
+                if line.startswith("INFO: Seed:"):
+                    loaded = time.monotonic()
+                elif (split := re.search(r"DONE .* split: (\d+)", line)) and int(split[1]) >= goal:
+                    seconds = time.monotonic() - loaded
+                    process.communicate()
+                    return loaded - start, seconds
     return loaded - start, float("inf")
 
 

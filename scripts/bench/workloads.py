@@ -2,6 +2,8 @@
 $DXP_WORKLOADS (default build/workloads)."""
 
 import csv
+import gzip
+import itertools
 import os
 import subprocess
 import sys
@@ -110,16 +112,21 @@ def pictures(folder: Path, side: int, count: int, mean: list[float], std: list[f
 def rows(workload: Workload, count: int) -> Arrays:
     with (SHARED / "data/pdf/features.csv").open() as file:
         columns = list(csv.DictReader(file))
-    table = np.genfromtxt(workload.seeds, delimiter=",", names=True, max_rows=count, deletechars="")
-    seeds = torch.tensor(np.stack([table[one["name"]] for one in columns], 1)).float().unique(dim=0)
+    with gzip.open(workload.seeds, "rt") as file:
+        table = list(itertools.islice(csv.DictReader(file), count))
+    words = {"TRUE": 1, "FALSE": 0}
+    cells = [
+        [float(words.get(row[one["name"]], row[one["name"]])) for one in columns] for row in table
+    ]
+    seeds = torch.tensor(cells).unique(dim=0)
     mean, std = (torch.tensor([float(one[key]) for one in columns]) for key in ("mean", "std"))
     up, down = (
         (2 * std).floor() * torch.tensor([one["change"] in ways for one in columns])
         for ways in (("increase", "either"), ("either",))
     )
-    least = seeds.amin(0)
+    least, divisor = seeds.amin(0), std.where(std > 0, 1)
     return Arrays(
-        seeds, lambda x: (x - mean) / std, Box(lambda x: ((x - down).maximum(least), x + up))
+        seeds, lambda x: (x - mean) / divisor, Box(lambda x: ((x - down).maximum(least), x + up))
     )
 
 

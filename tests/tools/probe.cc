@@ -8,6 +8,7 @@
 
 #include "corpus/files.h"
 #include "corpus/hash.h"
+#include "harnesses/models/device.h"
 #include "harnesses/models/model_file.h"
 #include "harnesses/models/onnx/conformance.h"
 
@@ -68,6 +69,8 @@ Json Probe(const Json& request) {
   }
   Json warnings = Json::array();
   options.messages.warning = [&](const std::string& text) { warnings.push_back(text); };
+  options.device = ResolveDevice(request.value("device", "cpu"));
+  options.lane_kernels = request.value("own_kernels", true);
   const auto model = ModelFile(ReadSpec(request)).Bind(options);
 
   Json result = Describe(model->info());

@@ -12,7 +12,7 @@ namespace {
 class Tally {
  public:
   void Add(Exact number, std::string_view cell) {
-    whole_ = whole_ && number == std::floor(number);
+    whole_ = whole_ && IsWhole(number);
     words_ = words_ || (!cell.empty() && std::isalpha(static_cast<unsigned char>(cell[0])) != 0);
     least_ = std::min(least_, number);
     most_ = std::max(most_, number);

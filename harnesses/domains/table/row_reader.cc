@@ -29,8 +29,7 @@ const char* Objection(const Column& column, Exact number) {
   if (!std::isfinite(column.ToValue(number))) return "is too large for a 32-bit float";
   if (column.type == ColumnType::kBoolean && number != 0 && number != 1)
     return "is neither true nor false";
-  if (column.type == ColumnType::kWhole && number != std::floor(number))
-    return "is not a whole number";
+  if (column.type == ColumnType::kWhole && !IsWhole(number)) return "is not a whole number";
   return nullptr;
 }
 

@@ -2,7 +2,9 @@
 
 #include <ATen/ATen.h>
 
-#include "corpus/text.h"
+#include <ranges>
+
+#include "harnesses/models/graph/affine.h"
 #include "harnesses/models/graph/graph_engine.h"
 
 namespace dxp {
@@ -18,20 +20,18 @@ std::vector<float> ToVector(const at::Tensor& tensor) {
 }
 
 // Without resizing and rounding, preprocessing picks, scales and shifts. Three probes tell how.
-std::vector<Chain::Feed> FindFeeds(const Preprocessor& preprocessor, int64_t size) {
+Chain::Feeding FindFeeds(const Preprocessor& preprocessor, int64_t size) {
   const at::Tensor zeros = at::zeros({1, size}, at::kDouble);
   const at::Tensor offsets = preprocessor(zeros).flatten();
   const at::Tensor scales = preprocessor(zeros + 1).flatten() - offsets;
   const at::Tensor places = preprocessor(zeros + at::arange(size)).flatten();
-  const std::vector<float> source = ToVector(((places - offsets) / scales).round());
-  const std::vector<float> scale = ToVector(scales);
-  const std::vector<float> offset = ToVector(offsets);
-  std::vector<Chain::Feed> feeds(source.size());
-  for (size_t i = 0; i < feeds.size(); ++i) {
-    if (!(source[i] >= 0 && source[i] < size)) return {};
-    feeds[i] = {static_cast<int>(source[i]), scale[i], offset[i]};
+  Chain::Feeding feeding{{}, ToVector(scales), ToVector(offsets)};
+  for (const float source : ToVector(((places - offsets) / scales).round())) {
+    if (!(source >= 0 && source < size)) return {};
+    feeding.sources.push_back(static_cast<int>(source));
   }
-  return feeds;
+  feeding.in_order = std::ranges::equal(feeding.sources, std::views::iota(int64_t{0}, size));
+  return feeding;
 }
 
 std::optional<Chain::Buffer> BufferOf(const c10::IValue& value) {
@@ -42,33 +42,6 @@ std::optional<Chain::Buffer> BufferOf(const c10::IValue& value) {
   if (tensor.dim() != 4) return Chain::Buffer{static_cast<int>(tensor.numel())};
   const auto size = [&](int axis) { return static_cast<int>(tensor.size(axis)); };
   return Chain::Buffer{size(1), size(2), size(3)};
-}
-
-// Batch normalisation, or arithmetic with a constant.
-bool ScalesAndShifts(const Graph& graph, const Node& node) {
-  const std::string op = Lower(node.op);
-  const std::string stem = op.substr(op.rfind(':') + 1);
-  constexpr std::array kArithmetic = {"add", "sub", "mul", "div"};
-  return (stem.find("batch") != std::string::npos ||
-          std::ranges::count(kArithmetic, stem.substr(0, stem.find_first_of("._"))) > 0) &&
-         std::all_of(node.inputs.begin() + 1, node.inputs.end(),
-                     [&](ValueId id) { return graph.IsConstant(id); });
-}
-
-// Such a node's answers to zeros and ones tell what it does.
-Chain::Step Probe(const Node& node, const Trace& trace) {
-  Call call;
-  for (const ValueId id : node.inputs)
-    call.inputs.push_back(id == kNoValue ? c10::IValue() : trace[id]);
-  const auto answer = [&](float value) {
-    call.inputs[0] = at::full_like(call.inputs[0].toTensor(), value);
-    return RunNode(node, call)[0].toTensor();
-  };
-  constexpr float kLarge = 1024;  // So that a shift costs the scale no digits.
-  const at::Tensor shifts = answer(0);
-  return {.kind = Chain::Step::Kind::kScale,
-          .scales = ToVector((answer(kLarge) - shifts) / kLarge),
-          .shifts = ToVector(shifts)};
 }
 
 class Planner {
@@ -91,11 +64,23 @@ class Planner {
       step = {.kind = Chain::Step::Kind::kPool,
               .pooling = {Grid(in, out, primitive.strides),
                           Grid(in, {1, Side(primitive, 0), Side(primitive, 1)})}};
+      step.pooling.tiles = primitive.strides == primitive.window &&
+                           step.pooling.corners.size() * step.pooling.window.size() == in.size();
     } else if (primitive.kind == Kind::kConvolution) {
       in = Pad(in, primitive.pads);
       step = Multiply(node, trace, out,
                       Grid(in, {in.channels, Side(primitive, 0), Side(primitive, 1)}),
                       Grid(in, {1, out.height, out.width}, primitive.strides));
+      if (primitive.strides == Shape{1, 1} &&
+          (Side(primitive, 1) == 3 || Side(primitive, 1) == 5)) {
+        step.spreading = {ToVector(trace[node.inputs[1]].toTensor().permute({1, 2, 0, 3})),
+                          in.channels,
+                          out.channels,
+                          out.height,
+                          out.width,
+                          Side(primitive, 0),
+                          Side(primitive, 1)};
+      }
     } else if (primitive.kind == Kind::kDense) {
       if (trace[node.inputs[0]].toTensor().dim() != 2) return false;
       step = Multiply(node, trace, out, Grid(in, in), {0});
@@ -104,8 +89,11 @@ class Planner {
     } else if (primitive.kind == Kind::kAveragePool) {
       if (std::ranges::count(primitive.pads, 0) != std::ssize(primitive.pads)) return false;
       step = Average(primitive, in, out);
-    } else if (ScalesAndShifts(graph_, node) && in.size() == out.size()) {
-      step = Probe(node, trace);
+    } else if (IsAffine(graph_, node) && in.size() == out.size()) {
+      const Affine affine = ProbeAffine(node, trace);
+      step = {.kind = Chain::Step::Kind::kScale,
+              .scales = ToVector(affine.scales),
+              .shifts = ToVector(affine.shifts)};
     } else if (primitive.kind != Kind::kRelu) {
       return false;
     }
@@ -142,10 +130,12 @@ class Planner {
     if (std::ranges::count(pads, 0) == std::ssize(pads)) return in;
     const Chain::Buffer padded{in.channels, static_cast<int>(in.height + pads[0] + pads[2]),
                                static_cast<int>(in.width + pads[1] + pads[3])};
-    Offsets places = Grid(padded, in);
+    Offsets places = Grid(padded, {in.channels, in.height});
     for (int32_t& place : places)
       place += ((pads[0] * padded.width) + pads[1]) * chain_.kernels.lanes;
-    AddStep({Chain::Step::Kind::kPad, std::move(places)}, padded);
+    AddStep(
+        {Chain::Step::Kind::kPad, std::move(places), size_t{1} * in.width * chain_.kernels.lanes},
+        padded);
     return padded;
   }
 
@@ -166,10 +156,7 @@ class Planner {
                        const Offsets& terms, const Offsets& in_positions) const {
     at::Tensor weights = trace[node.inputs[1]].toTensor().flatten(1);
     if (!node.primitive.weight_by_unit) weights = weights.t();
-    at::Tensor bias = at::zeros({out.channels});
-    if (node.inputs.size() > 2 && node.inputs[2] != kNoValue && trace[node.inputs[2]].isTensor()) {
-      bias = bias + trace[node.inputs[2]].toTensor().flatten();
-    }
+    const at::Tensor bias = BiasOf(node, trace, out.channels);
     const Offsets rows = Grid(out, {out.channels});
     const Offsets positions = Grid(out, {1, out.height, out.width});
     return {
@@ -195,7 +182,7 @@ std::optional<Chain> PlanChain(const GraphEngine& engine, const Preprocessor& pr
   Chain chain{BestLaneKernels(), FindFeeds(preprocessor, std::ssize(probe))};
   Planner planner(graph, chain);
   std::optional<Chain::Buffer> in = BufferOf(trace[graph.input]);
-  if (!in || chain.feeds.empty()) return std::nullopt;
+  if (!in || chain.feeding.sources.empty()) return std::nullopt;
   planner.AddBuffer(*in);
   std::map<ValueId, size_t> buffers{{graph.input, 0}};
   ValueId last = graph.input;

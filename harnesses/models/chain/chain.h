@@ -29,20 +29,23 @@ struct Chain {
   struct Step {
     enum class Kind { kPad, kMultiply, kClamp, kScale, kPool, kSoftmax };
     Kind kind;
-    Offsets places;  // Where padding puts each value.
+    Offsets places;   // Where padding puts each row.
+    size_t line = 0;  // The floats of a row.
     Product forward;
     Product backward;
+    Spreading spreading;  // In place of `backward`, where it applies.
     Pooling pooling;
     Clamping clamping;
     std::vector<float> scales;  // One for each value.
     std::vector<float> shifts;
   };
 
-  // One value of the first buffer is input[source] * scale + offset.
-  struct Feed {
-    int source = 0;
-    float scale = 1;
-    float offset = 0;
+  // Value n of the first buffer is input[sources[n]] * scales[n] + shifts[n].
+  struct Feeding {
+    std::vector<int> sources;
+    std::vector<float> scales;
+    std::vector<float> shifts;
+    bool in_order = false;  // Whether the sources are the input's values, as they come.
   };
 
   struct Taps {
@@ -52,7 +55,7 @@ struct Chain {
   };
 
   LaneKernels kernels;
-  std::vector<Feed> feeds;
+  Feeding feeding;
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
   std::vector<Taps> layers;

@@ -18,7 +18,10 @@ Response ChainEngine::Run(const Request& request) const {
   size_t last = request.taps == Taps::kNone ? chain_.scores : chain_.steps.size();
   for (const Objective& objective : request.objectives)
     last = std::max(last, DeepestBuffer(objective));
-  Pass pass(chain_);
+  const auto of_scores = [](const Objective& one) {
+    return one.of_scores() && one.plus == nullptr;
+  };
+  Pass pass(chain_, /*fuses=*/std::ranges::all_of(request.objectives, of_scores));
   for (size_t first = 0; first < total; first += lanes_) {
     const Rows rows{first, std::min(lanes_, total - first)};
     pass.Forward(std::span(request.inputs).subspan(first, rows.count), last);
@@ -128,8 +131,8 @@ void ChainEngine::Differentiate(Pass& pass, Rows rows, const Request& request,
         response.objectives[row] += Inject(pass, buffer, lane, *term);
     }
   }
-  for (size_t lane = 0; lane < rows.count; ++lane)
-    pass.ReadGradient(lane, response.gradients[rows.first + lane]);
+  pass.ReadGradients(
+      {response.gradients[rows.first].data(), rows.count * response.gradients.columns}, rows.count);
 }
 
 }  // namespace dxp

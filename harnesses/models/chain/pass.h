@@ -9,7 +9,8 @@ namespace dxp {
 class Pass {
  public:
   // Works in memory that belongs to the thread, so a thread has one pass at a time.
-  explicit Pass(const Chain& chain);
+  // With `fuses`, a ReLU before a pooling has no buffer; only Summarise can then read it.
+  explicit Pass(const Chain& chain, bool fuses = false);
 
   // Fills the buffers up to `last`. There is at most one input for each lane.
   void Forward(std::span<const std::span<const float>> inputs, size_t last);
@@ -17,8 +18,8 @@ class Pass {
   // Turns the slopes of buffer `buffer` into those of the buffer before it.
   void StepBack(size_t buffer);
 
-  // Adds a lane's slopes of the first buffer to a gradient by the input.
-  void ReadGradient(size_t lane, std::span<float> gradient);
+  // Turns the first buffer's slopes into gradients by the first `count` inputs. They start as 0.
+  void ReadGradients(std::span<float> gradients, size_t count);
 
   // Value n of lane l is at n * lanes + l.
   const float* values(size_t buffer) const { return values_ + chain_.buffers[buffer].start; }
@@ -30,9 +31,14 @@ class Pass {
 
  private:
   void StepForward(size_t step);
+  bool Skips(size_t buffer) const;
+  // A buffer that is skipped is the one before it, raised to this floor.
+  size_t Source(size_t buffer) const { return Skips(buffer) ? buffer - 1 : buffer; }
+  float Floor(size_t buffer) const { return Skips(buffer) ? 0 : -INFINITY; }
 
   const Chain& chain_;
   size_t lanes_;
+  bool fuses_;
   float* values_;
   float* slopes_;
   float* summary_;

@@ -106,8 +106,10 @@ class ChainPieces : public Piecewise {
         }
         if (buffer == 0) break;
       }
+      Matrix gradients(count, input.size());
+      pass.ReadGradients(gradients.data, count);
       for (size_t lane = 0; lane < count; ++lane)
-        pass.ReadGradient(lane, borders[first + lane].slopes);
+        std::ranges::copy(gradients[lane], borders[first + lane].slopes.begin());
     }
     return borders;
   }

@@ -24,6 +24,8 @@ std::vector<c10::IValue> RunNode(const Node& node, const Call& call) {
       if (node.outputs[i] != kNoValue) throw Unsupported(fmt::format("we lack its output {}", i));
     }
     return results;
+  } catch (const c10::OutOfMemoryError&) {
+    throw;
   } catch (const std::exception& error) {
     std::throw_with_nested(Unsupported(
         fmt::format("node {} ({}) failed: {}", node.name, node.op, FirstLine(error.what()))));

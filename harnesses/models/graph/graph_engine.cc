@@ -7,6 +7,7 @@
 #include <bit>
 #include <map>
 
+#include "harnesses/models/packed/kernels.h"
 #include "harnesses/models/scores.h"
 
 namespace dxp {
@@ -18,9 +19,27 @@ int64_t PaddedSize(int64_t rows) {
   return (rows + step - 1) / step * step;
 }
 
-void Append(Matrix& all, const Matrix& more) {
-  all.columns = more.columns;
-  all.data.insert(all.data.end(), more.data.begin(), more.data.end());
+// Each is inputs x neurons.
+struct Summary {
+  at::Tensor means;
+  at::Tensor least;
+  at::Tensor most;
+};
+
+// ATen's reductions take three slow passes over a map with its channels last.
+Summary Summarise(const at::Tensor& view) {
+  if (view.size(2) == 1) return {view.squeeze(2), view.squeeze(2), view.squeeze(2)};
+  if (!view.is_cpu() || view.scalar_type() != at::kFloat || !view.transpose(1, 2).is_contiguous())
+    return {view.mean(2), view.amin(2), view.amax(2)};
+  const at::Tensor all = at::empty({3, view.size(0), view.size(1)}, at::kFloat);
+  for (int64_t row = 0; row < view.size(0); ++row) {
+    const auto place = [&](int figure) {
+      return all.data_ptr<float>() + (((figure * view.size(0)) + row) * view.size(1));
+    };
+    SummariseChannels(view.data_ptr<float>() + (row * view.size(1) * view.size(2)), view.size(2),
+                      view.size(1), place(0), place(1), place(2));
+  }
+  return {all[0], all[1], all[2]};
 }
 
 }  // namespace
@@ -41,6 +60,7 @@ GraphEngine::GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tenso
   layers_ = FindLayers(graph_, trace, spec.layers);
   batching_ = ChooseBatching(graph_, preprocessor_(rows), rows.size(0), layers_);
 
+  if (!batches()) *most_rows_ = 1;
   if (spec.every_position) SpreadPositions(layers_);
 
   // Logits keep their gradient where a probability has rounded to 0 or 1.
@@ -60,33 +80,30 @@ Trace GraphEngine::TraceOne(std::span<const float> input) const {
 }
 
 Response GraphEngine::Run(const Request& request) const {
-  if (batches()) return RunBatch(request);
-  Response all;
-  for (size_t row = 0; row < request.inputs.size(); ++row) {
-    Request one{.inputs = {request.inputs[row]}, .taps = request.taps};
-    if (!request.objectives.empty()) one.objectives = {request.objectives[row]};
-    const Response part = RunBatch(one);
-    for (Matrix Response::* field : {&Response::scores, &Response::neurons, &Response::scaled,
-                                     &Response::drives, &Response::peaks, &Response::gradients}) {
-      Append(all.*field, part.*field);
+  return RunInParts(request, *most_rows_, [&](const Request& part) {
+    try {
+      return RunBatch(part);
+    } catch (const c10::OutOfMemoryError&) {
+      throw std::bad_alloc();
     }
-    all.objectives.insert(all.objectives.end(), part.objectives.begin(), part.objectives.end());
-  }
-  return all;
+  });
 }
 
 Response GraphEngine::RunBatch(const Request& request) const {
   const bool differentiate = !request.objectives.empty();
   const at::AutoGradMode mode(differentiate);
   std::vector<std::span<const float>> inputs = request.inputs;
-  const int64_t batch = PaddedSize(std::ssize(inputs));
+  const int64_t batch = packed_ ? std::ssize(inputs) : PaddedSize(std::ssize(inputs));
   inputs.resize(batch, request.inputs[0]);
   const at::Tensor rows = Stack(inputs).to(device_).requires_grad_(differentiate);
 
   std::vector<ValueId> wanted{scores_};
+  const bool aims_within = std::ranges::any_of(request.objectives, [](const Objective& one) {
+    return !one.of_scores() || one.plus != nullptr;
+  });
   for (const TappedLayer& layer : layers_) {
-    if (differentiate || request.taps != Taps::kNone) wanted.push_back(layer.after.value);
-    if (differentiate || request.taps == Taps::kDetailed) wanted.push_back(layer.before.value);
+    if (aims_within || request.taps != Taps::kNone) wanted.push_back(layer.after.value);
+    if (aims_within || request.taps == Taps::kDetailed) wanted.push_back(layer.before.value);
   }
   const Trace trace =
       RunFor(graph_, wanted, preprocessor_(rows), batching_ == Batching::kWidened ? batch : 1);
@@ -107,15 +124,17 @@ void GraphEngine::ReadTaps(const Trace& trace, int64_t batch, const Request& req
   std::vector<at::Tensor> drives;
   std::vector<at::Tensor> peaks;
   for (const TappedLayer& layer : layers_) {
-    const at::Tensor values = layer.after.View(trace, batch);
-    const at::Tensor low = values.amin({1, 2}).unsqueeze(1);
-    const at::Tensor range = values.amax({1, 2}).unsqueeze(1) - low;
-    means.push_back(values.mean(2));
+    const Summary after = Summarise(layer.after.View(trace, batch));
+    const at::Tensor low = after.least.amin(1, /*keepdim=*/true);
+    const at::Tensor range = after.most.amax(1, /*keepdim=*/true) - low;
+    means.push_back(after.means);
     scaled.push_back(at::where(range > 0, (means.back() - low) / range, 0));
     if (request.taps != Taps::kDetailed) continue;
-    const at::Tensor before = layer.before.View(trace, batch);
-    drives.push_back(means.back() + (kDriveLeak * before.mean(2)));
-    peaks.push_back(before.amax(2));
+    const Summary before = layer.before.value == layer.after.value
+                               ? after
+                               : Summarise(layer.before.View(trace, batch));
+    drives.push_back(after.means + (kDriveLeak * before.means));
+    peaks.push_back(before.most);
   }
   const auto rows = std::ssize(request.inputs);
   response.neurons = ToMatrix(at::cat(means, 1), rows);

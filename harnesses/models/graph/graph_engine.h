@@ -18,6 +18,14 @@ class GraphEngine : public Engine {
 
   Response Run(const Request& request) const override;
 
+  // A copy that runs other nodes, which compute the same scores and tapped values.
+  GraphEngine With(std::vector<Node> nodes) const {
+    GraphEngine copy = *this;
+    copy.graph_.nodes = std::move(nodes);
+    copy.packed_ = true;
+    return copy;
+  }
+
   // Preprocesses flat inputs, one a row, on the graph's device.
   at::Tensor Admit(const at::Tensor& rows) const { return preprocessor_(rows.to(device_)); }
 
@@ -49,6 +57,8 @@ class GraphEngine : public Engine {
   ValueId scores_ = kNoValue;
   OutputKind outputs_;
   OutputKind scores_kind_;
+  std::shared_ptr<std::atomic<size_t>> most_rows_ = std::make_shared<std::atomic<size_t>>(SIZE_MAX);
+  bool packed_ = false;  // Whether it is such a copy.
 };
 
 }  // namespace dxp

@@ -1,0 +1,1 @@
+"""The published experiments, run again. Run them with scripts/reproduce.py."""
