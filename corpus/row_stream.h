@@ -6,7 +6,7 @@
 #include "corpus/files.h"
 #include "corpus/formats/npy.h"
 
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(readability-identifier-naming): it is zlib's.
 
 namespace dxp {
 

@@ -14,7 +14,7 @@ class RootRef {
  public:
   RootRef() = default;
   // NOLINTNEXTLINE(google-explicit-constructor)
-  RootRef(RootPtr root) : held_(root), hash_(root ? root->hash : 0) {}
+  RootRef(const RootPtr& root) : held_(root), hash_(root ? root->hash : 0) {}
 
   uint64_t hash() const { return hash_; }
   RootPtr Fetch() const;

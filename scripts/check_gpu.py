@@ -3,8 +3,8 @@
 
 scripts/check_gpu.py [--device cuda] [--build build-cuda] [-- FLAGS OF A CAMPAIGN]
 
-Build first: scripts/build.sh --cuda dxp-fuzz dxp-probe. Without flags, the campaign is on the demo's
-models. It exits with 1 if the devices differ.
+Build first: scripts/build.sh --cuda dxp-fuzz dxp-probe. Without flags, the campaign is on the
+demo's models. It exits with 1 if the devices differ.
 """
 
 import argparse
@@ -91,9 +91,7 @@ def main() -> int:
                     r"stat::(\w+): +(\d+)", run(given.build / "dxp-fuzz", *flags, *own).stderr
                 )
             )
-            print(
-                f"{device}: {stats['average_exec_per_sec']} exec/s, {stats['seeds_split']} seeds split, {stats['unconfirmed']} unconfirmed"
-            )
+            print(f"{device}: {stats['average_exec_per_sec']} exec/s, {stats['seeds_split']} split")
     print("The devices agree." if same else "error: the devices differ.")
     return int(not same)
 

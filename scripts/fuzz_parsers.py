@@ -65,7 +65,7 @@ def fuzz(parser: str, seconds: int | None) -> bool:
         limit = [f"-max_total_time={seconds}"] if seconds else [f"-runs={BRIEF_RUNS[parser]}"]
         flags = [f"-artifact_prefix={WORK}/{parser}-", f"-seed={0 if seconds else 1}", *limit]
         flags += ["-print_final_stats=1", "-rss_limit_mb=8192", "-timeout=120"]
-        command = [PROGRAM, corpus, WORK / "seeds" / parser, *flags]
+        command: list[Path | str] = [PROGRAM, corpus, WORK / "seeds" / parser, *flags]
         code = subprocess.call(command, cwd=scratch, env=variables, stdout=output, stderr=output)
     text = log.read_text(errors="replace")
     if code != 0:

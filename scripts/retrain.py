@@ -71,9 +71,7 @@ def main() -> None:
     fine_tune(model, read_set(given.train), findings, given.steps, given.rate)
     model.save(Path(given.repaired))
     print(f"Test accuracy: {before[0]:.2f}% before, {accuracy(model, test):.2f}% after")
-    print(
-        f"Findings with their voted label: {before[1]:.2f}% before, {accuracy(model, findings):.2f}% after"
-    )
+    print(f"On the findings: {before[1]:.2f}% before, {accuracy(model, findings):.2f}% after")
 
 
 if __name__ == "__main__":

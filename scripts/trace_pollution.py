@@ -8,8 +8,8 @@ with x and y, or INPUTS,LABELS as NPY or IDX files. Images are given to the mode
 """
 
 import argparse
+import math
 import sys
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +22,8 @@ from scripts.labelled import answers, read_set
 from scripts.onnx_module import OnnxModule
 
 NEIGHBOURS = 5
+LEAST_PROBABILITY = 0.01
+LEAST_RATIO = 50
 
 
 @dataclass
@@ -32,14 +34,17 @@ class Trace:
 
 
 def mixtures_of(clean: Tensor, suspect: Tensor) -> list[tuple[int, int]]:
-    """Sound models stray about as often each way. A wrong label pulls one way only."""
-    counts = Counter(zip(clean.tolist(), suspect.tolist(), strict=True))
-    usual = len(clean) / max(1, len(counts))
-    return [
-        (a, b)
-        for (a, b), count in counts.most_common()
-        if count > 5 * (counts[b, a] + usual / 2) + 5
-    ]
+    """From both models' scores on the findings. Sound models hesitate between the same classes.
+    A wrong label leaves the suspect with a class in mind that the clean model rules out."""
+    mixtures = []
+    for true in clean.argmax(1).unique().tolist():
+        rows = clean.argmax(1) == true
+        own, other = clean[rows].log_softmax(1), suspect[rows].log_softmax(1)
+        likely = other.median(0).values > math.log(LEAST_PROBABILITY)
+        unexpected = (other - own).median(0).values > math.log(LEAST_RATIO)
+        if rows.sum() >= NEIGHBOURS:
+            mixtures += [(true, label) for label in (likely & unexpected).nonzero()[:, 0].tolist()]
+    return mixtures
 
 
 def likeness(samples: Tensor, references: Tensor) -> Tensor:
@@ -53,19 +58,19 @@ def likeness(samples: Tensor, references: Tensor) -> Tensor:
 def trace(
     clean: nn.Module, suspect: nn.Module, findings: Tensor, inputs: Tensor, labels: Tensor
 ) -> Trace:
-    """A sample is suspect if it is more like the findings that were pulled to its label than like
+    """A sample is suspect if it is more like the findings of the class that was mixed in than like
     those that truly have that label, or that label's median sample."""
     marks, samples = answers(clean, findings), answers(clean, inputs)
-    said = marks.argmax(1), answers(suspect, findings).argmax(1)
-    result = Trace(mixtures_of(*said), torch.full((len(labels),), -2.0), labels.clone())
+    said, mixtures = marks.argmax(1), mixtures_of(marks, answers(suspect, findings))
+    result = Trace(mixtures, torch.full((len(labels),), -2.0), labels.clone())
     for true, given in result.mixtures:
         rows = (labels == given).nonzero()[:, 0]
         if not len(rows):
             continue
         genuine = likeness(samples[rows], samples[rows].median(0, keepdim=True).values)
-        if (said[0] == given).any():
-            genuine = genuine.maximum(likeness(samples[rows], marks[said[0] == given]))
-        pulled = marks[(said[0] == true) & (said[1] == given)]
+        if (said == given).any():
+            genuine = genuine.maximum(likeness(samples[rows], marks[said == given]))
+        pulled = marks[said == true]
         scores = likeness(samples[rows], pulled) - genuine
         result.likely[rows[scores > result.scores[rows].clamp_min(0)]] = true
         result.scores[rows] = result.scores[rows].maximum(scores)
@@ -96,7 +101,7 @@ def main() -> None:
         count = ((result.likely == true) & (labels == label)).sum()
         print(f"{count} samples with the label {label} look like class {true}.")
     if not result.mixtures:
-        print("The findings pull no class toward another, so no sample is flagged.")
+        print("The findings show no class mixed into another, so no sample is flagged.")
 
 
 if __name__ == "__main__":

@@ -125,9 +125,9 @@ std::optional<CampaignRecord> ReadCampaignRecord(const std::string& prefix,
     records.push_back(&one);
     all.runs += one.runs;
     all.seconds = std::max(all.seconds, one.seconds);
-    for (const auto field : {&CampaignRecord::seeds, &CampaignRecord::seeds_differing,
-                             &CampaignRecord::seeds_agreeing, &CampaignRecord::seeds_split,
-                             &CampaignRecord::findings, &CampaignRecord::buckets}) {
+    for (const auto field :
+         {&CampaignRecord::seeds, &CampaignRecord::seeds_differing, &CampaignRecord::seeds_agreeing,
+          &CampaignRecord::seeds_split, &CampaignRecord::findings, &CampaignRecord::buckets}) {
       Raise(all.*field, one.*field);
     }
     for (const CampaignRecord::Mutator& mutator : one.mutators) all.Add(mutator);

@@ -57,8 +57,9 @@ void Intake::Sort(std::vector<Sample> samples) {
   };
   size_t offered = 0;
   for (Sample& sample : samples) {
-    if (!sample.origin)
-      offer(sample.root ? sample.root : MakeRoot(std::move(sample.values), sample.name));
+    if (!sample.origin && !sample.root)
+      sample.root = MakeRoot(std::move(sample.values), sample.name);
+    if (!sample.origin) offer(sample.root);
     for (const RootRef& root : sample.shelved) offer(root);
     offered += (sample.origin ? 0 : 1) + std::exchange(sample.shelved, {}).size();
   }

@@ -27,13 +27,12 @@ def peak(trials: int) -> None:
     work = 2 * sum(map(multiply_adds, LENETS))
     words = [ROOT / "build/dxp-peak", *LENETS]
     pairs = [list(map(float, subprocess.check_output(words).split())) for _ in range(3 * trials)]
+    rates, peaks = spread([a for a, _ in pairs]), spread([2e-9 * b for _, b in pairs])
     print(
-        f"Forward and gradient, {2 * work / 1e6:.1f} MFLOP: {spread([a for a, _ in pairs])} inputs/s;",
+        f"Forward and gradient, {2 * work / 1e6:.1f} MFLOP: {rates} inputs/s;",
         end=" ",
     )
-    print(
-        f"peak {spread([2e-9 * b for _, b in pairs])} GFLOP/s; share {spread([100 * a * work / b for a, b in pairs])}%"
-    )
+    print(f"peak {peaks} GFLOP/s; share {spread([100 * a * work / b for a, b in pairs])}%")
 
 
 def threads(trials: int) -> None:
@@ -42,9 +41,7 @@ def threads(trials: int) -> None:
         [fuzz_once(**flags, threads=n).stat("number_of_executed_units") for n in (1, 2)]
         for _ in range(trials)
     ]
-    print(
-        f"Two threads run {spread([two / one for one, two in speeds], 2)} times as many inputs as one"
-    )
+    print(f"Runs on two threads over those on one: {spread([two / one for one, two in speeds], 2)}")
 
 
 def outside(_: int) -> None:

@@ -15,6 +15,7 @@ def soak(_: int) -> None:
     flags = {"models": LENETS, "seed_inputs": DIGITS, "threads": 1, "artifact_prefix": "found/"}
     with scratch() as folder:
         words = common.command("work", **flags, max_total_time=1205)
+        size = ["du", "-sm", "--apparent-size", str(folder)]
         with subprocess.Popen(words, cwd=folder, stderr=subprocess.DEVNULL) as process:
             start, before = time.monotonic(), (0.0, 0.0)
             for minute in range(1, 21):
@@ -25,12 +26,9 @@ def soak(_: int) -> None:
                 before = now
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 memory = int(re.findall(r"VmRSS:\s+(\d+)", status)[0]) >> 10
-                usage = subprocess.run(
-                    ["du", "-sm", "--apparent-size", folder], capture_output=True, check=False
-                )
+                disk = int(subprocess.run(size, capture_output=True, check=False).stdout.split()[0])
                 print(
-                    f"minute {minute}: {memory} MB, {speed:,.0f} exec/s, {int(usage.stdout.split()[0])} MB on disk",
-                    flush=True,
+                    f"{minute} min: {memory} MB, {speed:,.0f} exec/s, {disk} MB on disk", flush=True
                 )
 
 

@@ -1,7 +1,7 @@
 """The peer outside MNIST: the yardstick's batched PGD with bisection, in PyTorch, for any domain.
 
-It attacks one model at a time, in passes of 1, 3, 10 and then 20 steps, and does not save or confirm
-what it finds. A model that PyTorch cannot run is judged by ONNX Runtime, and gives no gradient.
+It attacks one model at a time, in passes of 1, 3, 10 and then 20 steps, and does not save or
+confirm what it finds. A model that PyTorch cannot run is judged by ONNX Runtime alone.
 """
 
 import itertools

@@ -61,7 +61,7 @@ def race(
         ours.append(search)
     ratios = [a / b for a, b in zip(theirs, ours, strict=True)]
     print(
-        f"{name}: {spread(goals)} seeds in {spread(ours, 2)} s after {spread(loads, 1)} s of loading;",
+        f"{name}: {spread(goals)} seeds in {spread(ours, 2)} s, loading {spread(loads, 1)} s;",
         end=" ",
     )
     print(f"the peer in {spread(theirs, 2)} s; ratio {spread(ratios, 1)}", flush=True)

@@ -64,7 +64,7 @@ def ranges_of(twin: Path) -> dict[str, list[dict[str, object]]]:
 
 
 def requantize(_: int) -> None:
-    """Other ranges alone would end most findings, so the twin's are kept, and there is a control."""
+    """Other ranges alone end most findings, so the twin's are kept, and there is a control."""
     logging.disable(logging.WARNING)
     inputs = common.read_digits(common.TRAINING_DIGITS)[:200, None] / 255
     with scratch() as folder:

@@ -103,7 +103,7 @@ def pictures(folder: Path, side: int, count: int, mean: list[float], std: list[f
     ]
     shift, scale = (torch.tensor(one).view(3, 1, 1) for one in (mean, std))
     return Arrays(
-        torch.tensor(np.stack(images)).permute(0, 3, 1, 2),
+        torch.tensor(np.array(images)).permute(0, 3, 1, 2),
         lambda x: (x / 255 - shift) / scale,
         within(8),
     )

@@ -2,6 +2,7 @@
 
 import re
 import statistics
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -86,7 +87,7 @@ def similar(_: int) -> None:
     changes = [("samples fewer", n) for n in (1, 100, 1000, 5000)]
     changes += [("filters more", n) for n in (1, 4)] + [("epochs more", n) for n in (1, 4)]
     with scratch() as folder:
-        paths = []
+        paths: list[Path] = []
         for what, amount in [("", 0), *changes]:
             by = {what: amount}
             torch.manual_seed(1)

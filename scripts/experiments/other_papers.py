@@ -31,7 +31,7 @@ def layers(run: Run, criterion: str, model: str = "lenet1.onnx") -> dict[str, tu
 
 
 def maxplore(trials: int) -> None:
-    """Ranges come from the training set, every position is a neuron, and nothing bounds a change."""
+    """Ranges are from the training set, every position is a neuron, and changes are unbounded."""
     usual = {
         "models": LENETS,
         "neurons": "positions",
@@ -82,9 +82,7 @@ def maxplore(trials: int) -> None:
         raised = sum(
             any(share > 0 for name, share in one.items() if name != "conv1") for one in single
         )
-        print(
-            f"\nOne, on LeNet-1's first layer, raises a later layer's SNAC for {raised} of {len(single)} seeds."
-        )
+        print(f"\nOne on conv1 raises a later layer's SNAC for {raised} of {len(single)} seeds.")
         names = ["one-maxplore", "topk-maxplore", "multi-topk-maxplore", "deepxplore"]
         jobs = [(name, slice(20 * i, 20 * i + 20)) for name in names for i in range(trials)]
         means = [
@@ -104,7 +102,7 @@ def maxplore(trials: int) -> None:
 
 
 def with_unsafe_loss(path: Path) -> Path:
-    """LeNet-5 with logits four times as large, and a softmax that does not subtract their maximum."""
+    """LeNet-5 with four times its logits, and a softmax that does not subtract their maximum."""
     proto = onnx.load(LENETS[2])
     logits, result = proto.graph.node[-1].input[0], proto.graph.node.pop().output[0]
     for name, value in (("factor", np.float32(4)), ("axis", np.array([1]))):

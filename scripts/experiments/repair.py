@@ -94,11 +94,11 @@ def structural_similarity(first: Tensor, second: Tensor) -> Tensor:
     mean_a, mean_b = a.mean(1, keepdim=True), b.mean(1)
     covariance = a @ b.T / a.shape[1] - mean_a * mean_b
     light = (2 * mean_a * mean_b + 1e-4) / (mean_a**2 + mean_b**2 + 1e-4)
-    return light * (2 * covariance + 9e-4) / (a.var(1, keepdim=True) + b.var(1) + 9e-4)  # type: ignore[no-any-return]
+    return light * (2 * covariance + 9e-4) / (a.var(1, keepdim=True) + b.var(1) + 9e-4)
 
 
 def pollution(_: int) -> None:
-    """The tracer is told neither class. Two baselines, and a control with no wrong label, follow."""
+    """The tracer is told neither class. Two baselines and a sound control follow."""
     inputs, labels = lenet.digits(training=True)
     torch.manual_seed(0)
     wrong = (labels == 9) & (torch.rand(len(labels)) < 0.3)
@@ -120,7 +120,7 @@ def pollution(_: int) -> None:
         ]
         clean, suspect, sound = map(OnnxModule, paths)
         np.save(folder / "seeds.npy", common.read_digits(DIGITS)[:5000])
-        flags = {"seed_inputs": folder / "seeds.npy", "linf": 8, "runs": 100000}
+        flags = {"seed_inputs": folder / "seeds.npy", "linf": 32, "runs": 100000}
         found = export(folder, paths[:2], **flags)[0]
         with scratch() as other:
             control = trace(clean, sound, export(other, paths[::2], **flags)[0], inputs, labels)
@@ -145,6 +145,4 @@ def pollution(_: int) -> None:
         ["", "Flagged", "Recall, %", "Precision, %"],
         rows,
     )
-    print(
-        f"\nWith a second sound model as the suspect, {(control.scores > 0).sum()} samples are flagged."
-    )
+    print(f"\nWith a sound model as the suspect, {(control.scores > 0).sum()} samples are flagged.")

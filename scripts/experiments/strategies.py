@@ -1,4 +1,4 @@
-"""All strategies and the yardstick at equal time and budget, and `auto` without each of its parts."""
+"""All strategies and the yardstick at equal time and budget, and `auto` without its parts."""
 
 import statistics
 import subprocess
@@ -23,7 +23,8 @@ NAMES = [
     "tensorfuzz",
     "concolic",
 ]
-RIVALS: dict[str, dict[str, object]] = {name: {"strategy": name} for name in NAMES} | {
+RIVALS: dict[str, dict[str, object]] = {name: {"strategy": name} for name in NAMES}
+RIVALS |= {
     "auto without coverage": {"coverage": "none"},
     "auto without random": {"mutators": "margin,explore,neuron,range"},
 }

@@ -52,7 +52,7 @@ def test_sevens_that_were_labelled_as_threes_are_traced(digits):
     suspect.save("suspect.onnx")
     np.savez("train.npz", x=digits[0], y=labels)
     np.save("seeds.npy", digits[0][::5])
-    flags = {"seed_inputs": "seeds.npy", "linf": 8, "max_per_bucket": 0, "runs": 20000}
+    flags = {"seed_inputs": "seeds.npy", "linf": 32, "max_per_bucket": 0, "runs": 20000}
     fuzz(
         models=[ORIGINAL, "suspect.onnx"], export="findings.npz", artifact_prefix="found/", **flags
     )

@@ -54,7 +54,8 @@ std::vector<SourceRow> SourceReader::Read(const MergeSource& source) {
   std::vector<SourceRow> rows;
   for (Sample& sample : read.samples) {
     if (!sample.origin) {
-      rows.push_back({sample.root ? sample.root : MakeRoot(std::move(sample.values), sample.name)});
+      if (!sample.root) sample.root = MakeRoot(std::move(sample.values), sample.name);
+      rows.push_back({sample.root});
     } else if (sample.values == sample.origin->root->values) {
       rows.push_back({sample.origin->root});
     } else {

@@ -43,7 +43,7 @@ def fish(word):
 
 
 def zsh(word):
-    """It completes only in a terminal. The key puts all matches on the line, which is then saved."""
+    """It completes only in a terminal. The key puts all matches on the line, and saves that."""
     Path("functions").mkdir(exist_ok=True)
     shutil.copy("script", "functions/_dxp-fuzz")
     Path(".zshrc").write_text("""
