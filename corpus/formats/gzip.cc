@@ -1,5 +1,7 @@
 #include "corpus/formats/gzip.h"
 
+#include "corpus/formats/npy.h"
+
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -34,9 +36,11 @@ bool IsGzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 std::string Gzip(std::string_view bytes) {
   // Clearing full-sized tables would cost more than packing a small input.
   const int bits = std::clamp<int>(std::bit_width(bytes.size()), 9, MAX_WBITS);
+  // To look for repeats in an array of numbers takes long, and finds few.
+  const int strategy = IsNpy(bytes) ? Z_RLE : Z_DEFAULT_STRATEGY;
   z_stream stream{};
   if (deflateInit2(&stream, bytes.size() <= kNotWorthPacking ? 0 : Z_BEST_SPEED, Z_DEFLATED,
-                   bits + kGzipHeader, bits - 7, Z_RLE) != Z_OK) {
+                   bits + kGzipHeader, bits - 7, strategy) != Z_OK) {
     throw std::bad_alloc();
   }
   const std::unique_ptr<z_stream, decltype(&deflateEnd)> closer(&stream, deflateEnd);

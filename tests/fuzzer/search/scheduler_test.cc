@@ -35,9 +35,10 @@ TEST(Scheduler, FollowsWhatPaysNowAndStarvesNone) {
         scheduler.Credit(job.mutator,
                          {.cost = 20, .searches = 1, .seeds = job.mutator == payer ? 1U : 0U});
       }
-      share = std::ranges::count(jobs, payer, &PlannedJob::mutator);
+      if (round >= 30) share += std::ranges::count(jobs, payer, &PlannedJob::mutator);
     }
-    EXPECT_THAT(share, testing::AllOf(testing::Gt(160), testing::Lt(195)));
+    // The other keeps half of a twentieth, of 2,000 jobs.
+    EXPECT_THAT(2000 - share, testing::AllOf(testing::Gt(25), testing::Lt(100)));
   }
 }
 
