@@ -5,6 +5,12 @@ set_source_files_properties(cli/help.cc PROPERTIES
 add_executable(dxp-fuzz main.cc)
 dxp_target(dxp-fuzz dxp_pch)
 target_link_libraries(dxp-fuzz PRIVATE dxp_fuzzer)
+# Searches allocate many short-lived vectors, often freed by another thread, which TBB's allocator
+# serves faster than the C library's. A sanitizer needs its own.
+if(TARGET TBB::tbbmalloc_proxy AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_libraries(dxp-fuzz PRIVATE
+    -Wl,--push-state,--no-as-needed TBB::tbbmalloc_proxy -Wl,--pop-state)
+endif()
 add_custom_target(programs DEPENDS dxp-fuzz)
 
 if(NOT DXP_HAS_LIBFUZZER)

@@ -15,14 +15,22 @@ class Kmnc : public Criterion {
 
   void Collect(const Activations& activations, Feature offset,
                std::vector<Feature>& features) const override {
-    for (size_t neuron = 0; neuron < activations.values.size(); ++neuron) {
+    // The first loop has no branch, so that it uses vectors.
+    constexpr Feature kOutside = -1;
+    const size_t first = features.size();
+    const int k = k_;
+    const int neurons = std::ssize(activations.values);
+    features.resize(first + neurons);
+    for (int neuron = 0; neuron < neurons; ++neuron) {
       const double value = activations.values[neuron];
       const double low = profile_.low[neuron];
       const double high = profile_.high[neuron];
-      if (!(value >= low && value <= high)) continue;
-      const int section = value == high ? k_ : static_cast<int>((value - low) * k_ / (high - low));
-      features.push_back(offset + (neuron * k_) + std::min(section, k_ - 1));
+      // The order of the operands makes the last section of 0 / 0.
+      const double section = std::max(0.0, std::min(k - 1.0, (value - low) * k / (high - low)));
+      const Feature feature = offset + (neuron * k) + static_cast<int>(section);
+      features[first + neuron] = value >= low && value <= high ? feature : kOutside;
     }
+    features.erase(std::remove(features.begin() + first, features.end(), kOutside), features.end());
   }
 
   std::optional<float> Aim(int neuron, int slot) const override {

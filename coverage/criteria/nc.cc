@@ -12,9 +12,14 @@ class Nc : public Criterion {
 
   void Collect(const Activations& activations, Feature offset,
                std::vector<Feature>& features) const override {
+    // A branch here could not be predicted.
+    size_t count = features.size();
+    features.resize(count + activations.scaled.size());
     for (size_t neuron = 0; neuron < activations.scaled.size(); ++neuron) {
-      if (activations.scaled[neuron] > threshold_) features.push_back(offset + neuron);
+      features[count] = offset + neuron;
+      count += activations.scaled[neuron] > threshold_ ? 1 : 0;
     }
+    features.resize(count);
   }
 
   std::optional<float> Aim(int /*neuron*/, int /*slot*/) const override {

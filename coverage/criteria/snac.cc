@@ -20,7 +20,8 @@ class Snac : public Criterion {
   void Collect(const Activations& activations, Feature offset,
                std::vector<Feature>& features) const override {
     for (size_t neuron = 0; neuron < activations.values.size(); ++neuron) {
-      if (profile_.low[neuron] > profile_.high[neuron]) continue;
+      const float high = profile_.high[neuron];
+      if (!(activations.values[neuron] > high) || profile_.low[neuron] > high) continue;
       for (int slot = 0; slot < slots() && activations.values[neuron] > Bar(neuron, slot); ++slot) {
         features.push_back(offset + (neuron * slots()) + slot);
       }
