@@ -1,12 +1,12 @@
 """The rows of DeepXplore's results that span its domains."""
 
 import itertools
-import shutil
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+from PIL import Image
 
 from scripts.bench import workloads
 from scripts.bench.common import findings, fuzz, fuzz_once, scratch
@@ -100,6 +100,16 @@ def full_coverage(_: int) -> None:
     table("NC at t = 0 from ten seeds", ["Domain", "Reached, %", "Seconds"], each(row, domains()))
 
 
+def copy_without_origin(source: Path, target: Path) -> None:
+    """With it, the seed would count toward the coverage as well."""
+    if source.suffix == ".png":
+        Image.open(source).save(target)
+        return
+    lines = source.read_text().splitlines()
+    kept = [line.rpartition(",")[0] for line in lines] if source.suffix == ".csv" else lines[:-1]
+    target.write_text("\n".join(kept) + "\n")
+
+
 def ten_findings(domain: Domain, folder: Path, name: str, **flags: object) -> Path:
     (folder / name / "inputs").mkdir(parents=True)
     fuzz(
@@ -109,8 +119,13 @@ def ten_findings(domain: Domain, folder: Path, name: str, **flags: object) -> Pa
         ),
     )
     for line in findings(folder / name):
-        shutil.copy(line["path"], folder / name / "inputs")
+        copy_without_origin(line["path"], folder / name / "inputs" / line["artifact"])
     return folder / name / "inputs"
+
+
+def coverage(domain: Domain, inputs: Path, count: int, threshold: float) -> list[float]:
+    flags = domain.flags(seed_inputs=inputs, max_seeds=count, nc_threshold=threshold, runs=0)
+    return fuzz_once(**flags).coverage("nc")
 
 
 def thresholds(_: int) -> None:
@@ -131,13 +146,10 @@ def thresholds(_: int) -> None:
                 ),
                 "Random": domain.workload.seeds,
             }
+            count = min(len(list(sources[name].iterdir())) for name in list(sources)[:2])
+            print(f"{domain.name}: {count} inputs of each kind")
             return {
-                name: [
-                    fuzz_once(
-                        **domain.flags(seed_inputs=path, max_seeds=10, nc_threshold=t, runs=0)
-                    ).coverage("nc")
-                    for t in levels
-                ]
+                name: [coverage(domain, path, count, t) for t in levels]
                 for name, path in sources.items()
             }
 
@@ -147,19 +159,19 @@ def thresholds(_: int) -> None:
         for name, shares in lines.items():
             plot.plot(levels, list(map(statistics.mean, shares)), "o-", label=name)
         plot.set(title=domain.name, xlabel="Threshold")
-    plots[0].set(ylabel="NC of ten inputs, %")
+    plots[0].set(ylabel="NC, %")
     plots[0].legend()
     save(figure, "thresholds")
     rows = [
         [
             d.name,
-            slashed(lines["Random"][-1], 1),
+            slashed(coverage(d, d.workload.seeds, 10, 0.75), 1),
             slashed((statistics.mean(one[1]) for one in lines.values()), 1),
         ]
         for d, lines in results
     ]
     table(
-        "NC of ten inputs",
-        ["Domain", "Test inputs at t = 0.75", "DeepXplore / adversarial / test at t = 0.25"],
+        "NC of up to ten inputs",
+        ["Domain", "Ten test inputs at t = 0.75", "DeepXplore / adversarial / test at t = 0.25"],
         rows,
     )
