@@ -86,9 +86,9 @@ def fuzz(folder: Path, *paths: object, **flags: object) -> Run:
     return Run(done.returncode, done.stderr, time.monotonic() - start)
 
 
-def fuzz_once(**flags: object) -> Run:
+def fuzz_once(*paths: object, **flags: object) -> Run:
     with scratch() as folder:
-        return fuzz(folder, **flags)
+        return fuzz(folder, *paths, **flags)
 
 
 def findings(folder: Path) -> list[dict[str, Any]]:

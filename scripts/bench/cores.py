@@ -38,7 +38,7 @@ def peak(trials: int) -> None:
 def threads(trials: int) -> None:
     flags = workloads.digits().arguments(max_total_time=6)
     speeds = [
-        [fuzz_once(**flags, threads=n).stat("number_of_executed_units") for n in (1, 2)]
+        [fuzz_once("work", **flags, threads=n).stat("number_of_executed_units") for n in (1, 2)]
         for _ in range(trials)
     ]
     print(f"Runs on two threads over those on one: {spread([two / one for one, two in speeds], 2)}")
@@ -54,8 +54,8 @@ def outside(_: int) -> None:
     }
     for name, workload in cases.items():
         flags = workload.arguments(threads=1, **({"max_seeds": 30} if name == "ResNet-18" else {}))
-        start = fuzz_once(**flags, runs=1)
-        whole = fuzz_once(**flags, max_total_time=start.seconds + 8)
+        start = fuzz_once("work", **flags, runs=1)
+        whole = fuzz_once("work", **flags, max_total_time=start.seconds + 8)
         models, total = (
             whole.stat(key) - start.stat(key) for key in ("model_time_ms", "cpu_time_ms")
         )
