@@ -23,6 +23,8 @@ bool IsTorn(std::string_view tail) {
     return Json::parse(tail).is_discarded();
   } catch (const Json::parse_error& error) {
     return error.byte > tail.size();  // Nothing is wrong with it but that it ends.
+  } catch (const Json::out_of_range&) {
+    return false;
   }
 }
 

@@ -64,7 +64,7 @@ def test_a_log_of_other_models_or_of_another_program_is_refused_and_left_alone()
     fuzz_digits(models=[ORIGINAL, PRUNED]).assert_refused("findings.jsonl", "retrained.onnx")
     assert contents("found") == before
     log = Path("found/findings.jsonl")
-    for foreign in (b"my notes", log.read_bytes().replace(b"\n", b"\r")):
+    for foreign in (b"my notes", log.read_bytes().replace(b"\n", b"\r"), b'{"artifact":1e9999'):
         log.write_bytes(foreign)
         fuzz_digits().assert_refused("findings.jsonl:1")
         assert log.read_bytes() == foreign

@@ -76,6 +76,7 @@ void LpNormalization(Op& op) {
 
 void Lrn(Op& op) {
   const int64_t size = op.Int("size", 1);
+  if (size < 1) op.Lack("a size below 1");
   const double alpha = op.Float("alpha", 1e-4F);
   const double beta = op.Float("beta", 0.75F);
   op.Compute([=, bias = op.Float("bias", 1)](Inputs in) {

@@ -1,14 +1,13 @@
 // The types, shapes and literals of torch.export's JSON. Malformed ones throw.
 #pragma once
 
-#include <nlohmann/json.hpp>
-
+#include "corpus/json.h"
 #include "corpus/space.h"
 #include "harnesses/models/torch/exported/program.h"
 
 namespace dxp::pytorch {
 
-using Json = nlohmann::json;
+using Json = JsonWith<std::map>;
 
 // The name and the value of an object's first member, which is how the format writes a union.
 inline std::pair<std::string, const Json&> Member(const Json& object) {
