@@ -147,6 +147,13 @@ std::optional<LoadedSeeds> InventSeeds(const Consumer& consumer, const InputSpec
   } else {
     return std::nullopt;
   }
+  constexpr double kMostValues = 1 << 28;
+  double values = 1;
+  for (const int64_t size : space.shape) values *= std::max<int64_t>(size, 0);
+  if (!(values >= 1 && values <= kMostValues)) {
+    throw InputError("{} declares an input of {}, which is empty or too large.", consumer.spec.path,
+                     Describe(space.shape));
+  }
   Sample noise{space.kind, space.shape, space.whole, Values(space.size())};
   Rng rng(1);
   for (float& value : noise.values) value = std::round(rng.Uniform(space.low, space.high));

@@ -57,7 +57,7 @@ bool IsForbidden(std::string_view name) {
 
 bool IsSaneShape(c10::IntArrayRef sizes) {
   double values = 1;
-  for (const int64_t size : sizes) values *= static_cast<double>(std::max<int64_t>(size, 1));
+  for (const int64_t size : sizes) values *= std::max(std::abs(static_cast<double>(size)), 1.0);
   return values <= static_cast<double>(kMaxTensorValues);
 }
 

@@ -14,7 +14,7 @@ Stretches ByScales(const Tensor& data, const Shape& axes, const std::vector<doub
   for (size_t i = 0; i < axes.size(); ++i) {
     const auto scale = static_cast<float>(scales.at(i));
     const float size = scale * static_cast<float>(data.size(axes[i]));
-    CheckSize(size);
+    CheckSize(std::abs(size));
     stretches[axes[i]] = {data.size(axes[i]), static_cast<int64_t>(size), scale};
   }
   return stretches;
@@ -66,6 +66,7 @@ void Resize(Op& op) {
         continue;
       }
       CheckSize(CountValues(data.sizes()) * stretch.scale);
+      CheckSize(static_cast<double>(stretch.to));  // The data may be empty.
       data = sample(data, axes[i], stretch);
     }
     if (whole && !data.is_same(given)) data.detach().trunc_();

@@ -53,6 +53,7 @@ double Sampler::Weight(double distance) const {
 Tensor Sampler::Interpolate(const Tensor& data, const std::vector<float>& sources,
                             const Stretch& stretch) const {
   const double squeeze = antialias_ ? std::min(1.0F, stretch.scale) : 1;
+  TORCH_CHECK(squeeze > 0x1p-28, "its scale is out of range");
   const auto reach = static_cast<int64_t>(std::ceil((mode_ == "cubic" ? 2 : 1) / squeeze));
   Shape places;
   std::vector<double> weights;
@@ -75,6 +76,7 @@ Tensor Sampler::operator()(const Tensor& data, int64_t axis, const Stretch& stre
   Shape nearest(stretch.to);
   for (int64_t place = 0; place < stretch.to; ++place) {
     sources[place] = Source(place, stretch);
+    TORCH_CHECK(std::abs(sources[place]) < 0x1p40F, "its scale or region is out of range");
     nearest[place] = Nearest(sources[place], stretch);
   }
   Tensor result = mode_ == "nearest"

@@ -102,6 +102,19 @@ def test_a_weight_that_is_longer_than_its_data_is_refused(files, form, member, t
     assert "beyond its data" in refusal(short)
 
 
+@pytest.mark.parametrize(
+    ("size", "cause"), [(-(2**63), "has more than"), (8e22, "8e+22 is out of range")]
+)
+def test_a_weight_of_an_impossible_size_is_refused(files, size, cause, tmp_path):
+    def change(data):
+        index = json.loads(data)
+        index["config"]["0.weight"]["tensor_meta"]["sizes"][1] = {"as_int": size}
+        return json.dumps(index)
+
+    path = rewrite(files["pt2"], tmp_path / "a.pt2", "weights_config.json", change)
+    assert cause in refusal(path)
+
+
 def call(target, **arguments):
     inputs = [{"name": name, "arg": value} for name, value in arguments.items()]
     return {"target": f"torch.ops.aten.{target}", "inputs": inputs}
