@@ -9,6 +9,7 @@
 #include "harnesses/models/chain/choice.h"
 #include "harnesses/models/chain/pieces.h"
 #include "harnesses/models/device.h"
+#include "harnesses/models/ignored_leaks.h"
 #include "harnesses/models/packed/pack.h"
 #include "harnesses/models/scores.h"
 #include "harnesses/models/set_engine.h"
@@ -157,6 +158,7 @@ at::Tensor BoundModel::RuntimeOutputs(const at::Tensor& rows) const {
 }
 
 Confirmation BoundModel::Confirm(std::span<const float> input) const {
+  const IgnoredLeaks ignored;
   PrepareThread();
   try {
     const at::Tensor scores = ToScores(RuntimeOutputs(Rows({&input, 1})), info_.outputs);
@@ -195,6 +197,7 @@ Response BoundModel::Blank(const Request& request) const {
 }
 
 Response BoundModel::Run(const Request& request) const {
+  const IgnoredLeaks ignored;
   PrepareThread();
   const bool only_scores = request.taps == Taps::kNone && request.objectives.empty();
   bool ask_runtime = info_.scored_by_runtime && !(graph_ && request.graph_will_do);

@@ -10,6 +10,7 @@
 #include "harnesses/models/command/import.h"
 #include "harnesses/models/device.h"
 #include "harnesses/models/foreign_formats.h"
+#include "harnesses/models/ignored_leaks.h"
 #include "harnesses/models/imported.h"
 #include "harnesses/models/onnx/import.h"
 #include "harnesses/models/torch/import.h"
@@ -82,6 +83,7 @@ const Port& ModelFile::port() const { return imported_->port; }
 uint64_t ModelFile::hash() const { return imported_->hash; }
 
 std::unique_ptr<Model> ModelFile::Bind(const BindOptions& options) && {
+  const IgnoredLeaks ignored;
   return Blaming(spec_, [&] {
     LowerPyTorch(*imported_, spec_, options.space, options.probes.at(0));
     MakeNamesPrintable(*imported_);

@@ -8,10 +8,14 @@ from pathlib import Path
 from tests.support.paths import BUILD, ROOT
 
 
-def build_example(name):
-    """Installs into prefix/, and returns the folder with the example's program."""
+def build_example(name, edit=lambda source: None):
+    """Installs into prefix/, and returns the folder with the example's program.
+
+    `edit` may change the copy of its source first.
+    """
     cache = dict(re.findall(r"^CMAKE_(\w+):\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M))
     source = shutil.copytree(ROOT / "docs" / name, name)
+    edit(Path(source))
     settings = [f"-DCMAKE_{key}={cache[key]}" for key in ("MAKE_PROGRAM", "CXX_COMPILER")]
     settings.append(f"-DCMAKE_PREFIX_PATH={Path.cwd() / 'prefix'}")
     subprocess.run([cache["COMMAND"], "--install", BUILD, "--prefix", "prefix"], check=True)

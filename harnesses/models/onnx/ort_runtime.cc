@@ -6,6 +6,7 @@
 #include <future>
 
 #include "corpus/error.h"
+#include "harnesses/models/ignored_leaks.h"
 #include "harnesses/models/torch/options.h"
 
 namespace dxp::onnx {
@@ -36,6 +37,7 @@ Ort::SessionOptions ReadOptions(const ModelSpec& spec) {
 }
 
 Ort::Session OpenSession(const ModelSpec& spec) try {
+  const IgnoredLeaks ignored;
   // Never destroyed, so that it outlives every session.
   static const auto* const kEnvironment = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "dxp-fuzz");
   return {*kEnvironment, spec.path.c_str(), ReadOptions(spec)};

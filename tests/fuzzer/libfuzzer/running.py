@@ -18,12 +18,12 @@ needs_libfuzzer = pytest.mark.skipif(
 )
 
 
-def libfuzz(*words, program=BUILD / "dxp-libfuzzer", **ours):
+def libfuzz(*words, program=BUILD / "dxp-libfuzzer", env=None, **ours):
     """`words` are paths and libFuzzer's flags. Ours are named, and get two dashes."""
     Path("temporary").mkdir(exist_ok=True)
     done = subprocess.run(
         [program, "-seed=1", *words, *("-" + flag for flag in cli.command(**ours)[1:])],
-        env={"TMPDIR": str(Path("temporary").resolve()), "PATH": os.defpath},
+        env={"TMPDIR": str(Path("temporary").resolve()), "PATH": os.defpath} | (env or {}),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

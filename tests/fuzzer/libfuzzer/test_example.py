@@ -30,3 +30,20 @@ def test_a_users_preprocessing_is_judged_with_the_models_and_its_overflow_is_fou
     crash = Path(re.findall(r"Test unit written to (\S+)", run.text)[-1])
     assert np.asarray(Image.open(crash))[0].max() >= 128
     assert "heap-buffer-overflow" in libfuzz(crash, program=program, models=MODELS).text
+
+
+@needs_libfuzzer
+def test_a_users_leak_is_reported_and_a_runtimes_is_not():
+    def add_leak(source):
+        file = source / "despeckle.cc"
+        leak = "  static char* volatile lost;\n  lost = new char[77];\n"
+        file.write_text(file.read_text().replace("  const bool grey", leak + "  const bool grey"))
+
+    program = build_example("example-libfuzzer", add_leak) / "despeckle-fuzz"
+    # A stale pointer on the stack hides a leak by chance. Without stacks all show, and so do the
+    # live variables of libFuzzer's callers.
+    strict = {"LSAN_OPTIONS": "use_stacks=0:use_registers=0"}
+    run = libfuzz_digits("work", "-runs=600", program=program, keep_going=1, env=strict)
+    leaks = re.findall(r"^Direct leak of .*?\n\n", run.text, re.M | re.S)
+    assert any("BeforeModel" in leak for leak in leaks), run.text
+    assert [leak for leak in leaks if re.search("libonnxruntime|libtorch|libc10", leak)] == []
