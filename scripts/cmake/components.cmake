@@ -11,13 +11,21 @@ set(DXP_COMMON_HEADERS
   <algorithm> <filesystem> <functional> <map> <memory> <optional> <span> <string> <vector>
   <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
 
+# Gives a target a precompiled header of its own. Such a header holds the path of its build folder,
+# so ccache is given a checksum file to hash in its place, and checkouts share their objects.
+function(dxp_precompile_headers target)
+  target_precompile_headers(${target} PRIVATE ${DXP_COMMON_HEADERS} ${ARGN})
+  file(CONFIGURE OUTPUT CMakeFiles/${target}.dir/cmake_pch.hxx.pch.sum
+    CONTENT "${CMAKE_PREFIX_PATH};${DXP_COMMON_HEADERS};${ARGN}" @ONLY)
+endfunction()
+
 # Builds one precompiled header, for targets to share through dxp_target.
 function(dxp_precompile name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HEADERS;LINK")
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/empty.cc)
   target_link_libraries(${name} PRIVATE dxp_common ${arg_LINK})
-  target_precompile_headers(${name} PRIVATE ${DXP_COMMON_HEADERS} ${arg_HEADERS})
+  dxp_precompile_headers(${name} ${arg_HEADERS})
 endfunction()
 
 dxp_precompile(dxp_pch)

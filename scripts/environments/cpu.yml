@@ -10,6 +10,7 @@ dependencies:
   - gtest=1.18
   - libpng=1.6
   - libjpeg-turbo=3
+  - leptonica=1.87
   - zlib=1.3
   - libiconv=1
   - libzip=1.12
@@ -26,3 +27,4 @@ dependencies:
   - cmake=4.4
   - ninja=1
   - mold=2
+  - ccache=4

@@ -11,6 +11,7 @@ dependencies:
   - gtest
   - libpng=1.6
   - libjpeg-turbo=3
+  - leptonica=1.87
   - zlib=1.3
   - libiconv=1
   - libzip
@@ -25,3 +26,4 @@ dependencies:
   - cmake=4.4
   - ninja=1
   - mold=2
+  - ccache=4

@@ -19,6 +19,7 @@ dependencies:
   - matplotlib-base
   - selenium
   - pytest
+  - pytest-xdist
   - ruff=0.16
   - mypy=1.20
   - shellcheck=0.11

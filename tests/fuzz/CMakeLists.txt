@@ -11,7 +11,7 @@ function(dxp_instrumented name)
   set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE dxp_common ${arg_LINK})
-  target_precompile_headers(${name} PRIVATE ${DXP_COMMON_HEADERS} ${arg_HEADERS})
+  dxp_precompile_headers(${name} ${arg_HEADERS})
 endfunction()
 
 add_library(dxp_asan INTERFACE)
