@@ -23,6 +23,9 @@ struct Preprocessing {
   std::vector<double> mean;
   std::vector<double> std;
   Layout layout = Layout::kAuto;
+  // Leaves resized pixels unrounded and rounds the crop's corner down, as for the findings that
+  // version 0.2.0 stored. It only serves to tell which of those the rounding ends.
+  bool unrounded = false;
 };
 
 // The value of an input that is not fuzzed. A single number fills the input's whole shape.
@@ -62,6 +65,10 @@ struct Port {
   std::string name;
   std::string type = "float32";  // NumPy's name.
   Shape shape;                   // -1 where not fixed; empty if the file does not say.
+  // If the input is quantised, the real value of a whole number q is (q - zero_point) * scale.
+  std::optional<double> scale;
+  int zero_point = 0;
+  bool token_ids = false;  // Whether the graph looks the values up in a table.
 
   bool whole() const { return type.find("float") == std::string::npos; }
 };
