@@ -7,6 +7,7 @@
 #include "harnesses/models/onnx/file/structure.h"
 #include "harnesses/models/onnx/lowering.h"
 #include "harnesses/models/onnx/ort_runtime.h"
+#include "harnesses/models/onnx/outline.h"
 
 namespace dxp {
 namespace {
@@ -37,6 +38,8 @@ ImportedModel ImportOnnx(const ModelSpec& spec, std::string&& bytes) try {
   const onnx::Ports ports = onnx::ChoosePorts(spec, file.main);
   const onnx::Declaration& input = ports.input;
   ImportedModel model{{input.name, std::string(Info(input.type).name), input.shape}, file.hash};
+  const onnx::FileOutline outlined = onnx::OutlineFile(file, input.name);
+  ReadInputUse(outlined.outline, model.port);
   try {
     model.graph = onnx::LowerFile(file, ports);
   } catch (const onnx::BadFile&) {

@@ -4,6 +4,7 @@
 #include <torch/version.h>
 
 #include "corpus/error.h"
+#include "harnesses/models/outline.h"
 #include "harnesses/models/torch/exported/read_program.h"
 #include "harnesses/models/torch/exported/weights.h"
 #include "harnesses/models/torch/options.h"
@@ -137,6 +138,25 @@ Shape KeepOutput(const ModelSpec& spec, const Json& module, Program& program) {
   return shape;
 }
 
+Outline OutlineProgram(const Program& program, size_t fuzzed) {
+  Outline outline{.input = program.inputs[fuzzed]};
+  int next = program.values;
+  const auto number = [&](const std::vector<Operand>& operands) {
+    std::vector<int> values;
+    for (const Operand& operand : operands) {
+      for (const Operand& item : operand.items) values.push_back(item.value);
+      if (!operand.items.empty()) continue;
+      values.push_back(operand.value >= 0 ? operand.value : next++);
+      if (operand.value < 0 && (operand.literal.isDouble() || operand.literal.isInt()))
+        outline.scalars[values.back()] = operand.literal.toScalar().toDouble();
+    }
+    return values;
+  };
+  for (const Step& step : program.steps)
+    outline.steps.push_back({step.op.name, number(step.arguments), number(step.results)});
+  return outline;
+}
+
 }  // namespace
 
 ImportedModel ImportExported(const ModelSpec& spec, const Archive& archive) {
@@ -160,6 +180,7 @@ ImportedModel ImportExported(const ModelSpec& spec, const Archive& archive) {
   if (arguments.values.size() != program.inputs.size()) {
     throw InputError("{} is damaged: its signature does not fit its graph.", spec.path);
   }
+  ReadInputUse(OutlineProgram(program, arguments.fuzzed), model.port);
   const Shape output = KeepOutput(spec, module, program);
   Shape& input = model.port.shape;
   const bool fixed_batch = input.size() > 1 && output.size() > 1 && input[0] == output[0];

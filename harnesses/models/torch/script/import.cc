@@ -1,6 +1,8 @@
 #include "harnesses/models/torch/script/import.h"
 
 #include <torch/csrc/jit/api/function_impl.h>
+#include <torch/csrc/jit/ir/constants.h>
+#include <torch/csrc/jit/passes/inliner.h>
 #include <torch/csrc/jit/runtime/graph_executor.h>
 #include <torch/csrc/jit/runtime/graph_iterator.h>
 #include <torch/version.h>
@@ -8,6 +10,7 @@
 #include <mutex>
 
 #include "corpus/error.h"
+#include "harnesses/models/outline.h"
 #include "harnesses/models/torch/options.h"
 #include "harnesses/models/torch/script/load.h"
 #include "harnesses/models/torch/script/walk.h"
@@ -140,6 +143,38 @@ std::vector<Parameter> ReadParameters(const jit::Module& module, const Stack& tr
   return parameters;
 }
 
+// Adds the nodes of a block. A branch's result is taken to be any of its blocks' results.
+void OutlineBlock(const jit::Block& block, Outline& outline) {
+  const auto number = [](c10::ArrayRef<const jit::Value*> values) {
+    std::vector<int> numbers;
+    for (const jit::Value* value : values) numbers.push_back(static_cast<int>(value->unique()));
+    return numbers;
+  };
+  for (const jit::Node* node : block.nodes()) {
+    const std::vector<int> outputs = number(node->outputs());
+    for (const jit::Block* inner : node->blocks()) {
+      OutlineBlock(*inner, outline);
+      const std::vector<int> results = number(inner->outputs());
+      for (size_t i = 0; node->kind() == c10::prim::If && i < results.size(); ++i)
+        outline.steps.push_back({"identity", {results[i]}, {outputs.at(i)}});
+    }
+    outline.steps.push_back({node->kind().toQualString(), number(node->inputs()), outputs});
+    if (node->kind() != c10::prim::Constant) continue;
+    const c10::TypeKind type = node->output()->type()->kind();
+    if (type != c10::TypeKind::FloatType && type != c10::TypeKind::IntType) continue;
+    if (const auto value = jit::toIValue(node->output()))
+      outline.scalars[outputs[0]] = value->toScalar().toDouble();
+  }
+}
+
+Outline OutlineForward(const jit::Module& module, size_t fuzzed) {
+  const std::shared_ptr<jit::Graph> graph = module.get_method("forward").graph()->copy();
+  jit::Inline(*graph);
+  Outline outline{.input = static_cast<int>(graph->inputs().at(fuzzed + 1)->unique())};
+  OutlineBlock(*graph->block(), outline);
+  return outline;
+}
+
 }  // namespace
 
 ImportedModel ImportScript(const ModelSpec& spec, const Archive& archive, std::string_view bytes) {
@@ -157,6 +192,7 @@ ImportedModel ImportScript(const ModelSpec& spec, const Archive& archive, std::s
     throw InputError("{} is refused: its input has more than {} values.", spec.path,
                      kMaxTensorValues);
   }
+  if (port.whole()) ReadInputUse(OutlineForward(module, arguments.fuzzed), port);
   model.runtime = std::make_unique<ScriptRuntime>(spec, module, std::move(arguments),
                                                   TypeNamed(spec, port.type));
   return model;
