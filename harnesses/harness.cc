@@ -49,6 +49,78 @@ void CheckClasses(const Harness& harness) {
   }
 }
 
+// Whether the user's settings say that the main output holds class scores.
+bool ClaimsClasses(const HarnessSpec& spec) {
+  return !spec.oracle.is_open() || !spec.class_names.empty() ||
+         std::ranges::any_of(spec.models, [](const ModelSpec& model) {
+           return model.output_kind != OutputKind::kAuto;
+         });
+}
+
+// Binds a model so that its main output is the counterpart of the reference's.
+std::unique_ptr<Model> BindLike(const ModelInfo& reference, ModelFile file, BindOptions options) {
+  ModelSpec spec = file.spec();
+  options.class_scores = reference.outputs != OutputKind::kRaw;
+  std::unique_ptr<Model> model = std::move(file).Bind(options);
+  const ModelInfo& info = model->info();
+  const std::optional<size_t> partner =
+      PairOutputs(reference.all_outputs, info.all_outputs)[reference.main_output];
+  if (!spec.output.empty() || !partner || partner == info.main_output) return model;
+  const OutputInfo& output = info.all_outputs[*partner];
+  const OutputInfo& wanted = reference.all_outputs[reference.main_output];
+  // Order tells nothing between lists of different lengths.
+  if (output.name != wanted.name && info.all_outputs.size() != reference.all_outputs.size() &&
+      Volume(info.all_outputs[info.main_output].shape) == Volume(wanted.shape)) {
+    return model;
+  }
+  spec.output = output.name;
+  model.reset();
+  return ModelFile(spec).Bind(options);
+}
+
+// Refuses class scores that are none, and gives outputs without classes an oracle for numbers.
+void SettleOutputs(const HarnessSpec& spec, Harness& harness, const Messages& messages) {
+  const bool raw = harness.models[0]->info().outputs == OutputKind::kRaw;
+  std::vector<ModelInfo> infos;
+  float noise = 0;
+  for (size_t i = 0; i < harness.models.size(); ++i) {
+    const ModelInfo& info = infos.emplace_back(harness.models[i]->info());
+    const OutputInfo& main = info.all_outputs[info.main_output];
+    noise = std::max(noise, main.noise);
+    if (raw || spec.models[i].output_kind != OutputKind::kAuto) continue;
+    if (main.is_map()) {
+      throw InputError(
+          "the output {} of {} is no list of class scores. Compare it as numbers with "
+          "-oracle=relative, or name another as `output` in a harness file.",
+          Describe(main), info.source);
+    }
+    if (Volume(main.shape) == 1) {
+      messages.info(
+          fmt::format("the one output of {} is read as the {} of the second of two "
+                      "classes. If it is a quantity, use -oracle=regression.",
+                      info.name, main.probabilities ? "probability" : "logit"));
+    }
+  }
+  if (raw && harness.has_classes()) {
+    harness.oracle_spec.name = "relative";
+    harness.oracle_spec.noise = noise;
+    harness.oracle = MakeOracle(harness.oracle_spec);
+  }
+  CheckClasses(harness);
+  const std::string& oracle = spec.oracle.name;
+  const auto names_output = [](const ModelSpec& model) { return !model.output.empty(); };
+  harness.other_outputs = OtherOutputs(
+      std::move(infos), {.oracle = spec.oracle,
+                         .compares = oracle != "nan" && oracle != "label" && oracle != "fairness",
+                         .main_only = std::ranges::any_of(spec.models, names_output),
+                         .classes_known = ClaimsClasses(spec)});
+  if (spec.oracle.tolerance && spec.oracle.is_open() && !raw && !harness.other_outputs.compares()) {
+    throw InputError(
+        "the oracle top1 compares labels, and has no tolerance. Use -min_margin, or "
+        "-oracle=regression.");
+  }
+}
+
 }  // namespace
 
 std::string Harness::NameOf(int label) const {
@@ -57,21 +129,55 @@ std::string Harness::NameOf(int label) const {
   return fmt::format("{} ({})", label, class_names[label]);
 }
 
-Confirmed Harness::Confirm(std::span<const float> input, const Reference* seed) const {
+Confirmed Harness::Judge(const std::vector<Confirmation>& answers, const Reference* seed) const {
   Confirmed confirmed{.scores = Matrix(models.size(), classes())};
   for (size_t i = 0; i < models.size(); ++i) {
-    const Confirmation answer = models[i]->Confirm(input);
-    std::ranges::copy(answer.scores, confirmed.scores[i].begin());
-    if (confirmed.detail.empty()) confirmed.detail = answer.error;
+    std::ranges::copy(answers[i].scores, confirmed.scores[i].begin());
+    if (confirmed.detail.empty()) confirmed.detail = answers[i].error;
   }
   Verdict& verdict = confirmed.verdict = seed != nullptr ? oracle->Judge(confirmed.scores, *seed)
                                                          : oracle->JudgeSeed(confirmed.scores);
   if (!confirmed.detail.empty()) verdict.kind = Verdict::Kind::kError;
-  if (verdict.kind == Verdict::Kind::kNan) {
+  if (other_outputs.empty() || verdict.kind == Verdict::Kind::kError ||
+      verdict.kind == Verdict::Kind::kNan) {
+    return confirmed;
+  }
+  if (std::optional<OutputFault> fault = other_outputs.FindNonFinite(answers)) {
+    verdict.kind = Verdict::Kind::kNan;
+    for (const size_t model : fault->models) verdict.labels[model] = kNoLabel;
+    confirmed.detail = "output " + fault->output;
+    confirmed.other = std::move(fault);
+  } else if (!verdict.is_finding()) {
+    confirmed.other = other_outputs.FindDifference(answers);
+    if (confirmed.other) verdict.kind = Verdict::Kind::kDisagreement;
+  }
+  if (confirmed.other) verdict.margin = confirmed.other->margin;
+  return confirmed;
+}
+
+Confirmed Harness::Confirm(std::span<const float> input, const Reference* seed) const {
+  std::vector<Confirmation> answers;
+  answers.reserve(models.size());
+  for (const auto& model : models) answers.push_back(model->Confirm(input));
+  Confirmed confirmed = Judge(answers, seed);
+  const Verdict& verdict = confirmed.verdict;
+  if (verdict.kind == Verdict::Kind::kNan && !confirmed.other) {
     const auto failed = std::ranges::find(verdict.labels, kNoLabel) - verdict.labels.begin();
     confirmed.detail = models[failed]->FirstNonFinite(input);
   }
   return confirmed;
+}
+
+std::vector<std::string> Harness::Unchecked() const {
+  std::vector<std::string> sentences = other_outputs.unchecked();
+  for (const auto& model : models) {
+    const std::string failure = model->GraphFailure();
+    if (failure.empty()) continue;
+    sentences.push_back(fmt::format(
+        "Our graph of {} failed, so {} had no neurons or gradients: {}.", model->info().name,
+        model->info().white_box() ? "some inputs" : "the search", failure));
+  }
+  return sentences;
 }
 
 Input Harness::Read(const Path& file) const {
@@ -132,15 +238,18 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
                      : Probes{UsualProbes(seeds.samples)};
   BindOptions bind{seeds.space, probes.seeds, device, false, options.messages};
   bind.run = probing.run;
+  if (ClaimsClasses(spec)) bind.class_scores = true;
   for (ModelFile& file : files) {
     // One file under two sets of options has one graph, so only the runtime shows the difference.
     bind.score_by_runtime = std::ranges::any_of(files, [&](const ModelFile& other) {
       return !other.spec().options.empty() &&
              hashes[&other - files.data()] == hashes[&file - files.data()];
     });
-    harness.models.push_back(std::move(file).Bind(bind));
+    harness.models.push_back(harness.models.empty()
+                                 ? std::move(file).Bind(bind)
+                                 : BindLike(harness.models[0]->info(), std::move(file), bind));
   }
-  CheckClasses(harness);
+  SettleOutputs(spec, harness, options.messages);
   if (probes.checks) CheckModels(harness, probes, probing.run, options.messages);
   return {std::move(harness), std::move(seeds.samples), device};
 }

@@ -9,6 +9,7 @@
 #include "harnesses/domains/constraint.h"
 #include "harnesses/models/model_file.h"
 #include "harnesses/oracles/oracle.h"
+#include "harnesses/outputs.h"
 #include "harnesses/seeds/seeds.h"
 
 namespace dxp {
@@ -21,6 +22,9 @@ struct Confirmed {
   Verdict verdict;
   Matrix scores;
   std::string detail;  // The first bad node for NaN; the runtime's message for an error.
+  // Set if the finding is not the oracle's, but lies in one of the other outputs. The verdict's
+  // labels are then still those of the main output.
+  std::optional<OutputFault> other;
 };
 
 struct Harness {
@@ -31,6 +35,7 @@ struct Harness {
   OracleSpec oracle_spec;
   std::vector<std::string> class_names;
   std::vector<Consumer> consumers;
+  OtherOutputs other_outputs;
 
   int classes() const { return models[0]->info().classes; }
 
@@ -44,6 +49,12 @@ struct Harness {
 
   // Without a reference, the input is taken as an untouched seed.
   Confirmed Confirm(std::span<const float> input, const Reference* seed = nullptr) const;
+
+  // The same from the runtimes' answers, one for each model. It does not name the node of a NaN.
+  Confirmed Judge(const std::vector<Confirmation>& answers, const Reference* seed = nullptr) const;
+
+  // A short sentence for each thing that could not be checked so far.
+  std::vector<std::string> Unchecked() const;
 
   // Reads a file of one input, such as an artifact. One without an origin is its own root. Throws
   // an InputError that names the file.

@@ -14,20 +14,55 @@ bool SameFile(const ModelSpec& left, const ModelSpec& right) {
   return left.path == right.path || std::filesystem::equivalent(left.path, right.path, unknown);
 }
 
+// Names are stored with every finding, so they hold no absolute path.
 std::string WithOptions(std::string name, const ModelSpec& spec) {
-  for (const auto& [key, value] : spec.options) name += fmt::format(":{}={}", key, value);
+  for (const auto& [key, value] : spec.options)
+    name += fmt::format(":{}={}", key,
+                        Path(value).is_absolute() ? Path(value).filename().string() : value);
   return name;
 }
 
-std::string ShortName(const ModelSpec& spec) {
-  if (!IsCommand(spec.path)) return WithOptions(Path(spec.path).filename().string(), spec);
-  // The last file that a command names is most likely its model.
+// The last file that a command names is most likely its model. Else it is known by its program.
+Path FileOf(const ModelSpec& spec) {
+  if (!IsCommand(spec.path)) return spec.path;
   std::vector<std::string> words = Split(spec.path.substr(spec.path.find(':') + 1), ' ');
+  for (std::string& word : words) {
+    std::erase_if(word, [](char letter) { return letter == '"' || letter == '\''; });
+    word.erase(0, word.find('=') + 1);
+  }
+  std::erase(words, "");
   std::error_code unknown;
   const auto file = std::find_if(words.rbegin(), words.rend(), [&](const std::string& word) {
-    return std::filesystem::exists(word, unknown);
+    return std::filesystem::is_regular_file(word, unknown);
   });
-  return file == words.rend() ? spec.path : "cmd:" + Path(*file).filename().string();
+  if (file != words.rend()) return *file;
+  return words.empty() ? "" : words[0];
+}
+
+// The file's name, after up to so many of its folders.
+std::string ShortName(const ModelSpec& spec, size_t folders) {
+  const Path file = FileOf(spec).relative_path();
+  Path name = file.filename();
+  for (Path above = file.parent_path(); folders > 0 && !above.empty(); --folders) {
+    name = above.filename() / name;
+    above = above.parent_path();
+  }
+  return IsCommand(spec.path) ? "cmd:" + name.string() : WithOptions(name.string(), spec);
+}
+
+// Has as few folders as tell it from the names of other files.
+std::string DistinctName(const ModelSpec& model, const std::vector<ModelSpec>& models) {
+  const Path file = FileOf(model);
+  const auto clashes = [&](size_t folders) {
+    return std::ranges::any_of(models, [&](const ModelSpec& other) {
+      return FileOf(other) != file && ShortName(other, folders) == ShortName(model, folders);
+    });
+  };
+  const auto most = static_cast<size_t>(std::distance(file.begin(), file.end()));
+  if (file.is_relative() && clashes(0)) return ShortName(model, most);
+  size_t folders = 0;
+  while (folders < most && clashes(folders)) ++folders;
+  return ShortName(model, folders);
 }
 
 }  // namespace
@@ -73,13 +108,7 @@ void ChooseModels(const std::vector<std::string>& sources, HarnessSpec& spec) {
 void NameModels(std::vector<ModelSpec>& models) {
   std::vector<std::string> names;
   for (ModelSpec& model : models) {
-    std::string name = model.name.empty() ? ShortName(model) : model.name;
-    const auto clashes = [&](const ModelSpec& other) {
-      return other.path != model.path && ShortName(other) == name;
-    };
-    if (model.name.empty() && std::ranges::any_of(models, clashes)) {
-      name = WithOptions(model.path, model);
-    }
+    const std::string name = model.name.empty() ? DistinctName(model, models) : model.name;
     names.push_back(name);
     const auto count = std::ranges::count(names, name);
     model.name = count > 1 ? fmt::format("{}#{}", name, count) : name;

@@ -36,7 +36,7 @@ void SetSource(const std::string& source, ModelSpec& spec);
 // else of the one in the same place if the counts are equal, else the defaults.
 void ChooseModels(const std::vector<std::string>& sources, HarnessSpec& spec);
 
-// Gives every model without a name a short one that no other has.
+// Gives every model without a name a short one that no other has, and that holds no absolute path.
 void NameModels(std::vector<ModelSpec>& models);
 
 inline bool IsCommand(const std::string& source) { return source.starts_with("cmd:"); }

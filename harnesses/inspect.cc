@@ -55,10 +55,21 @@ std::string Describe(const Inspection& inspection) {
   std::string text = fmt::format(
       "{}\n  input    {}{} {}\n", inspection.spec.name, port.name.empty() ? "" : port.name + ": ",
       port.shape.empty() ? "any shape," : Describe(port.shape), port.type);
+  if (port.scale)
+    text += fmt::format("           scale {:.6g}, zero point {}\n", *port.scale, port.zero_point);
+  if (port.token_ids) text += "           token ids\n";
   if (!inspection.info) return text + fmt::format("  not run: {}\n", inspection.problem);
   const ModelInfo& info = *inspection.info;
-  text += fmt::format("  fed      {}\n  output   {} {}\n  runtime  {}\n  hash     {}\n", info.input,
-                      info.classes, Describe(info.outputs), info.runtime, Hex(info.hash));
+  text += fmt::format("  fed      {}\n", info.input);
+  for (size_t i = 0; i < info.all_outputs.size(); ++i) {
+    const OutputInfo& output = info.all_outputs[i];
+    const bool scores = i == info.main_output && info.outputs != OutputKind::kRaw;
+    text += fmt::format("  output   {} in {}\n",
+                        scores ? fmt::format("{} {}", info.classes, Describe(info.outputs))
+                               : DescribeContent(output),
+                        Describe(output));
+  }
+  text += fmt::format("  runtime  {}\n  hash     {}\n", info.runtime, Hex(info.hash));
   if (!info.white_box()) return text + fmt::format("  black box: {}\n", info.black_box_reason);
 
   text += fmt::format(

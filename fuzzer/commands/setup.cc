@@ -15,10 +15,12 @@ void SetOracle(const Options& options, HarnessSpec& spec) {
   if (options.top_k > 0) oracle.top_k = options.top_k;
   if (!options.oracle.empty()) {
     oracle.name = options.oracle;
+    oracle.chosen = true;
   } else if (options.top_k > 0 && oracle.name == OracleSpec().name) {
     oracle.name = "topk";
   }
-  if (oracle.tolerance &&
+  oracle.chosen |= !options.labels.empty();
+  if (oracle.tolerance && !oracle.is_open() &&
       (oracle.name == "topk" || MakeOracle(oracle)->reads() == Oracle::Reads::kLabels)) {
     throw InputError(
         "the oracle {} compares labels, and has no tolerance. Use -min_margin, or "

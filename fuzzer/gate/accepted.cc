@@ -36,7 +36,8 @@ class LineReader {
       Fail(fmt::format("`{}` needs the seed's label and one for each of {}, or a `*` for the rest",
                        pattern, Count(models, "model")));
     }
-    if ((kind == "nan" || kind == "*") && rest_.starts_with(':') && !rest_.starts_with(": ")) {
+    if ((kind == "nan" || kind == "*" || rest_.starts_with(":output=")) && rest_.starts_with(':') &&
+        !rest_.starts_with(": ")) {
       const size_t end = std::min(rest_.find_first_of(quoted ? "\"'`" : " \t;"), rest_.size());
       pattern += rest_.substr(0, end);
       rest_.remove_prefix(end);

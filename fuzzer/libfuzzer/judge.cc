@@ -30,7 +30,7 @@ Outcome Judge::Run(const Input& input, size_t new_bytes) {
   const Examined examined = Examine(
       harness_, {{input.values}, campaign.features.size() > 0 ? Taps::kNeurons : Taps::kNone});
   Outcome outcome{{ScoresOf(examined, 0)}};
-  if (mode == Mode::kFuzz) Decide(input, outcome);
+  if (mode == Mode::kFuzz) Decide(input, examined.HasOtherFault(0), outcome);
   if (new_bytes > 0 && (outcome.answer.found || !HasRoom(new_bytes))) return outcome;
   FeaturesOf(examined, 0, campaign.features, features_);
   ShowFeatures(features_);
@@ -67,11 +67,12 @@ void Judge::Replay(const Input& input) {
   Say("  No finding: {}", Describe(confirmed, harness_));
 }
 
-void Judge::Decide(const Input& input, Outcome& outcome) {
+void Judge::Decide(const Input& input, bool other_fault, Outcome& outcome) {
   const RootPtr& root = input.origin.root;
   const Matrix& scores = outcome.answer.scores;
   if (input.values == root->values) {
-    if (harness_.oracle->JudgeSeed(scores).kind != Verdict::Kind::kAgreement) Settle(root);
+    if (other_fault || harness_.oracle->JudgeSeed(scores).kind != Verdict::Kind::kAgreement)
+      Settle(root);
     return;
   }
   const auto& [reference, differs] = Settle(root);
@@ -79,8 +80,9 @@ void Judge::Decide(const Input& input, Outcome& outcome) {
   Recorder& recorder = *session_.recorder;
   // Under the user's pre-processing, the models may differ on a seed that the searches have.
   outcome.answer.found = differs;
-  if (differs || !verdict.is_finding()) return;
+  if (differs || !(verdict.is_finding() || other_fault)) return;
   outcome.answer.found =
+      verdict.is_finding() &&
       std::ranges::count(recorder.mutants().Of(root->hash),
                          DisagreementBucket(reference.label, verdict.labels)) > 0;
   if (outcome.answer.found) return;

@@ -24,7 +24,7 @@ class Judge {
 
   const Untouched& Settle(const RootPtr& root);
   void Replay(const Input& input);
-  void Decide(const Input& input, Outcome& outcome);
+  void Decide(const Input& input, bool other_fault, Outcome& outcome);
   bool HasRoom(size_t new_bytes);
 
   Session& session_;

@@ -33,6 +33,8 @@ class Preprocessed : public Model {
     return model_->FirstNonFinite(step_(input));
   }
 
+  std::string GraphFailure() const override { return model_->GraphFailure(); }
+
  private:
   std::unique_ptr<Model> model_;
   Step step_;

@@ -16,6 +16,7 @@ void PrintSetting(const Harness& harness, bool with_constraints) {
     if (!info.white_box())
       Say("INFO: {} has no neurons or gradients: {}.", info.name, info.black_box_reason);
   }
+  for (const std::string& line : harness.other_outputs.plan()) Say("INFO: {}", line);
   if (!with_constraints) return;
   for (const auto& constraint : harness.constraints) {
     Say("INFO: constraint {}: {}.", constraint->name(), constraint->Describe());

@@ -102,6 +102,8 @@ Blame Blamer::FindFailure(const Input& input, const Judged& judged) const {
 
 Blame Blamer::Find(const Input& input, const Judged& judged) const {
   const Confirmed& confirmed = judged.confirmed;
+  if (const auto& other = confirmed.other)
+    return {Blame::Kind::kOutput, other->models[0], {}, other->output};
   if (confirmed.verdict.kind != Verdict::Kind::kDisagreement) return FindFailure(input, judged);
   const std::vector<int>& labels = confirmed.verdict.labels;
   const auto opponents = Opponents(harness_, judged);

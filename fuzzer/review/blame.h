@@ -19,6 +19,7 @@ struct Blame {
     kOutvoted,   // The model has no twin among those that it differs from.
     kSensitive,  // No two models differ; one changes its answer.
     kFailure,    // An error, or a NaN whose place is not known.
+    kOutput,     // An output other than the main one differs, or has NaN.
   };
 
   Kind kind = Kind::kOutvoted;

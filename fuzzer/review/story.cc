@@ -3,6 +3,7 @@
 #include "corpus/text.h"
 #include "fuzzer/review/regions.h"
 #include "fuzzer/review/teller.h"
+#include "fuzzer/triage/finding.h"
 
 namespace dxp {
 
@@ -21,6 +22,10 @@ void Teller::Tell() {
       return Runtime();
     case Blame::Kind::kFailure:
       return Failure();
+    case Blame::Kind::kOutput:
+      cause_.title = fmt::format("{}, its output {}", model_, worst_.detail);
+      return Add("At the worst, {}.",
+                 Describe(evidence_[cause_.cases[0]].judged.confirmed, harness_));
     default:
       return FromOutside();
   }

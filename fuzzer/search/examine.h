@@ -8,7 +8,13 @@
 namespace dxp {
 
 // A response for each model.
-using Examined = std::vector<Response>;
+struct Examined : std::vector<Response> {
+  // For each row, whether the runtimes show a finding in an output that the scores leave out.
+  // Empty if there is no such output.
+  std::vector<bool> other_faults;
+
+  bool HasOtherFault(size_t row) const { return row < other_faults.size() && other_faults[row]; }
+};
 
 // With `spares_graphs`, a large model that its runtime scores gives no neurons.
 Examined Examine(const Harness& harness, const Request& request, bool spares_graphs = false);

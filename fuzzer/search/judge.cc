@@ -36,7 +36,9 @@ Judged Judge(const Campaign& campaign, const Inputs& inputs, const std::vector<R
   for (size_t row = 0; row < inputs.size(); ++row) {
     const Matrix scores = ScoresOf(judged.examined, row);
     const Reference seed = seeds.empty() ? harness.oracle->Refer(scores) : seeds[row];
-    if (harness.oracle->Judge(scores, seed).kind == Verdict::Kind::kAgreement) continue;
+    if (harness.oracle->Judge(scores, seed).kind == Verdict::Kind::kAgreement &&
+        !judged.examined.HasOtherFault(row))
+      continue;
     const Watch::Call call(campaign.watch, [&] { return std::vector{*inputs[row]}; });
     judged.doubtful[row] = harness.Confirm(inputs[row]->values, seeds.empty() ? nullptr : &seed);
   }

@@ -147,7 +147,7 @@ void Lane::Judge(const Batch& batch) {
     Search& search = *batch[row];
     Answer answer{.scores = ScoresOf(examined, row)};
     const Verdict verdict = scene_.harness.oracle->Judge(answer.scores, search.lineage.reference());
-    if (verdict.is_finding()) {
+    if (verdict.is_finding() || examined.HasOtherFault(row)) {
       answer.found = Confirm(search, verdict);
     } else {
       harvest_.closest_margin = std::max(harvest_.closest_margin, verdict.margin);
@@ -165,7 +165,9 @@ void Lane::Judge(const Batch& batch) {
 
 bool Lane::Confirm(Search& search, const Verdict& verdict) {
   const int label = search.lineage.label();
-  if (std::ranges::count(search.known, DisagreementBucket(label, verdict.labels)) > 0) return true;
+  if (verdict.is_finding() &&
+      std::ranges::count(search.known, DisagreementBucket(label, verdict.labels)) > 0)
+    return true;
   Finding finding{search.lineage.input(), label};
   {
     const Watch::Call call(watch_, [&] { return std::vector{finding.input}; });

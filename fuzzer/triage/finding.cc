@@ -19,6 +19,9 @@ std::string Finding::Kind() const {
 
 std::string Finding::Bucket() const {
   const bool has_node = confirmed.verdict.kind == Verdict::Kind::kNan && !confirmed.detail.empty();
+  if (confirmed.other)
+    return Join(Kind(), seed_label, confirmed.verdict.labels) +
+           ":output=" + confirmed.other->output;
   return Join(Kind(), seed_label, confirmed.verdict.labels) +
          (has_node ? ':' + confirmed.detail : "") + (fatal.empty() ? "" : ':' + fatal);
 }
@@ -35,6 +38,7 @@ std::string Outputs(std::span<const float> scores) {
 
 std::string Describe(const Confirmed& confirmed, const Harness& harness) {
   const Verdict& verdict = confirmed.verdict;
+  if (confirmed.other && !confirmed.other->words.empty()) return confirmed.other->words;
   const bool error = verdict.kind == Verdict::Kind::kError;
   std::vector<std::string> answers;
   for (size_t model = 0; model < harness.models.size(); ++model) {

@@ -19,7 +19,7 @@ struct Finding {
   std::string Kind() const;
 
   // "disagreement:7:7,7,2" is the kind, the seed's label and each model's label. A NaN adds its
-  // node.
+  // node, and a finding in another output than the main one adds ":output=NAME".
   std::string Bucket() const;
 };
 

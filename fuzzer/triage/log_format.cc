@@ -73,6 +73,7 @@ std::string WriteLogLine(const Finding& finding, const std::string& artifact,
                  {"constraint", origin.rule.constraint},
                  {"bounds", origin.rule.bounds}};
   if (true_label) fields["true_label"] = *true_label;
+  if (confirmed.other) fields["output"] = confirmed.other->output;
   if (!confirmed.detail.empty()) {
     fields[confirmed.verdict.kind == Verdict::Kind::kNan ? "node" : "error"] = confirmed.detail;
   }

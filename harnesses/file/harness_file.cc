@@ -23,6 +23,7 @@ std::vector<std::string> ReadClasses(const TableReader& top, const Path& file) {
 OracleSpec ReadOracle(const TableReader& top) {
   OracleSpec oracle{.tolerance = top.Number("tolerance")};
   if (const auto choice = top.Choice("oracle", OracleNames())) oracle.name = OracleNames()[*choice];
+  oracle.chosen = top.Find("oracle") != nullptr;
   if (oracle.tolerance && *oracle.tolerance <= 0) top.Fail("tolerance", "must be above 0");
   const double k = top.Number("top_k").value_or(oracle.top_k);
   if (k < 1 || k > INT_MAX || k != std::floor(k))

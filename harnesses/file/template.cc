@@ -110,12 +110,12 @@ std::string ModelSection(const Inspection& model, const Path& folder) {
                      : "One number, or one for each channel.");
   text += Line("std", steps.std, colour ? Json{0.229, 0.224, 0.225} : Json(1), "Likewise.");
   text += Line("input", spec.input, model.declared.name, "The input that is fuzzed.");
-  text += Line("output", spec.output, 0, "The name or index of the class scores.");
+  text += Line("output", spec.output, 0, "The one output to compare, by name or index.");
   text += Line(
       "output_kind", spec.output_kind != OutputKind::kAuto,
       spec.output_kind == OutputKind::kLogits ? "logits" : "probabilities",
       model.info && model.info->outputs == OutputKind::kProbabilities ? "probabilities" : "logits",
-      "Told from the values if left out.");
+      "Read from the graph if left out.");
   const bool layered = model.info && !model.info->layers.empty();
   text += Line("layers", spec.layers, Json::array({layered ? model.info->layers[0].name : "*"}),
                "Patterns of the layers that count; see -inspect=1.");
@@ -139,7 +139,7 @@ std::string HarnessTemplate(const HarnessSpec& spec, const std::vector<Inspectio
       "version = 1\n";
   text += Line("classes", spec.class_names, "classes.txt", "A file with a name a line, or a list.");
   const OracleSpec& oracle = spec.oracle;
-  text += Line("oracle", oracle.name != OracleSpec().name, oracle.name, oracle.name,
+  text += Line("oracle", !oracle.is_open(), oracle.name, oracle.name,
                "What is a finding; -help lists the choices.");
   text += Line("tolerance", oracle.tolerance.has_value(), oracle.tolerance.value_or(0), 0.1,
                "For oracles that compare outputs.");

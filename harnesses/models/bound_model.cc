@@ -10,6 +10,7 @@
 #include "harnesses/models/chain/pieces.h"
 #include "harnesses/models/device.h"
 #include "harnesses/models/ignored_leaks.h"
+#include "harnesses/models/output_kinds.h"
 #include "harnesses/models/packed/pack.h"
 #include "harnesses/models/scores.h"
 #include "harnesses/models/set_engine.h"
@@ -30,19 +31,12 @@ at::Tensor MakeProbes(const at::Tensor& given) {
   return at::stack(probes);
 }
 
-// A single output may lie in 0..1 on a few inputs by chance, so the graph must be able to make it
-// so.
-OutputKind GuessOutputs(const at::Tensor& outputs, const std::optional<Graph>& graph) {
-  const auto squashes = [](const Node& node) {
-    const std::string op = dxp::Lower(node.op);
-    return std::ranges::any_of(
-        std::array{"sigmoid", "softmax", "exp", "classifier"},
-        [&](const char* word) { return op.find(word) != std::string::npos; });
-  };
-  const bool possible =
-      outputs.size(1) > 1 || !graph || std::ranges::any_of(graph->nodes, squashes);
-  return possible && LookLikeProbabilities(outputs) ? OutputKind::kProbabilities
-                                                    : OutputKind::kLogits;
+OutputKind ChooseKind(const ModelSpec& spec, const OutputInfo& main, const BindOptions& options) {
+  using Holds = OutputInfo::Holds;
+  if (spec.output_kind != OutputKind::kAuto) return spec.output_kind;
+  if (!options.class_scores.value_or(main.holds == Holds::kClasses || main.holds == Holds::kEither))
+    return OutputKind::kRaw;
+  return main.probabilities ? OutputKind::kProbabilities : OutputKind::kLogits;
 }
 
 }  // namespace
@@ -50,7 +44,8 @@ OutputKind GuessOutputs(const at::Tensor& outputs, const std::optional<Graph>& g
 BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const BindOptions& options)
     : preprocessor_(spec, imported.port, options.space),
       runtime_(std::move(imported.runtime)),
-      set_width_(options.space.kind == InputKind::kSet ? options.space.size() : 0) {
+      set_width_(options.space.kind == InputKind::kSet ? options.space.size() : 0),
+      messages_(options.messages) {
   info_ = {.name = spec.name,
            .source = spec.source,
            .hash = imported.hash,
@@ -62,24 +57,8 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
            .black_box_reason = imported.black_box_reason};
   const at::Tensor probes = MakeProbes(
       Rows(std::vector<std::span<const float>>(options.probes.begin(), options.probes.end())));
-  std::vector<at::Tensor> answers;
-  try {
-    for (const at::Tensor& probe : probes.split(1))
-      options.run([&] { answers.push_back(RuntimeOutputs(probe)); });
-  } catch (const std::exception& error) {
-    throw InputError("{} fails on an input of {}: {}", spec.path, info_.input,
-                     FirstLine(error.what()));
-  }
-  const at::Tensor expected = at::cat(answers);
-  if (expected.numel() == 0) throw InputError("{} gives an empty output.", spec.path);
-  info_.outputs = spec.output_kind == OutputKind::kAuto ? GuessOutputs(expected, imported.graph)
-                                                        : spec.output_kind;
-  if (spec.output_kind == OutputKind::kAuto && expected.size(1) == 1) {
-    options.messages.info(
-        fmt::format("the one output of {} is read as the {} of the second of two classes. If it is "
-                    "a quantity, use -oracle=regression.",
-                    spec.name, info_.outputs == OutputKind::kLogits ? "logit" : "probability"));
-  }
+  const at::Tensor expected = Probe(spec, imported, probes, options);
+  info_.outputs = ChooseKind(spec, info_.all_outputs[info_.main_output], options);
   info_.classes = static_cast<int>(ToScores(expected, info_.outputs).size(1));
 
   if (imported.graph) {
@@ -87,10 +66,73 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
       Lower(std::move(*imported.graph), spec, probes, expected, options);
     } catch (const Unsupported& error) {
       graph_.reset();
-      info_.black_box_reason = error.what();
+      info_.black_box_reason = graph_failure_ = error.what();
     }
   }
   info_.scored_by_runtime |= !graph_ || options.score_by_runtime;
+}
+
+// Learns what the outputs are, and returns the main one, a row for each probe.
+at::Tensor BoundModel::Probe(const ModelSpec& spec, const ImportedModel& imported,
+                             const at::Tensor& probes, const BindOptions& options) {
+  const at::NoGradGuard no_gradients;
+  std::vector<Returned> answers;
+  at::Tensor input;
+  try {
+    for (const at::Tensor& probe : probes.split(1)) {
+      input = preprocessor_(probe.to(at::kDouble));
+      options.run([&] { answers.push_back(runtime_->Run(input)); });
+    }
+  } catch (const std::exception& error) {
+    throw InputError("{} fails on an input of {}: {}", spec.path, info_.input,
+                     FirstLine(error.what()));
+  }
+  info_.main_output = answers.at(0).main;
+  info_.all_outputs = ReadOutputs(imported.endings, !imported.graph || imported.graph->approximate,
+                                  answers, [&] { return RunOnFixedInputs(input, options.run); });
+  const OutputInfo& main = info_.all_outputs[info_.main_output];
+  if (main.holds == OutputInfo::Holds::kVarying) {
+    throw InputError(
+        "the size of the output `{}` of {} depends on the input, as after non-maximum suppression, "
+        "so it cannot be compared. Export the model without that step.",
+        main.name, spec.path);
+  }
+  std::vector<at::Tensor> rows;
+  rows.reserve(answers.size());
+  for (const Returned& answer : answers) rows.push_back(answer.scores().to(at::kFloat).flatten());
+  if (rows[0].numel() == 0) throw InputError("{} gives an empty output.", spec.path);
+  return at::stack(rows);
+}
+
+// They are in the model's own units, since even the range of a space may come from the seeds.
+std::vector<Returned> BoundModel::RunOnFixedInputs(const at::Tensor& like,
+                                                   const ProbeRunner& run) const {
+  std::vector<Returned> answers;
+  for (const double stride : {0.618034, 0.414214, 0.732051}) {
+    at::Tensor input = (at::arange(1, like.numel() + 1, at::kDouble) * stride).frac();
+    if (info_.port.whole()) input = input.round();
+    try {
+      run([&] { answers.push_back(runtime_->Run(input.view(like.sizes()))); });
+    } catch (const std::exception&) {
+      break;  // A model may reject what is no real input.
+    }
+  }
+  return answers;
+}
+
+void BoundModel::NoteFailure(const std::string& cause) const {
+  const std::scoped_lock lock(mutex_);
+  if (!graph_failure_.empty()) return;
+  graph_failure_ = cause;
+  messages_.warning(
+      fmt::format("our graph of {} fails on some inputs, which get no neurons or gradients: {}. {} "
+                  "still judges them.",
+                  info_.name, cause, info_.runtime));
+}
+
+std::string BoundModel::GraphFailure() const {
+  const std::scoped_lock lock(mutex_);
+  return graph_failure_;
 }
 
 void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
@@ -151,9 +193,10 @@ at::Tensor BoundModel::RuntimeOutputs(const at::Tensor& rows) const {
   const int64_t count = rows.size(0);
   const at::Tensor inputs = preprocessor_(rows.to(at::kDouble));
   if (count == 1 || runtime_->PrefersBatches())
-    return runtime_->Run(inputs).to(at::kFloat).reshape({count, -1});
+    return runtime_->Run(inputs).scores().to(at::kFloat).reshape({count, -1});
   std::vector<at::Tensor> outputs;
-  for (const at::Tensor& input : inputs.chunk(count)) outputs.push_back(runtime_->Run(input));
+  for (const at::Tensor& input : inputs.chunk(count))
+    outputs.push_back(runtime_->Run(input).scores());
   return at::stack(outputs).to(at::kFloat).reshape({count, -1});
 }
 
@@ -161,9 +204,21 @@ Confirmation BoundModel::Confirm(std::span<const float> input) const {
   const IgnoredLeaks ignored;
   PrepareThread();
   try {
-    const at::Tensor scores = ToScores(RuntimeOutputs(Rows({&input, 1})), info_.outputs);
+    const at::NoGradGuard no_gradients;
+    const Returned returned = runtime_->Run(preprocessor_(Rows({&input, 1}).to(at::kDouble)));
+    const auto row = [](const at::Tensor& values) {
+      return values.to(at::kFloat).reshape({1, values.numel()});
+    };
+    const at::Tensor scores = ToScores(row(returned.scores()), info_.outputs);
     if (scores.size(1) != info_.classes) throw std::runtime_error("its output changed size");
-    return {.scores = ToMatrix(scores, 1).data};
+    if (returned.outputs.size() != info_.all_outputs.size())
+      throw std::runtime_error("its number of outputs changed");
+    Confirmation answer{.scores = ToMatrix(scores, 1).data};
+    for (const Returned::Output& output : returned.outputs) {
+      const bool any = output.values.defined() && output.values.numel() > 0;
+      answer.outputs.push_back(any ? ToMatrix(row(output.values), 1).data : Values());
+    }
+    return answer;
   } catch (const std::exception& error) {
     return {std::vector<float>(info_.classes, kNaN), FirstLine(error.what())};
   }
@@ -205,7 +260,8 @@ Response BoundModel::Run(const Request& request) const {
   if (graph_ && !(ask_runtime && only_scores)) {
     try {
       response = faster_ ? faster_->Run(request) : graph_->Run(request);
-    } catch (const Unsupported&) {
+    } catch (const Unsupported& error) {
+      NoteFailure(error.what());
       // Some input made a node fail. The runtime tells which, and whether it fails there too.
       response = Blank(request);
       ask_runtime = true;
@@ -226,7 +282,8 @@ std::string BoundModel::FirstNonFinite(std::span<const float> input) const {
   try {
     const at::NoGradGuard no_gradients;
     return TraceNonFinite(graph_->graph(), RunAll(graph_->graph(), GraphInput(input)));
-  } catch (const Unsupported&) {
+  } catch (const Unsupported& error) {
+    NoteFailure(error.what());
     return "";
   }
 }

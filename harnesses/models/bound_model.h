@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "harnesses/models/graph/graph_engine.h"
 #include "harnesses/models/imported.h"
@@ -19,6 +20,7 @@ class BoundModel : public Model {
   Response Run(const Request& request) const override;
   Confirmation Confirm(std::span<const float> input) const override;
   std::string FirstNonFinite(std::span<const float> input) const override;
+  std::string GraphFailure() const override;
 
   const Piecewise* piecewise() const override { return pieces_.get(); }
 
@@ -29,6 +31,10 @@ class BoundModel : public Model {
   at::Tensor GraphInput(std::span<const float> input) const;
 
  private:
+  at::Tensor Probe(const ModelSpec& spec, const ImportedModel& imported, const at::Tensor& probes,
+                   const BindOptions& options);
+  std::vector<Returned> RunOnFixedInputs(const at::Tensor& like, const ProbeRunner& run) const;
+  void NoteFailure(const std::string& cause) const;
   void Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
              const at::Tensor& expected, const BindOptions& options);
   at::Tensor Rows(std::span<const std::span<const float>> inputs) const;
@@ -43,6 +49,9 @@ class BoundModel : public Model {
   std::unique_ptr<GraphEngine> graph_;
   std::unique_ptr<Piecewise> pieces_;
   std::unique_ptr<Engine> faster_;  // Takes the place of `graph_` where it can.
+  Messages messages_;
+  mutable std::mutex mutex_;
+  mutable std::string graph_failure_;
 };
 
 }  // namespace dxp

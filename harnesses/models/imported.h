@@ -5,6 +5,7 @@
 #include <string>
 
 #include "harnesses/models/graph/graph.h"
+#include "harnesses/models/outline.h"
 #include "harnesses/models/runtime.h"
 #include "harnesses/models/spec.h"
 
@@ -17,6 +18,7 @@ struct ImportedModel {
   std::unique_ptr<Runtime> runtime;
   std::optional<Graph> graph;
   std::string black_box_reason;  // Why there is no graph: "we lack the operator Foo".
+  std::vector<Ending> endings;   // For each output; empty if the file shows no operators.
 };
 
 }  // namespace dxp

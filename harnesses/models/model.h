@@ -2,6 +2,7 @@
 // plain vectors, so nothing above it depends on LibTorch, a file format or a device.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -99,10 +100,36 @@ struct Response {
   }
 };
 
+// One output of a model, as its file, its name and its shape describe it.
+struct OutputInfo {
+  enum class Holds {
+    kClasses,  // One score for each class.
+    kEither,   // Class scores or quantities; the file does not tell.
+    kNumbers,
+    kLabels,      // Integers, booleans or strings, which are equal or not.
+    kVarying,     // Numbers, whose count depends on the input.
+    kUnreadable,  // No tensor.
+  };
+
+  std::string name;  // Its index, if it has no name.
+  bool named = false;
+  Shape shape;  // For one input.
+  Holds holds = Holds::kClasses;
+  bool probabilities = false;
+  bool ranked = false;  // The best few, in order.
+  float noise = 0;      // The length of a difference that the model's number format explains.
+
+  // Whether it has more than one axis of values, as a mask or scores for each position have.
+  bool is_map() const {
+    return std::ranges::count_if(shape, [](int64_t size) { return size != 1; }) > 1;
+  }
+};
+
 // What the untouched model says about one input.
 struct Confirmation {
   std::vector<float> scores;
-  std::string error;  // Why the runtime failed, if it did.
+  std::string error;                        // Why the runtime failed, if it did.
+  std::vector<std::vector<float>> outputs;  // All of them, as they are; none if it failed.
 };
 
 struct ModelInfo {
@@ -124,6 +151,8 @@ struct ModelInfo {
   bool on_lane_kernels = false;
   bool on_packed_kernels = false;
   double cost = 1;  // Multiply-adds for one input.
+  std::vector<OutputInfo> all_outputs;
+  size_t main_output = 0;  // The one that scores come from.
 
   bool white_box() const { return black_box_reason.empty(); }
 };
@@ -145,6 +174,10 @@ class Model {
 
   // The node in which a NaN or Inf in the output arises, or "" if that cannot be told.
   virtual std::string FirstNonFinite(std::span<const float> input) const = 0;
+
+  // The first failure of our graph, with its node, or "". Inputs on which it fails have no neurons
+  // and a gradient of zero.
+  virtual std::string GraphFailure() const { return ""; }
 
   // Null unless the model is a small chain of linear layers, ReLUs and poolings.
   virtual const Piecewise* piecewise() const { return nullptr; }

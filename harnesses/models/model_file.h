@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct BindOptions {
   Messages messages;
   bool lane_kernels = true;  // Whether a network that suits them (chain/chain.h) may use them.
   ProbeRunner run = RunPlainly;
+  // Whether the main output is read as class scores. If unset, the file tells.
+  std::optional<bool> class_scores;
 };
 
 class ModelFile {

@@ -3,8 +3,23 @@
 #include <ATen/core/Tensor.h>
 
 #include <string>
+#include <vector>
 
 namespace dxp {
+
+// All that a model returns, in its own order.
+struct Returned {
+  struct Output {
+    std::string name;     // Empty if it has none.
+    at::Tensor values;    // Dequantised. A string becomes its hash. Undefined if it is no tensor.
+    bool labels = false;  // Whether the model gave wide integers, booleans or strings.
+  };
+
+  std::vector<Output> outputs;
+  size_t main = 0;  // The one that scores come from.
+
+  const at::Tensor& scores() const { return outputs[main].values; }
+};
 
 // The engine that a model ships on. Its answer is the truth; our graph only guides the search.
 class Runtime {
@@ -15,9 +30,9 @@ class Runtime {
   virtual std::string Describe() const = 0;
 
   // Takes a CPU tensor in the model's layout and units, of any floating type, and converts it to
-  // the type that the model wants. Returns the judged output as real numbers, dequantised if the
-  // model's are not. Throws if the model fails. May be called from several threads at once.
-  virtual at::Tensor Run(const at::Tensor& input) const = 0;
+  // the type that the model wants. Throws if the model fails. May be called from several threads
+  // at once.
+  virtual Returned Run(const at::Tensor& input) const = 0;
 
   // Whether a call costs so much that the search should pass whole batches.
   virtual bool PrefersBatches() const { return false; }

@@ -18,17 +18,6 @@ Matrix ToMatrix(const at::Tensor& tensor, int64_t rows) {
   return matrix;
 }
 
-bool LookLikeProbabilities(const at::Tensor& outputs) {
-  const at::Tensor rows = outputs.index({outputs.isfinite().all(1)});
-  if (rows.numel() == 0 || rows.min().item<double>() < 0) return false;
-  if (rows.size(1) == 1) return rows.max().item<double>() <= 1;
-  // An 8-bit softmax rounds each class by up to half a step, and most of many classes to zero.
-  const at::Tensor sums = rows.sum(1);
-  const at::Tensor steps = rows * 256;
-  const bool eight_bit = Agree(steps, steps.round(), 1e-5) && rows.max().item<double>() <= 1;
-  return eight_bit ? sums.max().item<double>() < 1.2 : (sums - 1).abs().max().item<double>() < 0.02;
-}
-
 at::Tensor ToScores(const at::Tensor& outputs, OutputKind kind) {
   if (kind == OutputKind::kRaw) return outputs;
   const bool probabilities = kind == OutputKind::kProbabilities;

@@ -15,9 +15,6 @@ at::Tensor Stack(std::span<const std::span<const float>> inputs);
 // Copies the first `rows` rows of a two-dimensional tensor to the host.
 Matrix ToMatrix(const at::Tensor& tensor, int64_t rows);
 
-// Whether every finite row of `outputs` is a distribution, or a single number in 0..1.
-bool LookLikeProbabilities(const at::Tensor& outputs);
-
 // Turns outputs, a row for each input, into log-probabilities up to a constant. A single output
 // is taken as the second of two classes. Raw outputs stay as they are.
 at::Tensor ToScores(const at::Tensor& outputs, OutputKind kind);

@@ -28,18 +28,19 @@ Measured Cosine(const Products& dots) {
   return {std::max(0.0, 1 - (dots.ab / lengths)), dots.ab / lengths / dots.aa, -1 / lengths};
 }
 
-// The length of the difference, over the root mean square of the two lengths.
-Measured RelativeError(const Products& dots) {
+// The length of the difference, over the root mean square of the two lengths or over `least`.
+Measured RelativeError(const Products& dots, double least) {
   if (dots.apart == 0) return {};
   const double mean = (dots.aa + dots.bb) / 2;
-  const double error = std::sqrt(dots.apart / mean);
-  return {error, error * ((1 / dots.apart) - (0.5 / mean)), -error / dots.apart};
+  const double error = std::sqrt(dots.apart / std::max(mean, least * least));
+  const double by_length = mean > least * least ? 0.5 / mean : 0;
+  return {error, error * ((1 / dots.apart) - by_length), -error / dots.apart};
 }
 
 class Distance : public Oracle {
  public:
-  Distance(std::string name, Measured (*measure)(const Products&), float tolerance)
-      : name_(std::move(name)), measure_(measure), tolerance_(tolerance) {}
+  Distance(std::string name, std::function<Measured(const Products&)> measure, float tolerance)
+      : name_(std::move(name)), measure_(std::move(measure)), tolerance_(tolerance) {}
 
   Reads reads() const override { return Reads::kOutputs; }
   std::string Describe() const override {
@@ -98,7 +99,7 @@ class Distance : public Oracle {
   }
 
   std::string name_;
-  Measured (*measure_)(const Products&);
+  std::function<Measured(const Products&)> measure_;
   float tolerance_;
 };
 
@@ -109,7 +110,11 @@ std::unique_ptr<Oracle> MakeCosine(const OracleSpec& spec) {
 }
 
 std::unique_ptr<Oracle> MakeRelativeError(const OracleSpec& spec) {
-  return std::make_unique<Distance>("relative error", RelativeError, spec.tolerance.value_or(0.1));
+  const double tolerance = spec.tolerance.value_or(0.1);
+  const auto measure = [least = spec.noise / tolerance](const Products& dots) {
+    return RelativeError(dots, least);
+  };
+  return std::make_unique<Distance>("relative error", measure, tolerance);
 }
 
 }  // namespace dxp

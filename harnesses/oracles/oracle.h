@@ -85,6 +85,10 @@ struct OracleSpec {
   float min_margin = 0.1F;
   std::optional<double> tolerance;
   int top_k = 5;
+  bool chosen = false;  // If the user names no oracle, outputs without classes get `relative`.
+  float noise = 0;      // For `relative`: the length of a difference that is never a finding.
+
+  bool is_open() const { return !chosen && name == "top1"; }
 };
 
 using OracleFactory = std::function<std::unique_ptr<Oracle>(const OracleSpec&)>;

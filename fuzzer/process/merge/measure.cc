@@ -109,7 +109,8 @@ void MeasureFeatures(const MergeRun& run, const std::vector<MergeSource>& source
   const auto note = [&](const Pending& pending, const Examined& examined, size_t row) {
     MergeItem item = pending.item;
     if (item.kind != MergeItem::Kind::kEntry)
-      item.usable = !run.harness.oracle->JudgeSeed(ScoresOf(examined, row)).is_finding();
+      item.usable = !run.harness.oracle->JudgeSeed(ScoresOf(examined, row)).is_finding() &&
+                    !examined.HasOtherFault(row);
     std::vector<Feature> features;
     FeaturesOf(examined, row, map, features);
     journal.Add(item, std::move(features));

@@ -54,7 +54,7 @@ class CommandRuntime : public Runtime {
   std::string Describe() const override { return "external program"; }
   bool PrefersBatches() const override { return true; }
 
-  at::Tensor Run(const at::Tensor& input) const override {
+  Returned Run(const at::Tensor& input) const override {
     const at::Tensor data = input.to(at::kFloat).contiguous();
     const NpyArray answer =
         Ask(EncodeNpy(data.sizes().vec(),
@@ -64,7 +64,7 @@ class CommandRuntime : public Runtime {
           fmt::format("the program answered a batch of {} with an array of shape [{}].",
                       input.size(0), dxp::Describe(answer.shape)));
     }
-    return at::tensor(answer.values).view(answer.shape);
+    return {{{.values = at::tensor(answer.values).view(answer.shape)}}};
   }
 
  private:

@@ -7,7 +7,6 @@
 #include "harnesses/models/onnx/file/structure.h"
 #include "harnesses/models/onnx/lowering.h"
 #include "harnesses/models/onnx/ort_runtime.h"
-#include "harnesses/models/onnx/outline.h"
 
 namespace dxp {
 namespace {
@@ -35,11 +34,11 @@ void CheckLimitsInRun(const Graph& graph, Shape shape) {
 // The runtime opens last, so that it never sees a file that our checks refuse.
 ImportedModel ImportOnnx(const ModelSpec& spec, std::string&& bytes) try {
   const onnx::File file = onnx::ParseFile(spec.path, std::move(bytes));
-  const onnx::Ports ports = onnx::ChoosePorts(spec, file.main);
+  const onnx::Ports ports = onnx::ChoosePorts(spec, file);
   const onnx::Declaration& input = ports.input;
   ImportedModel model{{input.name, std::string(Info(input.type).name), input.shape}, file.hash};
-  const onnx::FileOutline outlined = onnx::OutlineFile(file, input.name);
-  ReadInputUse(outlined.outline, model.port);
+  ReadInputUse(ports.outline, model.port);
+  for (const onnx::OutputPort& output : ports.outputs) model.endings.push_back(output.ending);
   try {
     model.graph = onnx::LowerFile(file, ports);
   } catch (const onnx::BadFile&) {

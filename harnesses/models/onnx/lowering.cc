@@ -59,7 +59,7 @@ Operand FillBatch(Builder& builder, Operand input, const Ports& ports) {
 
 Operand FirstRow(Builder& builder, Operand output, const Ports& ports) {
   if (ports.copies == 1) return output;
-  return builder.Emit(ports.output.name, "Slice",
+  return builder.Emit(ports.output().name, "Slice",
                       {output, Integers(builder, {0}), Integers(builder, {1})});
 }
 
@@ -89,17 +89,17 @@ void RequireOperators(const File& file, const Names& wanted) {
 }
 
 Graph LowerFile(const File& file, const Ports& ports) {
-  const std::string& name = ports.output.name;
+  const std::string& name = ports.output().name;
   RequireOperators(file, {name});
   Builder builder(file);
   Scope scope;
   scope.values[ports.input.name] = FillBatch(builder, Admit(builder, ports.input), ports);
   for (const auto& [input, literal] : ports.fixed) scope.values[input] = builder.Constant(literal);
   Operand output = FirstRow(builder, builder.Lower(file.main, scope, {name})[0], ports);
-  if (ports.scale) {
+  if (const std::optional<double> scale = ports.output().scale) {
     const auto scalar = [&](double value) { return builder.Constant({at::scalar_tensor(value)}); };
     output = builder.Emit(name, "DequantizeLinear",
-                          {output, scalar(*ports.scale), scalar(ports.zero_point)});
+                          {output, scalar(*scale), scalar(ports.output().zero_point)});
   }
   builder.graph().output = Cast(builder, name, output, Type::kFloat).id;
   KeepRealUnits(builder.graph());

@@ -4,8 +4,10 @@
 #include <onnxruntime/core/session/onnxruntime_cxx_api.h>
 
 #include <future>
+#include <regex>
 
 #include "corpus/error.h"
+#include "corpus/hash.h"
 #include "harnesses/models/ignored_leaks.h"
 #include "harnesses/models/torch/options.h"
 
@@ -36,12 +38,34 @@ Ort::SessionOptions ReadOptions(const ModelSpec& spec) {
   return options;
 }
 
+// The runtime tells its limits only in the long messages with which it refuses a file.
+void RefuseIfTooNew(const ModelSpec& spec, const std::string& message) {
+  const std::regex format(R"(model IR version: (\d+), max supported IR version: (\d+))");
+  const std::regex opset(R"(Opset (\d+) is under development)");
+  const std::regex limit(R"(support for domain (\S+) is till opset (\d+))");
+  std::smatch found;
+  std::smatch most;
+  if (std::regex_search(message, found, format)) {
+    throw InputError(
+        "{0} has IR version {1}, but our ONNX Runtime {2} reads up to {3}. Save it with "
+        "`model.ir_version = {3}`, or run it in a newer runtime as cmd:PROGRAM.",
+        spec.path, found.str(1), Ort::GetVersionString(), found.str(2));
+  }
+  if (std::regex_search(message, found, opset) && std::regex_search(message, most, limit)) {
+    throw InputError(
+        "{0} uses opset {1} of {2}, but our ONNX Runtime {3} runs up to {4}. Export it with opset "
+        "{4} or lower, or run it in a newer runtime as cmd:PROGRAM.",
+        spec.path, found.str(1), most.str(1), Ort::GetVersionString(), most.str(2));
+  }
+}
+
 Ort::Session OpenSession(const ModelSpec& spec) try {
   const IgnoredLeaks ignored;
   // Never destroyed, so that it outlives every session.
   static const auto* const kEnvironment = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "dxp-fuzz");
   return {*kEnvironment, spec.path.c_str(), ReadOptions(spec)};
 } catch (const Ort::Exception& error) {
+  RefuseIfTooNew(spec, error.what());
   throw InputError("ONNX Runtime refuses {}: {}", spec.path, FirstLine(error.what()));
 }
 
@@ -74,6 +98,25 @@ at::Tensor CopyMaps(const Ort::Value& list) {
   return at::stack(rows);
 }
 
+// Each string becomes a number that a float holds exactly.
+at::Tensor HashStrings(const Ort::Value& value) {
+  constexpr uint64_t kExact = uint64_t{1} << 24;
+  const auto declared = value.GetTensorTypeAndShapeInfo();
+  std::vector<float> hashes(declared.GetElementCount());
+  for (size_t i = 0; i < hashes.size(); ++i)
+    hashes[i] = static_cast<float>(Hash(value.GetStringTensorElement(i)) % kExact);
+  return at::tensor(hashes).view(declared.GetShape());
+}
+
+// Undefined if the output is neither a tensor of a type that we know nor a list of maps.
+at::Tensor CopyOutput(const OutputPort& port, const Ort::Value& value) {
+  if (port.maps) return CopyMaps(value);
+  if (port.type == Type::kString) return HashStrings(value);
+  if (FindType(port.type) == nullptr) return {};
+  const at::Tensor values = CopyTensor(value);
+  return port.scale ? (values - port.zero_point) * *port.scale : values;
+}
+
 class OrtRuntime : public Runtime {
  public:
   OrtRuntime(const ModelSpec& spec, Ports ports, bool loops)
@@ -81,6 +124,8 @@ class OrtRuntime : public Runtime {
         ports_(std::move(ports)),
         loops_(loops),
         patience_(TimeoutOption(spec)) {
+    ports_.outline = {};
+    for (const OutputPort& port : ports_.outputs) wanted_.push_back(port.name.c_str());
     names_.push_back(ports_.input.name.c_str());
     for (auto& [name, literal] : ports_.fixed) {
       names_.push_back(name.c_str());
@@ -90,28 +135,33 @@ class OrtRuntime : public Runtime {
 
   std::string Describe() const override { return "ONNX Runtime " + Ort::GetVersionString(); }
 
-  at::Tensor Run(const at::Tensor& input) const override {
+  Returned Run(const at::Tensor& input) const override {
     const at::Tensor batch = ports_.copies == 1 ? input : input.repeat_interleave(ports_.copies, 0);
     const Literal fuzzed{Store(batch, Info(ports_.input.type)), ports_.input.type};
     std::vector<Ort::Value> values;
     values.push_back(View(fuzzed));
     for (const auto& [name, literal] : ports_.fixed) values.push_back(View(literal));
-    const Ort::Value output =
+    const std::vector<Ort::Value> outputs =
         loops_ ? InferInTime(values) : Infer(values, Ort::RunOptions(nullptr));
-    at::Tensor scores = ports_.output.maps ? CopyMaps(output) : CopyTensor(output);
-    if (ports_.copies > 1) scores = scores.narrow(0, 0, 1);
-    return ports_.scale ? (scores - ports_.zero_point) * *ports_.scale : scores;
+    Returned returned{.main = ports_.main};
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const OutputPort& port = ports_.outputs[i];
+      at::Tensor copy = CopyOutput(port, outputs[i]);
+      if (ports_.copies > 1 && copy.defined() && copy.dim() > 0 && copy.size(0) == ports_.copies)
+        copy = copy.narrow(0, 0, 1);
+      returned.outputs.push_back({port.name, copy, port.labels});
+    }
+    return returned;
   }
 
  private:
-  Ort::Value Infer(const std::vector<Ort::Value>& values, const Ort::RunOptions& options) const {
-    const char* name = ports_.output.name.c_str();
-    Ort::Value output;
-    session_.Run(options, names_.data(), values.data(), values.size(), &name, &output, 1);
-    return output;
+  std::vector<Ort::Value> Infer(const std::vector<Ort::Value>& values,
+                                const Ort::RunOptions& options) const {
+    return session_.Run(options, names_.data(), values.data(), values.size(), wanted_.data(),
+                        wanted_.size());
   }
 
-  Ort::Value InferInTime(const std::vector<Ort::Value>& values) const {
+  std::vector<Ort::Value> InferInTime(const std::vector<Ort::Value>& values) const {
     Ort::RunOptions options;
     auto answer = std::async(std::launch::async, [&] { return Infer(values, options); });
     if (answer.wait_for(patience_) == std::future_status::ready) return answer.get();
@@ -132,7 +182,8 @@ class OrtRuntime : public Runtime {
   Ports ports_;
   bool loops_;
   std::chrono::seconds patience_;
-  std::vector<const char*> names_;  // Of the fuzzed input, then the fixed ones.
+  std::vector<const char*> names_;   // Of the fuzzed input, then the fixed ones.
+  std::vector<const char*> wanted_;  // The outputs.
 };
 
 }  // namespace

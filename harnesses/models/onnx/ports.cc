@@ -8,6 +8,8 @@
 
 #include "corpus/error.h"
 #include "harnesses/models/onnx/file/structure.h"
+#include "harnesses/models/onnx/outline.h"
+#include "harnesses/models/output_kinds.h"
 
 namespace dxp::onnx {
 namespace {
@@ -70,38 +72,52 @@ std::optional<double> ScalarOf(const Body& body, const std::string& name) {
 }
 
 // Walks back from the output, past the nodes that only move values, to the one that quantised them.
-void FindQuantization(const Body& body, Ports& ports) {
+void FindQuantization(const Body& body, OutputPort& output) {
   static const std::set<std::string> kMoves = {"Identity", "Reshape", "Flatten",
                                                "Squeeze",  "Slice",   "Unsqueeze",
                                                "MaxPool",  "Gather",  "Transpose"};
   static const std::map<std::string, size_t> kScaleInput = {
       {"QuantizeLinear", 1}, {"QLinearConv", 6},   {"QLinearMatMul", 6}, {"QLinearAdd", 6},
       {"QLinearMul", 6},     {"QLinearConcat", 0}, {"QGemm", 7},         {"QLinearWhere", 7}};
-  const FileNode* node = Producer(body, ports.output.name);
+  const FileNode* node = Producer(body, output.name);
   while (node != nullptr && kMoves.contains(node->op)) node = Producer(body, node->inputs.at(0));
   if (node == nullptr) return;
   const std::string op = node->op.substr(node->op.rfind('.') + 1);
   if (!kScaleInput.contains(op) && !op.starts_with("QLinear")) return;
   const size_t scale = kScaleInput.contains(op) ? kScaleInput.at(op) : 3;
-  if (scale < node->inputs.size()) ports.scale = ScalarOf(body, node->inputs[scale]);
+  if (scale < node->inputs.size()) output.scale = ScalarOf(body, node->inputs[scale]);
   if (scale + 1 < node->inputs.size()) {
-    ports.zero_point = ScalarOf(body, node->inputs[scale + 1]).value_or(0);
+    output.zero_point = ScalarOf(body, node->inputs[scale + 1]).value_or(0);
   }
 }
 
-// Labels are strings or wide integers; scores are real or quantised.
-bool HoldsScores(const Declaration& output) {
-  const TypeInfo* info = FindType(output.type);
-  return info != nullptr && info->carried != at::kLong && info->carried != at::kBool;
+OutputPort ReadOutput(const Body& body, const Declaration& declared, const Ending& ending,
+                      const Shape& input) {
+  const TypeInfo* info = FindType(declared.type);
+  OutputPort output{declared};
+  output.labels = info == nullptr || info->carried == at::kLong || info->carried == at::kBool;
+  if (info != nullptr && info->narrow()) FindQuantization(body, output);
+  output.ending = ending;
+  if (output.scale) output.ending.step = output.scale;
+  // A model may select values on its way, and still give a result of a fixed size.
+  const Shape& shape = declared.shape;
+  const bool batched = !shape.empty() && shape[0] < 0 && (input.empty() || input[0] < 0);
+  output.ending.selects &= shape.empty() || std::ranges::count(shape, -1) > (batched ? 1 : 0);
+  return output;
 }
 
-const Declaration& ChooseOutput(const ModelSpec& spec, const Body& body) {
-  const auto& outputs = body.outputs;
+size_t ChooseOutput(const ModelSpec& spec, const Body& body,
+                    const std::vector<OutputPort>& outputs) {
   if (spec.output.empty()) {
-    const auto found = std::ranges::find_if(outputs, HoldsScores);
-    if (found != outputs.end()) return *found;
+    const auto best = std::ranges::max_element(outputs, {}, [](const OutputPort& output) {
+      Shape one = output.shape;
+      if (one.size() > 1) one[0] = 1;
+      return std::tuple(!output.labels, !output.ending.selects,
+                        WeighOutput(output.name, one, output.ending));
+    });
+    if (!best->labels) return best - outputs.begin();
     throw InputError("{} gives no class scores, only labels ({}). Export it with its scores.",
-                     spec.path, List(outputs));
+                     spec.path, List(body.outputs));
   }
   auto found = std::ranges::find(outputs, spec.output, &Declaration::name);
   for (size_t i = 0; i < outputs.size() && found == outputs.end(); ++i) {
@@ -109,24 +125,30 @@ const Declaration& ChooseOutput(const ModelSpec& spec, const Body& body) {
   }
   if (found == outputs.end()) {
     throw InputError("{} has no output '{}'. Its outputs are {}.", spec.path, spec.output,
-                     List(outputs));
+                     List(body.outputs));
   }
   if (FindType(found->type) == nullptr) {
     throw InputError("the output '{}' of {} holds no numbers.", found->name, spec.path);
   }
-  return *found;
+  return found - outputs.begin();
 }
 
 }  // namespace
 
-Ports ChoosePorts(const ModelSpec& spec, const Body& body) {
+Ports ChoosePorts(const ModelSpec& spec, const File& file) {
+  const Body& body = file.main;
   if (body.outputs.empty()) throw BadFile("has no output");
   Ports ports;
   ChooseInputs(spec, body, ports);
-  ports.output = ChooseOutput(spec, body);
-  if (Info(ports.output.type).narrow()) FindQuantization(body, ports);
+  FileOutline outlined = OutlineFile(file, ports.input.name);
+  for (size_t i = 0; i < body.outputs.size(); ++i) {
+    const Ending ending = ReadEnding(outlined.outline, outlined.outputs[i]);
+    ports.outputs.push_back(ReadOutput(body, body.outputs[i], ending, ports.input.shape));
+  }
+  ports.outline = std::move(outlined.outline);
+  ports.main = ChooseOutput(spec, body, ports.outputs);
   Shape& input = ports.input.shape;
-  const Shape& output = ports.output.shape;
+  const Shape& output = ports.output().shape;
   if (input.size() > 1 && output.size() > 1 && input[0] > 1 && input[0] == output[0]) {
     ports.copies = std::exchange(input[0], 1);
   }

@@ -32,7 +32,7 @@ void LowerPyTorch(ImportedModel& model, const ModelSpec& spec, const Space& spac
   if (runtime == nullptr) return;
   const Preprocessor preprocessor(spec, model.port, space);
   try {
-    model.graph = runtime->Lower(preprocessor(at::tensor(example).unsqueeze(0)));
+    runtime->Lower(preprocessor(at::tensor(example).unsqueeze(0)), model);
   } catch (const Unsupported& error) {
     model.black_box_reason = error.what();
   } catch (const pytorch::OverLimit& error) {

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "corpus/error.h"
+#include "harnesses/models/output_kinds.h"
 #include "harnesses/models/torch/operator.h"
 
 namespace dxp::pytorch {
@@ -90,8 +91,10 @@ size_t ChooseOutput(const ModelSpec& spec, const std::vector<Output>& outputs) {
     throw InputError("{} has no output {}. Its outputs are: {}.", spec.path, spec.output,
                      fmt::join(names, ", "));
   }
-  const auto real = std::ranges::find_if(outputs, &Output::real);
-  return real == outputs.end() ? 0 : real - outputs.begin();
+  const auto rank = [](const Output& output) {
+    return std::pair(output.real, WeighOutput(output.name, output.shape));
+  };
+  return std::ranges::max_element(outputs, {}, rank) - outputs.begin();
 }
 
 std::string TypeName(at::ScalarType type) {

@@ -30,8 +30,15 @@ Arguments BindArguments(const ModelSpec& spec, const std::vector<Parameter>& par
 struct Output {
   std::string name;  // Its key or field, if it has one.
   bool real = true;  // Whether it may hold scores: it is neither whole numbers nor booleans.
+  Shape shape;       // Without the first axis, which is the batch.
+
+  Output(std::string key, bool is_real, c10::IntArrayRef sizes)
+      : name(std::move(key)),
+        real(is_real),
+        shape(sizes.begin() + (sizes.size() > 1 ? 1 : 0), sizes.end()) {}
 };
 
+// The output that scores come from.
 size_t ChooseOutput(const ModelSpec& spec, const std::vector<Output>& outputs);
 
 // Types by NumPy's names.

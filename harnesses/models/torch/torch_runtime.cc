@@ -6,12 +6,29 @@
 #include "corpus/error.h"
 
 namespace dxp::pytorch {
+namespace {
 
-Graph TorchRuntime::LowerAs(const at::Tensor& example, at::ScalarType type) const {
+Outline OutlineGraph(const Graph& graph) {
+  Outline outline{.input = graph.input};
+  for (const Node& node : graph.nodes)
+    outline.steps.push_back({node.op, node.inputs, node.outputs});
+  return outline;
+}
+
+}  // namespace
+
+void TorchRuntime::LowerAs(const at::Tensor& example, at::ScalarType type,
+                           ImportedModel& model) const {
   const at::NoGradGuard no_gradients;
   try {
     Recorder recorder;
-    return recorder.Finish(Record(recorder, recorder.Input(example.contiguous(), type)));
+    const Tensors outputs = Record(recorder, recorder.Input(example.contiguous(), type));
+    const Outline outline =
+        OutlineGraph(model.graph.emplace(recorder.Finish(outputs.values[outputs.main])));
+    for (const c10::IValue& output : outputs.values) {
+      const SymbolPtr symbol = AsSymbol(output);
+      model.endings.push_back(symbol ? ReadEnding(outline, symbol->id) : Ending());
+    }
   } catch (const OverLimit&) {
     throw;
   } catch (const InputError&) {
@@ -21,23 +38,33 @@ Graph TorchRuntime::LowerAs(const at::Tensor& example, at::ScalarType type) cons
   }
 }
 
-Graph TorchRuntime::Lower(const at::Tensor& example) const {
+void TorchRuntime::Lower(const at::Tensor& example, ImportedModel& model) const {
   // Whole numbers have no gradient, so they are carried as floats unless the model indexes by them.
   if (!at::isFloatingType(input_type_)) {
     try {
-      return LowerAs(example, at::kFloat);
+      LowerAs(example, at::kFloat, model);
+      return;
     } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): the next try tells the cause.
     }
   }
-  return LowerAs(example, input_type_);
+  LowerAs(example, input_type_, model);
 }
 
-at::Tensor TorchRuntime::Run(const at::Tensor& input) const {
+Returned TorchRuntime::Run(const at::Tensor& input) const {
   const at::NoGradGuard no_gradients;
   // A copy, because the model may write to its input.
-  const at::Tensor output = Execute(
+  const Tensors outputs = Execute(
       input.to(input_type_, /*non_blocking=*/false, /*copy=*/true, at::MemoryFormat::Contiguous));
-  return output.is_quantized() ? output.dequantize() : output;
+  Returned returned{.main = outputs.main};
+  for (size_t i = 0; i < outputs.values.size(); ++i) {
+    const at::Tensor& values = outputs.values[i].toTensor();
+    const bool labels = values.defined() && at::isIntegralType(values.scalar_type(), true) &&
+                        (values.scalar_type() == at::kBool || values.element_size() > 2);
+    const bool quantised = values.defined() && values.is_quantized();
+    returned.outputs.push_back(
+        {outputs.names[i], quantised ? values.dequantize() : values, labels});
+  }
+  return returned;
 }
 
 }  // namespace dxp::pytorch

@@ -16,12 +16,21 @@ namespace {
 
 constexpr int kSchemaMajor = 8;
 
+// The tensors that the user's forward returns.
+struct UserOutputs {
+  std::vector<std::string> names;
+  size_t main = 0;
+  Shape main_shape;
+  int64_t rows = 1;  // The batch size, if the program fixes it. Only the first row counts.
+};
+
 class ExportedRuntime : public TorchRuntime {
  public:
-  ExportedRuntime(Program program, Arguments arguments, at::ScalarType type)
+  ExportedRuntime(Program program, Arguments arguments, UserOutputs outputs, at::ScalarType type)
       : TorchRuntime(type),
         program_(std::move(program)),
         arguments_(std::move(arguments)),
+        outputs_(std::move(outputs)),
         written_(program_.WrittenInputs()) {}
 
   std::string Describe() const override {
@@ -30,24 +39,31 @@ class ExportedRuntime : public TorchRuntime {
 
  private:
   // Every run starts from the file's state.
-  at::Tensor Execute(const at::Tensor& input) const override {
+  Tensors Execute(const at::Tensor& input) const override {
     Stack stack = arguments_.values;
     for (size_t i = 0; i < stack.size(); ++i) {
       if (written_[i] && stack[i].isTensor()) stack[i] = stack[i].toTensor().clone();
     }
     stack[arguments_.fuzzed] = input;
-    return program_.Run(std::move(stack))[0].toTensor();
+    Stack results = program_.Run(std::move(stack));
+    for (c10::IValue& result : results) {
+      const at::Tensor values = result.toTensor();
+      if (outputs_.rows > 1 && values.dim() > 0 && values.size(0) == outputs_.rows)
+        result = values.narrow(0, 0, 1);
+    }
+    return {std::move(results), outputs_.names, outputs_.main};
   }
 
-  c10::IValue Record(Recorder& recorder, const c10::IValue& input) const override {
+  Tensors Record(Recorder& recorder, const c10::IValue& input) const override {
     Stack stack;
     for (const c10::IValue& value : arguments_.values) stack.push_back(recorder.Constant(value));
     stack[arguments_.fuzzed] = input;
-    return program_.Record(recorder, std::move(stack))[0];
+    return {program_.Record(recorder, std::move(stack)), outputs_.names, outputs_.main};
   }
 
-  Program program_;  // With the judged output alone.
+  Program program_;  // With the user's outputs alone.
   Arguments arguments_;
+  UserOutputs outputs_;
   std::vector<bool> written_;
 };
 
@@ -116,13 +132,15 @@ void NameLeaves(const Json& module, const Json& tree, const std::string& name, i
   }
 }
 
-// Leaves the program with the judged output alone, and returns that output's shape.
-Shape KeepOutput(const ModelSpec& spec, const Json& module, Program& program) {
+// Leaves the program with the user's outputs alone.
+UserOutputs KeepOutputs(const ModelSpec& spec, const Json& module, Program& program) {
   const std::string tree = module.at("module_call_graph").at(0).at("signature").at("out_spec");
   std::vector<std::string> names;
   NameLeaves(module, Json::parse(tree).at(1), "", 0, names);
   std::vector<Output> outputs;
-  std::vector<std::pair<size_t, Shape>> places;
+  UserOutputs kept;
+  std::vector<Operand> operands;
+  std::vector<Shape> shapes;
   const Json& specs = module.at("signature").at("output_specs");
   for (size_t i = 0, leaf = 0; i < specs.size(); ++i) {
     if (!specs[i].contains("user_output")) continue;
@@ -130,12 +148,15 @@ Shape KeepOutput(const ModelSpec& spec, const Json& module, Program& program) {
     const Json& argument = specs[i].at("user_output").at("arg");
     if (!argument.contains("as_tensor")) continue;
     const Port port = ReadPort(module.at("graph"), argument.at("as_tensor").at("name"));
-    outputs.push_back({name, !port.whole()});
-    places.emplace_back(i, port.shape);
+    outputs.emplace_back(name, !port.whole(), port.shape);
+    kept.names.push_back(name);
+    operands.push_back(program.outputs.at(i));
+    shapes.push_back(port.shape);
   }
-  const auto [position, shape] = places[ChooseOutput(spec, outputs)];
-  program.outputs = {program.outputs.at(position)};
-  return shape;
+  kept.main = ChooseOutput(spec, outputs);
+  kept.main_shape = shapes[kept.main];
+  program.outputs = std::move(operands);
+  return kept;
 }
 
 Outline OutlineProgram(const Program& program, size_t fuzzed) {
@@ -181,12 +202,21 @@ ImportedModel ImportExported(const ModelSpec& spec, const Archive& archive) {
     throw InputError("{} is damaged: its signature does not fit its graph.", spec.path);
   }
   ReadInputUse(OutlineProgram(program, arguments.fuzzed), model.port);
-  const Shape output = KeepOutput(spec, module, program);
+  UserOutputs outputs = KeepOutputs(spec, module, program);
+  const Shape& output = outputs.main_shape;
   Shape& input = model.port.shape;
   const bool fixed_batch = input.size() > 1 && output.size() > 1 && input[0] == output[0];
-  if (fixed_batch && input[0] > 1) program.TakeOneRow(arguments.fuzzed, std::exchange(input[0], 1));
-  model.runtime = std::make_unique<ExportedRuntime>(std::move(program), std::move(arguments),
-                                                    TypeNamed(spec, model.port.type));
+  if (fixed_batch && input[0] > 1) {
+    outputs.rows = std::exchange(input[0], 1);
+    std::vector<Operand> all = program.outputs;
+    program.outputs = {all[outputs.main]};
+    program.TakeOneRow(arguments.fuzzed, outputs.rows);
+    all[outputs.main] = program.outputs[0];
+    program.outputs = std::move(all);
+  }
+  model.runtime =
+      std::make_unique<ExportedRuntime>(std::move(program), std::move(arguments),
+                                        std::move(outputs), TypeNamed(spec, model.port.type));
   return model;
 }
 

@@ -39,7 +39,8 @@ void Collect(const c10::IValue& value, const std::string& name, std::vector<Outp
   } else if (value.isList()) {
     for (const c10::IValue& item : value.toListRef()) Collect(item, "", outputs, tensors);
   } else if (const c10::IValue tensor = Concrete(value); tensor.isTensor()) {
-    outputs.push_back({name, !at::isIntegralType(tensor.toTensor().scalar_type(), true)});
+    outputs.push_back({name, !at::isIntegralType(tensor.toTensor().scalar_type(), true),
+                       tensor.toTensor().sizes()});
     tensors.push_back(value);
   }
 }
@@ -76,7 +77,7 @@ class ScriptRuntime : public TorchRuntime {
   std::string Describe() const override { return "LibTorch " TORCH_VERSION; }
 
  private:
-  at::Tensor Execute(const at::Tensor& input) const override {
+  Tensors Execute(const at::Tensor& input) const override {
     Stack stack;
     for (const c10::IValue& value : arguments_.values) stack.push_back(value.deepcopy());
     stack[arguments_.fuzzed] = input;
@@ -90,21 +91,23 @@ class ScriptRuntime : public TorchRuntime {
     } catch (const std::exception& error) {
       throw std::runtime_error(ScriptCause(error.what()));
     }
-    return Judged(result).toTensor();
+    return Flatten(result);
   }
 
-  c10::IValue Record(Recorder& recorder, const c10::IValue& input) const override {
+  Tensors Record(Recorder& recorder, const c10::IValue& input) const override {
     Stack stack;
     for (const c10::IValue& value : arguments_.values) stack.push_back(recorder.Constant(value));
     stack[arguments_.fuzzed] = input;
-    return Judged(RecordForward(module_, recorder, std::move(stack)));
+    return Flatten(RecordForward(module_, recorder, std::move(stack)));
   }
 
-  c10::IValue Judged(const c10::IValue& result) const {
+  Tensors Flatten(const c10::IValue& result) const {
     std::vector<Output> outputs;
-    Stack tensors;
-    Collect(result, "", outputs, tensors);
-    return tensors[ChooseOutput(spec_, outputs)];
+    Tensors tensors;
+    Collect(result, "", outputs, tensors.values);
+    for (const Output& output : outputs) tensors.names.push_back(output.name);
+    tensors.main = ChooseOutput(spec_, outputs);
+    return tensors;
   }
 
   ModelSpec spec_;
