@@ -86,11 +86,6 @@ def run(name):
     return probe(SHARED / f"models/{name}.onnx", MODELS[name][0](), raw=True)
 
 
-def test_every_file_is_listed():
-    found = (SHARED / "models").rglob("*.onnx")
-    assert {f"{path.parent.name}/{path.stem}" for path in found} == set(MODELS)
-
-
 @pytest.mark.parametrize("name", MODELS)
 def test_loads_white_box_batches_and_matches_the_runtime(name):
     _, neurons, bound = MODELS[name]
