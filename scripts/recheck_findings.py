@@ -32,15 +32,11 @@ Json = dict[str, Any]
 def reframe(path: Path, steps: Json) -> torch.Tensor:
     """The pixels of a PNG as height x width x channels, as the model wants them."""
     with Image.open(path) as file:
-        image = torch.from_numpy(np.atleast_3d(np.array(file, np.float64)))
-    if steps["resize"]:
-        planes = image.permute(2, 0, 1)[None]
-        planes = torch.nn.functional.interpolate(
-            planes, steps["resize"], mode="bilinear", antialias=True
-        )
-        image = planes[0].permute(1, 2, 0)
+        height, width = steps["resize"] or (file.height, file.width)
+        resized = file.resize((width, height), Image.Resampling.BILINEAR)
+    image = torch.from_numpy(np.atleast_3d(np.array(resized, np.float64)))
     for axis, size in enumerate(steps["crop"] or []):
-        image = image.narrow(axis, (image.shape[axis] - size) // 2, size)
+        image = image.narrow(axis, round((image.shape[axis] - size) / 2), size)
     image = image.repeat(1, 1, math.prod(steps["shape"]) // image.numel())
     return image.flip(2) if steps["bgr"] else image
 

@@ -1,5 +1,6 @@
 """Opens the models of a findings log in their Python runtimes, for recheck_findings.py."""
 
+import os
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -121,6 +122,7 @@ def open_model(model: Json, moved_to: str | None) -> Runner:
     source = moved_to or model["source"]
     if source.startswith("cmd:"):
         raise CannotCheck(f"{source} is a program. Replay the artifacts with dxp-fuzz.")
+    source = os.path.expanduser(source)
     # Options follow the path: a.onnx:opt=none.
     while not Path(source).exists() and "=" in source.rpartition(":")[2] and ":" in source:
         source = source.rpartition(":")[0]
