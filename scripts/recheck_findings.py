@@ -57,7 +57,10 @@ def preprocess(path: Path, steps: Json) -> torch.Tensor:
     if is_image and steps["channels_first"]:
         values = values.permute(2, 0, 1)
     dtype = getattr(torch, steps["type"])
-    if not dtype.is_floating_point:
+    if steps.get("input_scale"):
+        values = (values / steps["input_scale"]).round() + steps["input_zero_point"]
+        values = values.clamp(torch.iinfo(dtype).min, torch.iinfo(dtype).max)
+    elif not dtype.is_floating_point:
         values = values.round()
     return values.reshape(steps["shape"]).contiguous().to(dtype=dtype)
 

@@ -1,6 +1,7 @@
 #include "harnesses/models/input_fit.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace dxp {
 namespace {
@@ -65,6 +66,19 @@ std::optional<InputFit> FitInput(const Port& port, const Preprocessing& steps, I
   if (!arranged) return std::nullopt;
   fit.shape = *arranged;
   return fit;
+}
+
+Interval RangeOfType(const Port& port) {
+  const double count = std::exp2(std::stoi(port.type.substr(port.type.find("int") + 3)));
+  return port.type.starts_with("u") ? Interval{0, count - 1}
+                                    : Interval{-count / 2, (count / 2) - 1};
+}
+
+double UsualScale(const Port& port, InputKind kind) {
+  // Steps this coarse were not made for values in 0..1.
+  constexpr double kCoarse = 0.125;
+  const bool takes_fractions = !port.whole() || port.scale.value_or(1) < kCoarse;
+  return kind == InputKind::kImage && takes_fractions ? 1.0 / 255 : 1.0;
 }
 
 std::string DescribeOneInput(const Port& port) {

@@ -27,6 +27,17 @@ struct InputFit {
 std::optional<InputFit> FitInput(const Port& port, const Preprocessing& steps, InputKind kind,
                                  const Shape& shape);
 
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+// The whole numbers that a quantised port can hold.
+Interval RangeOfType(const Port& port);
+
+// The scale of Preprocessing where the user gives none.
+double UsualScale(const Port& port, InputKind kind);
+
 // "1x28x28": the port's shape without its batch.
 std::string DescribeOneInput(const Port& port);
 

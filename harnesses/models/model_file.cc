@@ -85,6 +85,7 @@ uint64_t ModelFile::hash() const { return imported_->hash; }
 std::unique_ptr<Model> ModelFile::Bind(const BindOptions& options) && {
   const IgnoredLeaks ignored;
   return Blaming(spec_, [&] {
+    if (!options.quantize_input) imported_->port.scale.reset();
     LowerPyTorch(*imported_, spec_, options.space, options.probes.at(0));
     MakeNamesPrintable(*imported_);
     return std::make_unique<BoundModel>(spec_, std::move(*imported_), options);

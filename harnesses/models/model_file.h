@@ -23,6 +23,8 @@ struct BindOptions {
   Messages messages;
   bool lane_kernels = true;  // Whether a network that suits them (chain/chain.h) may use them.
   ProbeRunner run = RunPlainly;
+  bool quantize_input =
+      false;  // Whether the port's scale and zero point apply (quantized_input.h).
 };
 
 class ModelFile {

@@ -80,8 +80,9 @@ Preprocessor::Preprocessor(const ModelSpec& spec, const Port& port, const Space&
         "each input is {}, but {} takes {}. Set `resize` in a harness file, or use other seeds.",
         dxp::Describe(space.kind, space.shape), spec.path, DescribeOneInput(port));
   }
-  const bool image = space.kind == InputKind::kImage;
-  scale_ = steps_.scale.value_or(image && !port.whole() ? 1.0 / 255 : 1.0);
+  if (steps_.unrounded) port_.scale.reset();
+  if (!port_.scale) port_.zero_point = 0;
+  scale_ = steps_.scale.value_or(UsualScale(port_, space.kind));
   channels_ = fit->frame.back();
   channels_first_ = fit->channels_first;
   steps_.scale = scale_;
@@ -122,8 +123,12 @@ at::Tensor Preprocessor::operator()(const at::Tensor& rows) const {
   // The permuted tensor is channels-last in memory, which is where convolutions are fastest.
   if (channels_first_) values = values.permute({0, 3, 1, 2});
   values = values.reshape(shape_);
-  if (port_.whole()) values = values + (values.round() - values).detach();
-  return values;
+  if (!port_.whole()) return values;
+  if (port_.scale) values = values / *port_.scale;
+  values = StraightThrough(values, values.round());
+  if (!port_.scale) return values;
+  const auto [low, high] = RangeOfType(port_);
+  return (values + port_.zero_point).clamp(low, high);
 }
 
 std::string Preprocessor::Describe() const {
@@ -139,6 +144,10 @@ std::string Preprocessor::Describe() const {
   if (!steps_.resize.empty()) text += ", resized to " + dxp::Describe(steps_.resize);
   if (!steps_.crop.empty()) text += ", cropped to " + dxp::Describe(steps_.crop);
   if (steps_.bgr) text += ", BGR";
+  if (port_.scale) {
+    text += fmt::format(", quantised with scale {:.6g} and zero point {}", *port_.scale,
+                        port_.zero_point);
+  }
   return text;
 }
 
