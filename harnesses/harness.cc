@@ -4,8 +4,10 @@
 
 #include "corpus/hash.h"
 #include "harnesses/checks.h"
+#include "harnesses/domains/choice.h"
 #include "harnesses/domains/named_domain.h"
 #include "harnesses/models/device.h"
+#include "harnesses/quantized_input.h"
 
 namespace dxp {
 namespace {
@@ -19,18 +21,6 @@ std::vector<Values> UsualProbes(const std::vector<Sample>& samples) {
     probes.push_back(sample.origin ? sample.origin->root->values : sample.values);
   }
   return probes;
-}
-
-std::vector<std::unique_ptr<Constraint>> MakeConstraints(const HarnessSpec& spec,
-                                                         const Space& space) {
-  std::vector<std::unique_ptr<Constraint>> constraints;
-  for (const std::string& name :
-       spec.constraints.empty() ? std::vector<std::string>{"linf"} : spec.constraints) {
-    const auto bound = spec.bounds.find(name);
-    constraints.push_back(MakeConstraint(
-        name, space, bound == spec.bounds.end() ? std::optional<double>() : bound->second));
-  }
-  return constraints;
 }
 
 void CheckClasses(const Harness& harness) {
@@ -123,7 +113,8 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   LoadedSeeds seeds = named ? LoadSeeds(sources, named->space, options.messages)
                             : LoadSeeds(sources, harness.consumers, spec.input, options.messages);
   harness.space = seeds.space;
-  harness.constraints = named ? std::move(named->constraints) : MakeConstraints(spec, seeds.space);
+  harness.constraints = named ? std::move(named->constraints)
+                              : ChooseConstraints(spec, harness.consumers, seeds, options.messages);
   if (named && named->constrain) harness.constraints.push_back(named->constrain(seeds.samples));
 
   const Probing& probing = options.probing;
@@ -138,6 +129,8 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
       return !other.spec().options.empty() &&
              hashes[&other - files.data()] == hashes[&file - files.data()];
     });
+    bind.quantize_input =
+        NeedsQuantizing(harness.consumers[&file - files.data()], harness.consumers, harness.space);
     harness.models.push_back(std::move(file).Bind(bind));
   }
   CheckClasses(harness);

@@ -14,7 +14,12 @@ constexpr std::pair<const char*, Adder> kParts[] = {
     {"neuron", AddNeuronMutator},  {"range", AddRangeMutator},     {"random", AddRandomMutator},
 };
 
+bool HasGradients(const Harness& harness) {
+  return std::ranges::any_of(harness.constraints, &Constraint::has_gradients);
+}
+
 void AddParts(const Scene& scene, Mutators& mutators) {
+  if (!HasGradients(scene.harness)) return AddRandomMutator(scene, mutators);
   const std::vector<std::string>& chosen = scene.tuning.mutators;
   for (const auto& [name, add] : kParts) {
     if (chosen.empty() || std::ranges::count(chosen, name) > 0) add(scene, mutators);
@@ -66,6 +71,15 @@ void CheckStrategy(const std::string& name, const Tuning& tuning, const Harness&
         "-strategy={} sets its own steps and targets. Name a published method, such as "
         "-strategy=deepxplore.",
         name);
+  }
+  const bool leaves_out_random =
+      name == "auto"
+          ? !tuning.mutators.empty() && std::ranges::count(tuning.mutators, "random") == 0
+          : Find(name).check != nullptr;
+  if (leaves_out_random && !HasGradients(harness)) {
+    throw InputError("{} needs gradients, and the constraint `{}` has none. Leave the flag out.",
+                     name == "auto" ? "this choice of -mutators" : "-strategy=" + name,
+                     harness.constraints[0]->name());
   }
   try {
     if (const auto check = Find(name).check) check(tuning, harness);

@@ -91,6 +91,9 @@ std::vector<Flag> InputFlags() {
       Bound("light", "How far the brightness may move. The default is 64."),
       Bound("occl", "The side of the one square that may be painted over, in pixels."),
       Bound("blackout", "The side of the squares, up to three, that may be darkened, in pixels."),
+      Bound("tokens",
+            "How many token ids may be swapped for others that the seeds use. The default is 3, "
+            "and a model that looks its input up in a table gets this constraint by default."),
       Bound("max_added", "How many features may be added to a set. The default is 20."),
       Bound("max_change",
             "How far a table's cell may move, in standard deviations of its column. The default "

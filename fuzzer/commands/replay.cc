@@ -9,6 +9,7 @@
 #include "fuzzer/triage/artifact_folder.h"
 #include "fuzzer/triage/provenance.h"
 #include "fuzzer/watch.h"
+#include "harnesses/domains/change.h"
 
 namespace dxp {
 namespace {
@@ -61,6 +62,8 @@ void PrintOrigin(const Sample& sample, const Space& space) {
       Say("    {}", change);
     return;
   }
+  if (sample.origin->rule.constraint == "tokens")
+    return Say("  It is {} with {}.", name, DescribeChange({sample.values, *sample.origin}, space));
   size_t changed = 0;
   float largest = 0;
   for (size_t i = 0; i < root.size(); ++i) {

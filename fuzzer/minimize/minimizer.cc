@@ -26,7 +26,7 @@ class Minimizer {
         best_(std::move(finding)),
         bucket_(best_.Bucket()),
         point_(region.Locate(best_.input.values)),
-        distance_(DistanceFromSeed(best_.input, harness.space)),
+        distance_(DistanceFromSeed({best_.input.values, region.OriginAt(point_)}, harness.space)),
         rng_(Hash(best_.input.values)) {}
 
   Finding Run() && {

@@ -5,6 +5,7 @@
 #include "corpus/codec.h"
 #include "corpus/text.h"
 #include "harnesses/domains/built_in.h"
+#include "harnesses/domains/tokens.h"
 
 namespace dxp {
 namespace {
@@ -44,6 +45,7 @@ size_t DarkenedSquares(const Rule& rule, const Changed& changed, int64_t width) 
 double DistanceFromSeed(const Input& input, const Space& space) {
   const Values& root = input.origin.root->values;
   if (space.kind == InputKind::kSet) return std::abs(std::ssize(input.values) - std::ssize(root));
+  if (input.origin.rule.constraint == kTokens) return Changed(input, space).places.size();
   double sum = 0;
   for (size_t i = 0; i < root.size(); ++i) sum += std::abs(double{input.values[i]} - root[i]);
   return sum;
@@ -59,6 +61,7 @@ std::string DescribeChange(const Input& input, const Space& space) {
   const Rule& rule = input.origin.rule;
   const Changed changed(input, space);
   const bool image = space.kind == InputKind::kImage;
+  if (rule.constraint == kTokens) return Count(changed.places.size(), "token") + " swapped";
   if (image && rule.constraint == "light") return fmt::format("brightness {:+}", changed.largest);
   if (image && rule.constraint == "natural") {
     if (std::string words = DescribeNatural(rule, space); !words.empty()) return words;

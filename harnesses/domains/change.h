@@ -6,7 +6,8 @@
 
 namespace dxp {
 
-// The sum of all changes in the input's own units; for a set, the number of added features.
+// The sum of all changes in the input's own units; for a set, the number of added features, and for
+// token ids, that of swaps.
 double DistanceFromSeed(const Input& input, const Space& space);
 
 // "brightness +6", "3 pixels, by at most 12", "2 features added"

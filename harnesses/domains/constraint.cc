@@ -6,6 +6,7 @@
 
 #include "corpus/error.h"
 #include "harnesses/domains/built_in.h"
+#include "harnesses/domains/tokens.h"
 
 namespace dxp {
 namespace {
@@ -16,11 +17,17 @@ struct ConstraintType {
   ConstraintFactory make;
 };
 
+// ChooseConstraints makes the one that knows the seeds' tokens.
+std::unique_ptr<Constraint> MakeTokensWithoutSeeds(const Space& space,
+                                                   std::optional<double> bound) {
+  return MakeTokens(space, bound, {});
+}
+
 std::vector<ConstraintType>& Types() {
   static std::vector<ConstraintType> types = {
       {"linf", false, MakeLinf},      {"light", true, MakeLight},
       {"occl", true, MakeOcclusion},  {"blackout", true, MakeBlackout},
-      {"natural", true, MakeNatural},
+      {"natural", true, MakeNatural}, {"tokens", false, MakeTokensWithoutSeeds},
   };
   return types;
 }

@@ -25,6 +25,9 @@ class Constraint {
   // Whether Place has a choice to make, for which a gradient helps.
   virtual bool takes_hint() const { return false; }
 
+  // Whether a gradient by the input says which way to move in its regions.
+  virtual bool has_gradients() const { return true; }
+
   // Chooses a rule's parameters for a new lineage. `hint` is empty, or the direction in which the
   // search would like to move the root.
   virtual std::vector<int> Place(const Root& /*root*/, std::span<const float> /*hint*/,

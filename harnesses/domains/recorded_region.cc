@@ -1,6 +1,7 @@
 #include "harnesses/domains/recorded_region.h"
 
 #include "harnesses/domains/named_domain.h"
+#include "harnesses/domains/tokens.h"
 
 namespace dxp {
 namespace {
@@ -34,8 +35,12 @@ std::unique_ptr<Region> RecordedRegion(const Harness& harness, HarnessSpec spec,
   std::unique_ptr<Region> region = harness.RegionOf(input);
   if (region && region->origin().rule.bounds == rule.bounds) return region;
   try {
-    region = RecordedConstraint(std::move(spec), harness.space, file, input)
-                 ->Open(input.origin.root, rule.parameters);
+    // Ids that a stored artifact moved as numbers can go back to the seed's, but nowhere between.
+    const bool swaps = rule.constraint == kTokens ||
+                       (rule.constraint == "linf" && TakesTokens(harness.consumers, harness.space));
+    region = swaps ? RegionOfSwaps(input, harness.space)
+                   : RecordedConstraint(std::move(spec), harness.space, file, input)
+                         ->Open(input.origin.root, rule.parameters);
   } catch (const InputError& error) {
     throw InputError("{} was found under {}, but {}", file.string(), rule.constraint, error.what());
   }
