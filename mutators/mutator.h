@@ -72,6 +72,9 @@ class Mutator {
   // The share of its searches that split a seed, likewise.
   virtual double promise() const { return 0.2; }
 
+  // Whether it takes over the effort of the others where their gradients are zero.
+  virtual bool is_fallback() const { return false; }
+
   // For searches that do long work of their own, during which the run cannot stop.
   virtual size_t most_at_once() const { return SIZE_MAX; }
 

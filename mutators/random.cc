@@ -56,6 +56,7 @@ class RandomMutator : public Mutator {
 
   std::string name() const override { return "random"; }
   double usual_cost() const override { return 400; }
+  bool is_fallback() const override { return true; }
 
   std::optional<Job> Plan(Rng& rng) override {
     return Job{scene_.corpus.Pick(rng), scene_.AnyConstraint(rng), Climb};

@@ -129,7 +129,14 @@ void Lane::Consult(const Batch& batch) {
     const Watch::Call call = Watched(batch);
     answers = dxp::Consult(scene_.harness, costs_, questions);
   }
-  for (size_t row = 0; row < batch.size(); ++row) Reply(*batch[row], std::move(answers[row]), cost);
+  for (size_t row = 0; row < batch.size(); ++row) {
+    const Question& question = *questions[row];
+    if (question.kind == Question::Kind::kSlope && question.objective.of_scores()) {
+      const bool zero = std::ranges::all_of(answers[row].gradient, [](float x) { return x == 0; });
+      harvest_.spent[batch[row]->source.mutator] += {.gradients = 1, .zero_gradients = zero};
+    }
+    Reply(*batch[row], std::move(answers[row]), cost);
+  }
 }
 
 void Lane::Judge(const Batch& batch) {

@@ -15,6 +15,11 @@ constexpr double kEvenShare = 0.2;
 // While a mutator earns more than this for its cost, that share shrinks, down to a quarter.
 constexpr double kRichRate = 0.002;
 
+// The share of gradients that are zero, times this, is the least effort that the fallback gets.
+// Fewer than kFewZeros come from saturated scores, which any model has.
+constexpr double kFallbackShare = 0.9;
+constexpr double kFewZeros = 0.1;
+
 double Reward(const Earnings& earnings) {
   return earnings.seeds + (0.2 * earnings.buckets) + (0.01 * earnings.findings) +
          (0.01 * earnings.discoveries);
@@ -30,6 +35,8 @@ Earnings& Earnings::operator+=(const Earnings& more) {
   buckets += more.buckets;
   findings += more.findings;
   discoveries += more.discoveries;
+  gradients += more.gradients;
+  zero_gradients += more.zero_gradients;
   return *this;
 }
 
@@ -63,18 +70,34 @@ std::vector<double> Scheduler::Weights(const std::vector<bool>& idle) const {
   return weights;
 }
 
+// A search without a gradient ends at once and the fallback's are long, so by the weights alone a
+// short run would never begin one.
+double Scheduler::FallbackChance(const Arm& fallback) const {
+  Earnings all;
+  for (const Arm& arm : arms_) all += arm.total;
+  if (all.zero_gradients <= kFewZeros * all.gradients) return 0;
+  const double share = kFallbackShare * all.zero_gradients / all.gradients;
+  return fallback.total.cost < share * all.cost ? share : 0;
+}
+
 std::vector<PlannedJob> Scheduler::Plan(size_t count, Rng& rng) {
   std::vector<PlannedJob> jobs;
   std::vector<bool> idle(arms_.size());
   std::vector<size_t> planned(arms_.size());
   std::vector<double> sums;
+  const size_t fallback =
+      std::ranges::find_if(arms_, [](const Arm& arm) { return arm.mutator->is_fallback(); }) -
+      arms_.begin();
+  const double chance = fallback < arms_.size() ? FallbackChance(arms_[fallback]) : 0;
   while (jobs.size() < count && std::ranges::count(idle, false) > 0) {
     if (sums.empty()) {
       sums = Weights(idle);
       std::partial_sum(sums.begin(), sums.end(), sums.begin());
     }
     const size_t chosen =
-        std::ranges::upper_bound(sums, rng.Uniform() * sums.back()) - sums.begin();
+        chance > 0 && !idle[fallback] && rng.Chance(chance)
+            ? fallback
+            : std::ranges::upper_bound(sums, rng.Uniform() * sums.back()) - sums.begin();
     Mutator& mutator = *arms_[chosen].mutator;
     const bool has_room = planned[chosen]++ < mutator.most_at_once();
     if (std::optional<Job> job = has_room ? mutator.Plan(rng) : std::nullopt) {

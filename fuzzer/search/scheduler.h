@@ -16,6 +16,8 @@ struct Earnings {
   size_t buckets = 0;
   size_t findings = 0;
   size_t discoveries = 0;  // Inputs with new coverage.
+  size_t gradients = 0;    // Of scores.
+  size_t zero_gradients = 0;
 
   Earnings& operator+=(const Earnings& more);
 };
@@ -52,6 +54,9 @@ class Scheduler {
 
   // How often each mutator should get the next job.
   std::vector<double> Weights(const std::vector<bool>& idle) const;
+
+  // The chance that the next job goes to the fallback, whatever it has earned.
+  double FallbackChance(const Arm& fallback) const;
 
   std::vector<Arm> arms_;
 };
