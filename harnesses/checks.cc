@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harnesses/domains/tokens.h"
+#include "harnesses/scaled_twice.h"
+
 namespace dxp {
 namespace {
 
@@ -43,8 +46,9 @@ float Distance(const std::vector<float>& left, const std::vector<float>& right) 
   return largest;
 }
 
-void CheckModel(const Model& model, const std::vector<Values>& inputs, bool must_vary,
-                const ProbeRunner& run, const Messages& messages) {
+// Returns whether the scores differ between the inputs.
+bool CheckRepeats(const Model& model, const std::vector<Values>& inputs, bool must_vary,
+                  const ProbeRunner& run) {
   const ModelInfo& info = model.info();
   std::vector<float> first;
   bool varies = false;
@@ -68,19 +72,23 @@ void CheckModel(const Model& model, const std::vector<Values>& inputs, bool must
         "and `input` and `output` in a harness file.",
         info.source, LabelOf(first) == kNoLabel ? "NaN" : "scores", info.input);
   }
-  if (!info.white_box()) return;
-  Response response = model.Run(
-      {{inputs.begin(), inputs.end()}, Taps::kNone, std::vector(inputs.size(), FirstScore())});
-  bool flat = true;
+  return varies;
+}
+
+// A single score may be constant in a sound model, as the first is beside one logit, and so may the
+// plain sum. Uneven weights on all are constant only if every score is.
+bool HasGradient(const Model& model, const std::vector<Values>& inputs) {
+  Rng rng(1);
+  std::vector<float> weights(model.info().classes);
+  for (float& weight : weights) weight = rng.Uniform(-1, 1);
+  const Objective sum{.kind = Objective::Kind::kWeighted, .weights = weights};
+  Response response =
+      model.Run({{inputs.begin(), inputs.end()}, Taps::kNone, std::vector(inputs.size(), sum)});
   for (size_t row = 0; row < inputs.size(); ++row) {
-    flat &= std::ranges::all_of(response.TakeGradient(row), [](float slope) { return slope == 0; });
+    if (std::ranges::any_of(response.TakeGradient(row), [](float slope) { return slope != 0; }))
+      return true;
   }
-  if (flat) {
-    messages.warning(fmt::format(
-        "the gradient of {} is zero on every input tried. Other models' gradients and random "
-        "changes will search it.",
-        info.name));
-  }
+  return false;
 }
 
 struct Slip {
@@ -93,7 +101,18 @@ constexpr Slip kSlips[] = {
     {"values 255 times as large (`scale`)", 255, false},
     {"values 255 times as small (`scale`)", 1.0F / 255, false},
     {"the other channel order (`channels`)", 1, true},
+    {"values 255 times as large (`scale`) in the other channel order (`channels`)", 255, true},
 };
+
+std::vector<Slip> SlipsFor(const Harness& harness) {
+  const Space& space = harness.space;
+  const bool colour = space.kind == InputKind::kImage && space.shape[2] == 3;
+  std::vector<Slip> slips;
+  if (space.codec || TakesTokens(harness.consumers, space)) return slips;
+  std::ranges::copy_if(kSlips, std::back_inserter(slips),
+                       [&](const Slip& slip) { return colour || !slip.swaps_channels; });
+  return slips;
+}
 
 Values Apply(const Slip& slip, Values values) {
   for (float& value : values) value *= slip.factor;
@@ -119,7 +138,18 @@ void CheckModels(const Harness& harness, const Probes& probes, const ProbeRunner
       probes.noise && (space.kind != InputKind::kTable ||
                        std::ranges::count(inputs, inputs[0]) < std::ssize(inputs));
   if (probes.noise) inputs.push_back(Noise(harness, inputs[0]));
-  for (const auto& model : harness.models) CheckModel(*model, inputs, must_vary, run, messages);
+  CheckScaledOnce(harness, probes, run);
+  const bool uses_gradients = std::ranges::any_of(harness.constraints, &Constraint::has_gradients);
+  for (const auto& model : harness.models) {
+    // A twin that ignores its input is a finding on the seeds, or near them.
+    const bool varies = CheckRepeats(*model, inputs, must_vary && model == harness.models[0], run);
+    if (varies && uses_gradients && model->info().white_box() && !HasGradient(*model, inputs)) {
+      messages.warning(fmt::format(
+          "the gradient of {} is zero on every input tried. Other models' gradients and random "
+          "changes will search it.",
+          model->info().name));
+    }
+  }
 }
 
 std::string DiagnoseDisagreement(const Harness& harness, const std::vector<RootPtr>& roots) {
@@ -130,15 +160,28 @@ std::string DiagnoseDisagreement(const Harness& harness, const std::vector<RootP
   labels.reserve(inputs.size());
   for (const Values& input : inputs) labels.push_back(harness.Confirm(input).verdict.labels);
 
-  const bool colour = harness.space.kind == InputKind::kImage && harness.space.shape[2] == 3;
+  for (size_t model = 1; model < harness.models.size(); ++model) {
+    const auto varies = [&](size_t one) {
+      return std::ranges::any_of(labels,
+                                 [&](const auto& all) { return all[one] != labels[0][one]; });
+    };
+    const Model& twin = *harness.models[model];
+    if (!varies(0) || varies(model)) continue;
+    const std::vector<float> first = twin.Confirm(inputs[0]).scores;
+    const auto same = [&](const Values& input) {
+      return Distance(first, twin.Confirm(input).scores) == 0;
+    };
+    if (std::ranges::all_of(inputs, same))
+      return fmt::format("{} gives one answer to every seed tried.", twin.info().name);
+  }
+
   std::string text =
       "The likely cause is preprocessing (scale, mean and std, channel order, layout) or another "
       "order of classes; -init_harness=FILE writes a file in which to set these for each model.";
   size_t best = inputs.size() * 3 / 4;
   std::string advice;
   for (size_t model = 0; model < harness.models.size(); ++model) {
-    for (const Slip& slip : kSlips) {
-      if (harness.space.codec || (slip.swaps_channels && !colour)) continue;
+    for (const Slip& slip : SlipsFor(harness)) {
       size_t agreed = 0;
       for (size_t i = 0; i < inputs.size(); ++i) {
         std::vector<int> tried = labels[i];
@@ -152,6 +195,28 @@ std::string DiagnoseDisagreement(const Harness& harness, const std::vector<RootP
     }
   }
   return text + advice;
+}
+
+std::string DiagnoseInaccuracy(const Harness& harness, const std::vector<RootPtr>& roots,
+                               const std::vector<int>& truths) {
+  const auto count_right = [&](const Slip& slip) {
+    size_t right = 0;
+    for (size_t i = 0; i < roots.size(); ++i) {
+      const Confirmation answer = harness.models[0]->Confirm(Apply(slip, roots[i]->values));
+      right += LabelOf(answer.scores) == truths[i] ? 1 : 0;
+    }
+    return right;
+  };
+  size_t best = count_right({"", 1, false}) + (roots.size() / 3);
+  std::string advice;
+  for (const Slip& slip : SlipsFor(harness)) {
+    const size_t right = count_right(slip);
+    if (right <= best) continue;
+    best = right;
+    advice = fmt::format(" If it gets {}, it is right on {} of {} seeds tried.", slip.advice, right,
+                         roots.size());
+  }
+  return advice;
 }
 
 }  // namespace dxp

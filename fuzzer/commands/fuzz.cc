@@ -8,6 +8,7 @@
 #include "fuzzer/commands/commands.h"
 #include "fuzzer/commands/setup.h"
 #include "fuzzer/export/export.h"
+#include "fuzzer/labels/accuracy.h"
 #include "fuzzer/labels/wrong_counts.h"
 #include "fuzzer/process/guard.h"
 #include "fuzzer/process/worker.h"
@@ -96,6 +97,7 @@ int Fuzz(const Options& options) {
   const tbb::global_control workers(tbb::global_control::max_allowed_parallelism, threads);
   tbb::task_arena(threads).execute([&] {
     TakeIn(std::move(loaded.samples), campaign, Console());
+    CheckAccuracy(campaign, labels);
     status.Print("INITED");
     if (options.dry()) return;
     Search(campaign, seed, [&](bool progress) {

@@ -35,7 +35,8 @@ const Names kTheirs = {"fork",  "ignore_crashes",     "ignore_ooms", "ignore_tim
 bool Applies(const FlagGroup& group, const Flag& flag) {
   const Names groups = {"Models", "Seeds and valid changes", "Search", "Published methods",
                         "Findings"};
-  return groups.contains(group.title) || flag.name == "max_findings" || flag.name == "version";
+  return groups.contains(group.title) || flag.name == "max_findings" || flag.name == "version" ||
+         flag.name == "labels" || flag.name == "label_names";
 }
 
 enum class Owner { kUs, kBoth, kThem, kOnlyDxpFuzz, kUnknown };

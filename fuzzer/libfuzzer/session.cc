@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "fuzzer/commands/setup.h"
+#include "fuzzer/labels/accuracy.h"
 #include "fuzzer/libfuzzer/preprocessed.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/summary.h"
@@ -60,6 +61,9 @@ Session::Session(Arguments given, const Preprocess& preprocess)
   LoadedHarness loaded = Load(dry);
   harness = std::move(loaded.harness);
   CheckStrategy(dry.strategy, dry, harness);
+  // Seeds are taken in without the user's code, which the labels may need.
+  const bool checks_labels = arguments.mode == Mode::kFuzz && !arguments.inherited && !preprocess;
+  const TrueLabels labels(checks_labels ? dry : Options(), harness, loaded.samples, Console());
   units.emplace(harness, std::exchange(loaded.samples, {}));
   if (preprocess) AddPreprocessing(preprocess, preprocessing, harness);
   if (!arguments.inherited) PrintSetting(harness, arguments.mode == Mode::kFuzz);
@@ -69,6 +73,7 @@ Session::Session(Arguments given, const Preprocess& preprocess)
   if (arguments.mode == Mode::kFuzz)
     recorder.emplace(arguments.options, harness, folder.empty() ? Path() : StateFolder(folder));
   TakeInSeeds(folder, dry.batch > 0 ? dry.batch : UsualBatch(harness, loaded.device != "cpu"));
+  CheckAccuracy(*campaign, labels);
 }
 
 // Mutants are left out, since libFuzzer runs them itself.

@@ -60,6 +60,7 @@ struct Campaign {
   std::unordered_map<uint64_t, size_t> places;  // Of the corpus's seeds, by hash.
   // Seeds whose labels differ by less than the margin. They are searched, but not counted as split.
   std::set<size_t> tied;
+  std::vector<std::pair<RootRef, int>> reference_labels;  // With -labels, for every judged seed.
   Survey survey;
   FeatureMap features{{}, {}, {}};
   Bitmap seen;

@@ -84,6 +84,8 @@ void Intake::AddSeed(size_t index, const Judged& judged, size_t row) {
   for (size_t model = 0; model < ranges_.size(); ++model)
     ranges_[model].Widen(judged.examined[model].neurons[row]);
   const Matrix scores = ScoresOf(judged.examined, row);
+  if (!campaign_.options.labels.empty())
+    campaign_.reference_labels.emplace_back(root, LabelOf(scores[0]));
   campaign_.AddNeighbours(scores);
   gaps_.push_back(ScoreGap(scores, harness_.has_classes()));
   const auto doubt = judged.doubtful.find(row);
