@@ -113,8 +113,7 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   LoadedSeeds seeds = named ? LoadSeeds(sources, named->space, options.messages)
                             : LoadSeeds(sources, harness.consumers, spec.input, options.messages);
   harness.space = seeds.space;
-  harness.constraints = named ? std::move(named->constraints)
-                              : ChooseConstraints(spec, harness.consumers, seeds, options.messages);
+  if (named) harness.constraints = std::move(named->constraints);
   if (named && named->constrain) harness.constraints.push_back(named->constrain(seeds.samples));
 
   const Probing& probing = options.probing;
@@ -134,6 +133,8 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
     harness.models.push_back(std::move(file).Bind(bind));
   }
   CheckClasses(harness);
+  if (!named)
+    harness.constraints = ChooseConstraints(spec, harness, seeds.samples, probes, options);
   if (probes.checks) CheckModels(harness, probes, probing.run, options.messages);
   return {std::move(harness), std::move(seeds.samples), device};
 }

@@ -5,6 +5,8 @@
 namespace dxp {
 
 std::unique_ptr<Constraint> MakeLinf(const Space& space, std::optional<double> bound);
+// The same, but a value that is whole in the seed stays as it is.
+std::unique_ptr<Constraint> MakeLinfOfFractions(const Space& space, std::optional<double> bound);
 std::unique_ptr<Constraint> MakeLight(const Space& space, std::optional<double> bound);
 std::unique_ptr<Constraint> MakeOcclusion(const Space& space, std::optional<double> bound);
 std::unique_ptr<Constraint> MakeBlackout(const Space& space, std::optional<double> bound);

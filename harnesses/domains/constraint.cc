@@ -20,7 +20,7 @@ struct ConstraintType {
 // ChooseConstraints makes the one that knows the seeds' tokens.
 std::unique_ptr<Constraint> MakeTokensWithoutSeeds(const Space& space,
                                                    std::optional<double> bound) {
-  return MakeTokens(space, bound, {});
+  return MakeTokens(space, bound, {}, /*by_place=*/false);
 }
 
 std::vector<ConstraintType>& Types() {

@@ -10,13 +10,16 @@ namespace {
 
 class LinfRegion : public Region {
  public:
-  LinfRegion(RootPtr seed, const Space& space, double bound)
+  LinfRegion(RootPtr seed, const Space& space, double bound, bool holds_whole)
       : Region({std::move(seed), {"linf", {{"linf", bound}}}}, space) {
     const auto radius = static_cast<float>(bound);
     box_ = {root(), root(), root(), radius, {1, space.size(), 1}};
     if (space.kind == InputKind::kImage) box_.grid = space.shape;
     for (float& low : box_.low) low = std::max(low - radius, space.low);
     for (float& high : box_.high) high = std::min(high + radius, space.high);
+    for (size_t i = 0; holds_whole && i < root().size(); ++i) {
+      if (root()[i] == std::floor(root()[i])) box_.low[i] = box_.high[i] = root()[i];
+    }
     box_.grain = space.whole ? 1 : 0;
     if (space.whole) return;
     // A sum of floats may round outwards.
@@ -52,22 +55,25 @@ class LinfRegion : public Region {
 
 class Linf : public Constraint {
  public:
-  Linf(Space space, double bound) : space_(std::move(space)), bound_(bound) {}
+  Linf(Space space, double bound, bool holds_whole)
+      : space_(std::move(space)), bound_(bound), holds_whole_(holds_whole) {}
 
   std::string name() const override { return "linf"; }
 
   std::string Describe() const override {
-    return fmt::format("each value moves by at most {:.6g}", bound_);
+    return fmt::format("each value moves by at most {:.6g}{}", bound_,
+                       holds_whole_ ? ", but whole ones may be ids, and stay" : "");
   }
 
   std::unique_ptr<Region> Open(RootPtr root,
                                const std::vector<int>& /*parameters*/) const override {
-    return std::make_unique<LinfRegion>(std::move(root), space_, bound_);
+    return std::make_unique<LinfRegion>(std::move(root), space_, bound_, holds_whole_);
   }
 
  private:
   Space space_;
   double bound_;
+  bool holds_whole_;
 };
 
 // Faint noise in either case: line art bears more than a photograph.
@@ -80,7 +86,11 @@ double DefaultBound(const Space& space) {
 }  // namespace
 
 std::unique_ptr<Constraint> MakeLinf(const Space& space, std::optional<double> bound) {
-  return std::make_unique<Linf>(space, bound.value_or(DefaultBound(space)));
+  return std::make_unique<Linf>(space, bound.value_or(DefaultBound(space)), /*holds_whole=*/false);
+}
+
+std::unique_ptr<Constraint> MakeLinfOfFractions(const Space& space, std::optional<double> bound) {
+  return std::make_unique<Linf>(space, bound.value_or(DefaultBound(space)), /*holds_whole=*/true);
 }
 
 }  // namespace dxp

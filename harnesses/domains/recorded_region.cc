@@ -36,8 +36,10 @@ std::unique_ptr<Region> RecordedRegion(const Harness& harness, HarnessSpec spec,
   if (region && region->origin().rule.bounds == rule.bounds) return region;
   try {
     // Ids that a stored artifact moved as numbers can go back to the seed's, but nowhere between.
-    const bool swaps = rule.constraint == kTokens ||
-                       (rule.constraint == "linf" && TakesTokens(harness.consumers, harness.space));
+    const bool swaps =
+        rule.constraint == kTokens ||
+        (rule.constraint == "linf" && TakesTokens(harness.consumers, harness.space) &&
+         !HasFractions(input.values));
     region = swaps ? RegionOfSwaps(input, harness.space)
                    : RecordedConstraint(std::move(spec), harness.space, file, input)
                          ->Open(input.origin.root, rule.parameters);

@@ -15,7 +15,13 @@
 namespace dxp {
 namespace {
 
-using Vocabulary = std::shared_ptr<const std::vector<int>>;  // Sorted.
+struct Vocabulary {
+  std::vector<std::vector<int>> lists;  // One sorted list for all places, or one for each.
+
+  const std::vector<int>& At(size_t place) const { return lists[place % lists.size()]; }
+};
+
+using VocabularyPtr = std::shared_ptr<const Vocabulary>;
 
 constexpr int kUsualSwaps = 3;
 
@@ -30,7 +36,7 @@ std::vector<int> ParametersOf(int key, const Values& root, const Values& values)
 
 class SwapRegion : public Region {
  public:
-  SwapRegion(RootPtr seed, const Space& space, Vocabulary vocabulary, int most,
+  SwapRegion(RootPtr seed, const Space& space, VocabularyPtr vocabulary, int most,
              const std::vector<int>& parameters)
       : Region(
             {std::move(seed), {std::string(kTokens), {{std::string(kTokens), most}}, parameters}},
@@ -56,10 +62,11 @@ class SwapRegion : public Region {
       const int64_t choice = std::lround(point[i]);
       if (choice == 1 && i < recorded()) {
         values[place(i)] = token(i);
-      } else if (choice != 0 && !vocabulary_->empty()) {
+      } else if (choice != 0 && vocabulary_) {
         Rng rng = Rng(parameters()[0]).Fork(i).Fork(choice);
         const size_t drawn = rng.Below(values.size());
-        values[drawn] = (*vocabulary_)[rng.Below(vocabulary_->size())];
+        const std::vector<int>& tokens = vocabulary_->At(drawn);
+        if (!tokens.empty()) values[drawn] = tokens[rng.Below(tokens.size())];
       }
     }
   }
@@ -86,19 +93,22 @@ class SwapRegion : public Region {
   int place(size_t swap) const { return parameters()[1 + (2 * swap)]; }
   float token(size_t swap) const { return parameters()[2 + (2 * swap)]; }
 
-  Vocabulary vocabulary_;
+  VocabularyPtr vocabulary_;
 };
 
 class Tokens : public Constraint {
  public:
-  Tokens(Space space, Vocabulary vocabulary, int most)
+  Tokens(Space space, VocabularyPtr vocabulary, int most)
       : space_(std::move(space)), vocabulary_(std::move(vocabulary)), most_(most) {}
 
   std::string name() const override { return std::string(kTokens); }
 
   std::string Describe() const override {
-    return fmt::format("at most {} may be swapped for others of the {} that the seeds use",
-                       Count(most_, "token"), Grouped(vocabulary_->size()));
+    return fmt::format(
+        "at most {} may be swapped for others {}", Count(most_, "token"),
+        vocabulary_->lists.size() > 1
+            ? "that the seeds have in the same place"
+            : fmt::format("of the {} that the seeds use", Grouped(vocabulary_->At(0).size())));
   }
 
   bool has_gradients() const override { return false; }
@@ -112,7 +122,7 @@ class Tokens : public Constraint {
     if (parameters.size() % 2 == 0 || std::ssize(parameters) / 2 > most_) return nullptr;
     for (size_t i = 1; i < parameters.size(); i += 2) {
       if (parameters[i] < 0 || parameters[i] >= std::ssize(root->values) ||
-          !std::ranges::binary_search(*vocabulary_, parameters[i + 1])) {
+          !std::ranges::binary_search(vocabulary_->At(parameters[i]), parameters[i + 1])) {
         return nullptr;
       }
     }
@@ -121,20 +131,21 @@ class Tokens : public Constraint {
 
  private:
   Space space_;
-  Vocabulary vocabulary_;
+  VocabularyPtr vocabulary_;
   int most_;
 };
 
-Vocabulary VocabularyOf(const std::vector<Sample>& samples) {
-  std::set<int> tokens;
+VocabularyPtr VocabularyOf(const std::vector<Sample>& samples, size_t lists) {
+  std::vector<std::set<int>> tokens(lists);
   const auto add = [&](const Values& values, const std::string& name) {
-    for (const float value : values) {
+    for (size_t place = 0; place < values.size(); ++place) {
+      const float value = values[place];
       // Beyond this a float does not hold every whole number.
       if (value != std::floor(value) || std::abs(value) > 0x1p24F) {
         throw InputError("{} holds {}, but token ids are whole numbers of at most 16,777,216.",
                          name, value);
       }
-      tokens.insert(static_cast<int>(value));
+      tokens[place % lists].insert(static_cast<int>(value));
     }
   };
   for (const Sample& sample : samples) {
@@ -144,7 +155,9 @@ Vocabulary VocabularyOf(const std::vector<Sample>& samples) {
     if (sample.origin && sample.origin->rule.constraint == kTokens) add(sample.values, sample.name);
     for (const RootPtr shelved : sample.shelved) add(shelved->values, shelved->name);
   }
-  return std::make_shared<const std::vector<int>>(tokens.begin(), tokens.end());
+  auto vocabulary = std::make_shared<Vocabulary>();
+  for (const std::set<int>& list : tokens) vocabulary->lists.emplace_back(list.begin(), list.end());
+  return vocabulary;
 }
 
 }  // namespace
@@ -154,14 +167,18 @@ bool TakesTokens(const std::vector<Consumer>& consumers, const Space& space) {
          std::ranges::any_of(consumers, [](const Consumer& one) { return one.port.token_ids; });
 }
 
+bool HasFractions(const Values& values) {
+  return std::ranges::any_of(values, [](float value) { return value != std::floor(value); });
+}
+
 std::unique_ptr<Constraint> MakeTokens(const Space& space, std::optional<double> bound,
-                                       const std::vector<Sample>& samples) {
+                                       const std::vector<Sample>& samples, bool by_place) {
   if (space.kind != InputKind::kTensor) {
     throw InputError("the constraint `tokens` is for token ids, but each input is {}.",
                      Describe(space.kind, space.shape));
   }
   if (bound && *bound < 1) throw InputError("-tokens={} allows no swap.", *bound);
-  return std::make_unique<Tokens>(space, VocabularyOf(samples),
+  return std::make_unique<Tokens>(space, VocabularyOf(samples, by_place ? space.size() : 1),
                                   std::min<double>(bound.value_or(kUsualSwaps), space.size()));
 }
 
@@ -169,11 +186,10 @@ std::unique_ptr<Region> RegionOfSwaps(const Input& input, const Space& space) {
   const std::vector<int> parameters = ParametersOf(0, input.origin.root->values, input.values);
   const auto& bounds = input.origin.rule.bounds;
   const auto bound = bounds.find(std::string(kTokens));
-  const double swaps = std::ssize(parameters) / 2;
+  const size_t swaps = parameters.size() / 2;
   const double most = bound == bounds.end() ? swaps : std::min<double>(bound->second, space.size());
   if (!(swaps <= most)) return nullptr;
-  return std::make_unique<SwapRegion>(input.origin.root, space,
-                                      std::make_shared<const std::vector<int>>(), most, parameters);
+  return std::make_unique<SwapRegion>(input.origin.root, space, nullptr, most, parameters);
 }
 
 }  // namespace dxp

@@ -12,10 +12,14 @@ inline constexpr std::string_view kTokens = "tokens";
 // Whether the inputs are tensors that some model looks up in a table.
 bool TakesTokens(const std::vector<Consumer>& consumers, const Space& space);
 
-// Swaps at most `bound` tokens for others of the samples' seeds, padding included. Throws an
-// InputError if the space or the bound does not suit it.
+// Whether there are fractions among the values, so that only some of them can be ids.
+bool HasFractions(const Values& values);
+
+// Swaps at most `bound` tokens for others of the samples' seeds, padding included. With `by_place`,
+// a place takes only tokens that seeds have there. Throws an InputError if the space, the seeds or
+// the bound do not suit it.
 std::unique_ptr<Constraint> MakeTokens(const Space& space, std::optional<double> bound,
-                                       const std::vector<Sample>& samples);
+                                       const std::vector<Sample>& samples, bool by_place);
 
 // The region of the swaps that lead from an input's seed to it, whatever their tokens are.
 std::unique_ptr<Region> RegionOfSwaps(const Input& input, const Space& space);
