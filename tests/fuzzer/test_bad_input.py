@@ -38,9 +38,9 @@ def test_models_with_other_classes():
     fuzz_digits(models=[ORIGINAL, three]).assert_refused("three.onnx", "class counts differ")
 
 
-def test_a_model_that_ignores_its_input():
+def test_a_reference_that_ignores_its_input():
     deaf = networks.dense("deaf.onnx", np.zeros((784, 10)))
-    fuzz_digits(models=[ORIGINAL, deaf]).assert_refused("deaf.onnx", "ignores its input")
+    fuzz_digits(models=[deaf, ORIGINAL]).assert_refused("deaf.onnx", "ignores its input")
 
 
 def test_missing_paths():

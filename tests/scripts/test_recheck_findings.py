@@ -76,3 +76,13 @@ def test_a_grey_image_is_resized_cropped_repeated_and_normalised(script, tmp_pat
     values = script.preprocess(tmp_path / "grey.png", STEPS | steps | {"shape": [1, 3, 1, 2]})
     # Resizing gives 0, 10, 30, 40.
     assert values.tolist() == [[[[5, 15]], [[0, 10]], [[-5, 5]]]]
+
+
+def test_pixels_are_rounded_cropped_as_in_torchvision_and_quantised(script, tmp_path):
+    Image.fromarray(np.array([[0, 41]], np.uint8)).save(tmp_path / "grey.png")
+    steps = STEPS | {"resize": [1, 4], "crop": [1, 1], "shape": [1, 1, 1, 1]}
+    # Resizing gives 0, 10.25, 30.75, 41, and the crop starts at round(1.5).
+    assert script.preprocess(tmp_path / "grey.png", steps).item() == 31
+    steps |= {"type": "int8", "input_scale": 0.5, "input_zero_point": -100}
+    assert script.preprocess(tmp_path / "grey.png", steps).item() == -38
+    assert script.preprocess(tmp_path / "grey.png", steps | {"input_scale": 0.1}).item() == 127
