@@ -4,8 +4,10 @@
 
 #include "corpus/hash.h"
 #include "harnesses/checks.h"
+#include "harnesses/domains/choice.h"
 #include "harnesses/domains/named_domain.h"
 #include "harnesses/models/device.h"
+#include "harnesses/quantized_input.h"
 
 namespace dxp {
 namespace {
@@ -19,18 +21,6 @@ std::vector<Values> UsualProbes(const std::vector<Sample>& samples) {
     probes.push_back(sample.origin ? sample.origin->root->values : sample.values);
   }
   return probes;
-}
-
-std::vector<std::unique_ptr<Constraint>> MakeConstraints(const HarnessSpec& spec,
-                                                         const Space& space) {
-  std::vector<std::unique_ptr<Constraint>> constraints;
-  for (const std::string& name :
-       spec.constraints.empty() ? std::vector<std::string>{"linf"} : spec.constraints) {
-    const auto bound = spec.bounds.find(name);
-    constraints.push_back(MakeConstraint(
-        name, space, bound == spec.bounds.end() ? std::optional<double>() : bound->second));
-  }
-  return constraints;
 }
 
 void CheckClasses(const Harness& harness) {
@@ -229,7 +219,7 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   LoadedSeeds seeds = named ? LoadSeeds(sources, named->space, options.messages)
                             : LoadSeeds(sources, harness.consumers, spec.input, options.messages);
   harness.space = seeds.space;
-  harness.constraints = named ? std::move(named->constraints) : MakeConstraints(spec, seeds.space);
+  if (named) harness.constraints = std::move(named->constraints);
   if (named && named->constrain) harness.constraints.push_back(named->constrain(seeds.samples));
 
   const Probing& probing = options.probing;
@@ -245,11 +235,15 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
       return !other.spec().options.empty() &&
              hashes[&other - files.data()] == hashes[&file - files.data()];
     });
+    bind.quantize_input =
+        NeedsQuantizing(harness.consumers[&file - files.data()], harness.consumers, harness.space);
     harness.models.push_back(harness.models.empty()
                                  ? std::move(file).Bind(bind)
                                  : BindLike(harness.models[0]->info(), std::move(file), bind));
   }
   SettleOutputs(spec, harness, options.messages);
+  if (!named)
+    harness.constraints = ChooseConstraints(spec, harness, seeds.samples, probes, options);
   if (probes.checks) CheckModels(harness, probes, probing.run, options.messages);
   return {std::move(harness), std::move(seeds.samples), device};
 }

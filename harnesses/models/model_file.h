@@ -26,6 +26,8 @@ struct BindOptions {
   ProbeRunner run = RunPlainly;
   // Whether the main output is read as class scores. If unset, the file tells.
   std::optional<bool> class_scores;
+  // Whether the port's scale and zero point apply (quantized_input.h).
+  bool quantize_input = false;
 };
 
 class ModelFile {
