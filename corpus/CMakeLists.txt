@@ -1,1 +1,2 @@
-dxp_library(dxp_corpus SOURCES *.cc PRIVATE dxp::xxhash dxp::zip dxp::iconv PNG::PNG JPEG::JPEG ZLIB::ZLIB)
+dxp_library(dxp_corpus SOURCES *.cc
+  PRIVATE dxp::xxhash dxp::zip dxp::iconv dxp::leptonica PNG::PNG JPEG::JPEG ZLIB::ZLIB)

@@ -1,34 +1,51 @@
 #include "corpus/formats/exif.h"
 
 #include <algorithm>
+#include <optional>
 
 namespace dxp {
 namespace {
 
-// The orientation in a record: 1 to 8, where 1 is upright.
-int ReadOrientation(std::string_view exif) {
-  constexpr size_t kOrientationTag = 0x112;
-  constexpr size_t kEntryBytes = 12;
-  const auto read = [&](size_t at, size_t bytes) {
-    size_t number = 0;
-    for (size_t i = 0; i < bytes && at + bytes <= exif.size(); ++i) {
-      number =
-          (number << 8) | static_cast<uint8_t>(exif[at + (exif[0] == 'M' ? i : bytes - 1 - i)]);
-    }
-    return number;
-  };
-  const size_t table = read(4, 4);
-  for (size_t i = 0; i < read(table, 2); ++i) {
-    const size_t entry = table + 2 + (i * kEntryBytes);
-    if (read(entry, 2) == kOrientationTag) return static_cast<int>(read(entry + 8, 2));
+constexpr int kOrientationTag = 0x112;
+
+size_t ReadNumber(std::string_view tiff, size_t at, size_t bytes) {
+  size_t number = 0;
+  for (size_t i = 0; i < bytes && at <= tiff.size() && bytes <= tiff.size() - at; ++i)
+    number = (number << 8) | static_cast<uint8_t>(tiff[at + (tiff[0] == 'M' ? i : bytes - 1 - i)]);
+  return number;
+}
+
+// Where the first table holds the 16-bit value of a tag.
+std::optional<size_t> FindValue(std::string_view tiff, int tag) {
+  constexpr size_t kBigTiff = 43;
+  const bool big = ReadNumber(tiff, 2, 2) == kBigTiff;
+  const size_t word = big ? 8 : 4;
+  const size_t count_bytes = big ? 8 : 2;
+  const size_t entry_bytes = 4 + (2 * word);
+  const size_t table = std::min(ReadNumber(tiff, word, word), tiff.size());
+  size_t entry = table + count_bytes;
+  for (size_t left = ReadNumber(tiff, table, count_bytes);
+       left > 0 && entry + entry_bytes <= tiff.size(); --left, entry += entry_bytes) {
+    if (ReadNumber(tiff, entry, 2) == tag) return entry + 4 + word;
   }
-  return 1;
+  return std::nullopt;
 }
 
 }  // namespace
 
+std::string AsStored(std::string tiff) {
+  constexpr int kExtraSamplesTag = 0x152;
+  // For the one tag 1 means upright, and for the other that the colours need no multiplying.
+  for (const int tag : {kOrientationTag, kExtraSamplesTag}) {
+    if (const auto at = FindValue(tiff, tag))
+      tiff.replace(*at, 2, tiff[0] == 'M' ? "\0\1" : "\1\0", 2);
+  }
+  return tiff;
+}
+
 Image Upright(Image stored, std::string_view exif) {
-  const int orientation = ReadOrientation(exif);
+  const std::optional<size_t> at = FindValue(exif, kOrientationTag);
+  const size_t orientation = at ? ReadNumber(exif, *at, 2) : 1;
   if (orientation < 2 || orientation > 8) return stored;
   const bool transposed = orientation >= 5;
   const bool flip_x = orientation == 2 || orientation == 3 || orientation >= 7;

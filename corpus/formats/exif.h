@@ -11,4 +11,7 @@ namespace dxp {
 // empty or damaged leaves it as it is.
 Image Upright(Image stored, std::string_view exif);
 
+// A TIFF file that a decoder will neither turn nor multiply by its alpha.
+std::string AsStored(std::string tiff);
+
 }  // namespace dxp

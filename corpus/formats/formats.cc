@@ -1,5 +1,6 @@
 #include "corpus/formats/formats.h"
 
+#include <algorithm>
 #include <array>
 
 #include "corpus/codec.h"
@@ -8,6 +9,7 @@
 #include "corpus/formats/jpeg.h"
 #include "corpus/formats/origin.h"
 #include "corpus/formats/png.h"
+#include "corpus/formats/raster.h"
 #include "corpus/formats/zip.h"
 #include "corpus/hash.h"
 #include "corpus/text.h"
@@ -41,6 +43,8 @@ Decoded ReadPng(const File& file) {
 }
 
 Decoded ReadJpeg(const File& file) { return FromImage(DecodeJpeg(file.bytes, file.name)); }
+
+Decoded ReadRaster(const File& file) { return FromImage(DecodeRaster(file.bytes, file.name)); }
 
 Decoded ReadIdx(const File& file) {
   Decoded decoded;
@@ -88,7 +92,7 @@ struct Format {
 
 constexpr std::array kFormats = {
     Format{IsPng, ReadPng}, Format{IsJpeg, ReadJpeg}, Format{IsIdx, ReadIdx},
-    Format{IsNpy, ReadNpy}, Format{IsZip, ReadNpz},
+    Format{IsNpy, ReadNpy}, Format{IsZip, ReadNpz},   Format{IsRaster, ReadRaster},
 };
 
 // Image formats that are only recognised, to tell the user what to do.
@@ -98,30 +102,31 @@ struct Signature {
   std::string_view bytes;
 };
 
-using namespace std::string_view_literals;
 constexpr std::array kOtherImages = {
-    Signature{"a WebP", 8, "WEBPVP8"},   Signature{"a HEIC", 4, "ftyphei"},
-    Signature{"a HEIC", 4, "ftypmif1"},  Signature{"an AVIF", 4, "ftypavi"},
-    Signature{"a GIF", 0, "GIF87a"},     Signature{"a GIF", 0, "GIF89a"},
-    Signature{"a TIFF", 0, "II*\0"sv},   Signature{"a TIFF", 0, "MM\0*"sv},
-    Signature{"a JPEG 2000", 4, "jP  "}, Signature{"a DICOM", 128, "DICM"},
+    Signature{"a HEIC", 4, "ftyphei"},  Signature{"a HEIC", 4, "ftypmif1"},
+    Signature{"an AVIF", 4, "ftypavi"}, Signature{"a JPEG 2000", 4, "jP  "},
+    Signature{"a DICOM", 128, "DICM"},
 };
 
 const char* OtherImageFormat(std::string_view bytes) {
-  const auto has = [&](size_t offset, std::string_view part) {
-    return offset <= bytes.size() && bytes.substr(offset).starts_with(part);
-  };
-  if (has(0, "BM") && has(6, "\0\0\0\0"sv)) return "a BMP";
   for (const Signature& one : kOtherImages) {
-    if (has(one.offset, one.bytes)) return one.format;
+    if (one.offset <= bytes.size() && bytes.substr(one.offset).starts_with(one.bytes))
+      return one.format;
   }
   return nullptr;
 }
 
 }  // namespace
 
+bool HasInputExtension(const std::filesystem::path& path) {
+  constexpr std::string_view kExtensions[] = {
+      ".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".pbm", ".pgm",
+      ".ppm", ".pnm", ".idx",  ".npy",  ".npz", ".gz",  ".csv",  ".tsv", ".txt"};
+  return std::ranges::count(kExtensions, Lower(path.extension().string())) > 0;
+}
+
 bool LacksOrigin(std::string_view bytes) {
-  return IsJpeg(bytes) || (IsPng(bytes) && !MayHoldOrigin(bytes));
+  return IsJpeg(bytes) || IsRaster(bytes) || (IsPng(bytes) && !MayHoldOrigin(bytes));
 }
 
 Decoded Decode(std::string_view bytes, const std::string& name, size_t max_rows) {
@@ -141,7 +146,7 @@ Decoded Decode(std::string_view bytes, const std::string& name, size_t max_rows)
   if (const char* format = OtherImageFormat(bytes)) {
     throw InputError("{} is {} image. Convert it to PNG or JPEG.", name, format);
   }
-  throw InputError("{} is not a PNG, JPEG, IDX, NPY or NPZ file.", name);
+  throw InputError("{} is not a PNG, JPEG, WebP, BMP, TIFF, GIF, PNM, IDX, NPY or NPZ file.", name);
 }
 
 std::string Encode(const Input& input, const Space& space) {

@@ -1,6 +1,7 @@
 // Inputs to and from files. A format is told by its content, never by its name.
 #pragma once
 
+#include <filesystem>
 #include <limits>
 #include <optional>
 #include <string>
@@ -33,6 +34,9 @@ struct Decoded {
 // Throws an InputError that starts with `name`. Rows of a data set past `max_rows` may be left out.
 Decoded Decode(std::string_view bytes, const std::string& name,
                size_t max_rows = std::numeric_limits<size_t>::max());
+
+// Whether a path ends as the files of inputs do. It is for paths that have no content to tell by.
+bool HasInputExtension(const std::filesystem::path& path);
 
 // Whether a file is an image with no origin, as far as can be told without decoding it.
 bool LacksOrigin(std::string_view bytes);

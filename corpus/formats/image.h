@@ -33,4 +33,9 @@ struct Image {
   uint8_t* Row(int64_t row) { return &pixels[row * width * channels]; }
 };
 
+// Removes the last of two or four channels. Drawing programs save strokes on a clear background as
+// one colour throughout, with the picture in the alpha channel alone. Such a picture is laid on
+// white, or on black if it is light.
+void DropAlpha(Image& image);
+
 }  // namespace dxp

@@ -1,7 +1,7 @@
 #include "fuzzer/commands/commands.h"
 
 #include "corpus/error.h"
-#include "corpus/text.h"
+#include "corpus/formats/formats.h"
 #include "fuzzer/cli/flags.h"
 #include "fuzzer/cli/manual.h"
 #include "fuzzer/commands/artifacts.h"
@@ -14,10 +14,7 @@ namespace {
 bool IsFile(const Path& path) {
   std::error_code unknown;
   if (std::filesystem::exists(path, unknown)) return !std::filesystem::is_directory(path, unknown);
-  constexpr std::string_view kExtensions[] = {".png", ".jpg", ".jpeg", ".npy",
-                                              ".npz", ".gz",  ".csv",  ".tsv"};
-  return path.filename().string().starts_with("crash-") ||
-         std::ranges::count(kExtensions, Lower(path.extension().string())) > 0;
+  return path.filename().string().starts_with("crash-") || HasInputExtension(path);
 }
 
 bool WantsTriage(const Options& options) {

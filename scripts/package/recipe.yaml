@@ -33,6 +33,7 @@ requirements:
     - xxhash 0.8.3.*
     - libpng 1.6.*
     - libjpeg-turbo 3.*
+    - leptonica 1.87.*
     - zlib 1.3.*
     - libiconv 1.*
     - libzip 1.12.*
