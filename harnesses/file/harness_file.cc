@@ -58,22 +58,6 @@ void ReadInput(const TableReader& top, const Path& file, HarnessSpec& spec) {
   }
 }
 
-// Text that was copied from a web page or a word processor may have no-break spaces and curly
-// quotes. A file that is valid with them keeps them.
-toml::table Parse(std::string text) {
-  try {
-    return toml::parse(text);
-  } catch (const toml::parse_error&) {
-    using Swap = std::pair<std::string_view, std::string_view>;
-    for (const auto& [fancy, plain] :
-         {Swap("\u00a0", " "), Swap("\u201c", "\""), Swap("\u201d", "\"")}) {
-      for (size_t at = text.find(fancy); at != std::string::npos; at = text.find(fancy, at))
-        text.replace(at, fancy.size(), plain);
-    }
-    return toml::parse(text);
-  }
-}
-
 }  // namespace
 
 HarnessSpec ReadHarness(const std::string& name) {
@@ -85,16 +69,7 @@ HarnessSpec ReadHarness(const std::string& name) {
   }
   const std::string text = preset != nullptr ? preset : ReadText(name);
   if (Trim(text).empty()) throw InputError("{} is empty.", name);
-  toml::table table;
-  try {
-    table = Parse(text);
-  } catch (const toml::parse_error& error) {
-    throw InputError("{}:{}: not valid TOML. {}.{}", name, error.source().begin.line,
-                     error.description(),
-                     error.description().find("escape") == std::string_view::npos
-                         ? ""
-                         : " Write a Windows path in single quotes, or with /.");
-  }
+  const toml::table table = ParseToml(text, name);
   const TableReader top(
       table, name,
       {"version", "classes", "oracle", "tolerance", "top_k", "input", "defaults", "model"});

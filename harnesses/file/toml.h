@@ -18,3 +18,11 @@
 #define TOML_ASSERT_ASSUME(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 // clang-format on
+
+namespace dxp {
+
+// No-break spaces and curly quotes count as plain ones, unless the text is valid with them. Throws
+// an InputError with the file and line, also for nesting that is too deep.
+toml::table ParseToml(std::string_view text, const std::string& file);
+
+}  // namespace dxp
