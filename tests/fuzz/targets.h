@@ -14,7 +14,7 @@
 
 namespace dxp::fuzz {
 
-void FuzzArrays(std::string_view bytes);   // PNG, JPEG, IDX, NPY, NPZ and gzip.
+void FuzzArrays(std::string_view bytes);   // Images, IDX, NPY, NPZ and gzip.
 void FuzzOrigin(std::string_view bytes);   // A line of JSON, then an NPY file.
 void FuzzHarness(std::string_view bytes);  // TOML.
 void FuzzTable(std::string_view bytes);    // Parts: features, rows, and the JSON for @ORIGIN@.

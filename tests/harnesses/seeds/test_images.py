@@ -66,10 +66,50 @@ def test_every_kind_of_png_and_jpeg_under_any_name():
     assert_read_as_pillow_does(files, (12, 16, 3))
 
 
-def test_every_exif_orientation_in_both_formats_and_byte_orders():
+def test_webp_bmp_tiff_gif_and_pnm_in_each_mode():
+    modes = {
+        "colour": lambda image: image,
+        "grey": lambda image: image.convert("L"),
+        "one-bit": lambda image: image.convert("1"),
+        "palette": lambda image: image.quantize(200),
+        "small-palette": lambda image: image.quantize(4),
+        "alpha": with_alpha,
+    }
+    files = {}
+    for format_name in ("WebP", "BMP", "TIFF", "GIF", "PPM"):
+        for mode, convert in modes.items():
+            if format_name != "PPM" or "palette" not in mode:
+                files[f"{mode}.{format_name}"] = encoded(convert(photo(len(files))), format_name)
+    for packing in ("tiff_lzw", "jpeg", "packbits", "tiff_adobe_deflate"):
+        files[f"{packing}.tif"] = encoded(photo(len(files)), "TIFF", compression=packing)
+    later = {"save_all": True, "append_images": [photo(98)]}
+    files |= {
+        "lossless.webp": encoded(photo(50), "WebP", lossless=True),
+        "cmyk.tif": encoded(photo(51).convert("CMYK"), "TIFF"),
+        "big.tif": encoded(with_alpha(photo(52)), "TIFF", big_tiff=True),
+        "grey-alpha.tif": encoded(with_alpha(photo(53).convert("L")), "TIFF"),
+        "pages.tif": encoded(photo(54), "TIFF", **later),
+        "animated.gif": encoded(photo(55), "GIF", loop=0, comment="a, b; c", **later),
+        "text.ppm": b"P3\n# a note\n16 12\n255\n"
+        + b" ".join(b"%d" % v for v in photo(56).tobytes()),
+    }
+    assert_read_as_pillow_does(files, (12, 16, 3))
+
+
+def test_grey_and_16_bits_in_the_other_formats_suit_a_grey_model():
+    greys = [np.asarray(photo(number).convert("L")) for number in range(6)]
+    deep = [Image.fromarray(grey.astype(np.uint16) * 256 + 100) for grey in greys[:2]]
+    images = deep + [Image.fromarray(grey) for grey in greys[2:]]
+    formats = ["PPM", "TIFF", "PPM", "TIFF", "BMP", "GIF"]
+    write_seeds({str(i): encoded(image, formats[i]) for i, image in enumerate(images)})
+    _, read = read_seeds((12, 16, 1))
+    assert [distance(read[str(i)], grey) for i, grey in enumerate(greys)] == [0] * 6
+
+
+def test_every_exif_orientation_in_all_formats_and_byte_orders():
     files = {}
     for orientation in range(1, 9):
-        for format_name in ("JPEG", "PNG"):
+        for format_name in ("JPEG", "PNG", "WebP", "TIFF"):
             exif = Image.Exif()
             exif.endian = "<>"[orientation % 2]
             exif[ExifTags.Base.Make] = "camera"
