@@ -72,7 +72,8 @@ std::vector<Flag> InputFlags() {
   std::vector<Flag> flags = {
       {"seed_inputs", "F[,F]", "Data sets of seeds: IDX, NPY, NPZ or CSV, gzipped or not.",
        Set(&Options::seed_inputs, ReadWords)},
-      {"max_seeds", "N", "Use only the first N seeds.", Whole(&Options::max_seeds)},
+      {"max_seeds", "N", "Use only N seeds: the first, from each folder in turn.",
+       Whole(&Options::max_seeds)},
       {"features", "FILE",
        "For a table, its columns and their rules. For sets, one feature's name a line.",
        Set(&Options::features, ReadWord)},

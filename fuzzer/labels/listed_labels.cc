@@ -32,7 +32,8 @@ void CheckCount(const std::string& labels, size_t count, const std::string& seed
 }  // namespace
 
 ListedLabels::ListedLabels(const Options& options, const Harness& harness,
-                           const std::vector<Sample>& samples, const Cells& seeds) {
+                           const std::vector<Sample>& samples, const Cells& seeds,
+                           const Messages& messages) {
   const std::optional<RowName> row = seeds.empty() ? std::nullopt : AsRow(seeds[0]);
   std::vector<LabelList> ordered;
   for (const std::string& source : options.labels) {
@@ -55,7 +56,7 @@ ListedLabels::ListedLabels(const Options& options, const Harness& harness,
   if (ordered.empty()) return;
   const std::vector<SeedList> lists = ListSeeds(options, harness, samples);
   if (!lists.empty()) {
-    AddInOrder(ordered, lists);
+    AddInOrder(ordered, lists, messages);
     return;
   }
   const auto elsewhere = [&](const std::string& seed) {
@@ -74,13 +75,15 @@ ListedLabels::ListedLabels(const Options& options, const Harness& harness,
 }
 
 void ListedLabels::AddInOrder(const std::vector<LabelList>& lists,
-                              const std::vector<SeedList>& seeds) {
+                              const std::vector<SeedList>& seeds, const Messages& messages) {
   Cells files;
   Cells sources;
   Cells names;
+  std::vector<size_t> places;  // Of each label's seed among the names.
   size_t count = 0;
   for (const SeedList& list : seeds) {
     sources.push_back(list.source);
+    for (const size_t place : NaturalOrder(list.names)) places.push_back(names.size() + place);
     names.insert(names.end(), list.names.begin(), list.names.end());
   }
   for (size_t i = 0; i < lists.size(); ++i) {
@@ -91,12 +94,22 @@ void ListedLabels::AddInOrder(const std::vector<LabelList>& lists,
   }
   CheckCount(fmt::to_string(fmt::join(files, " with ")), count,
              fmt::to_string(fmt::join(sources, " with ")), names.size());
-  auto name = names.begin();
+  const size_t first = entries_.size();
   for (const LabelList& list : lists) {
     for (size_t i = 0; i < list.words.size(); ++i) {
-      names_.Add(*name++, entries_.size());
+      names_.Add(names[places[entries_.size() - first]], entries_.size());
       entries_.push_back({list.words[i], list.PlaceOf(i)});
     }
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const LabelWord& natural = entries_[first + i];
+    const LabelWord& as_text = entries_[first + places[i]];
+    if (natural.word == as_text.word) continue;
+    messages.warning(fmt::format(
+        "the order of the seeds is ambiguous. Numbers in their names count by value, so {} gets "
+        "`{}` from {}; sorted as text it would get `{}`. A CSV of name and label leaves no doubt.",
+        names[places[i]], natural.word, natural.place, as_text.word));
+    return;
   }
 }
 

@@ -19,13 +19,14 @@ class ListedLabels {
 
   // `seeds` are the names of the samples' roots. Throws an InputError.
   ListedLabels(const Options& options, const Harness& harness, const std::vector<Sample>& samples,
-               const Cells& seeds);
+               const Cells& seeds, const Messages& messages);
 
   const std::vector<LabelWord>& all() const { return entries_; }
   std::vector<LabelWord> Of(const std::string& seed) const;
 
  private:
-  void AddInOrder(const std::vector<LabelList>& lists, const std::vector<SeedList>& seeds);
+  void AddInOrder(const std::vector<LabelList>& lists, const std::vector<SeedList>& seeds,
+                  const Messages& messages);
 
   std::vector<LabelWord> entries_;
   NameIndex names_;  // Of places in entries_.

@@ -1,6 +1,8 @@
 #include "fuzzer/labels/seed_names.h"
 
 #include <charconv>
+#include <cstring>
+#include <numeric>
 #include <set>
 
 #include "corpus/formats/formats.h"
@@ -8,6 +10,7 @@
 #include "corpus/formats/idx.h"
 #include "harnesses/domains/table/row_reader.h"
 #include "harnesses/domains/table/table_codec.h"
+#include "harnesses/seeds/arrays.h"
 
 namespace dxp {
 namespace {
@@ -16,7 +19,8 @@ void AddRows(const std::string& name, size_t rows, Cells& names) {
   for (size_t row = 0; row < rows; ++row) names.push_back(fmt::format("{}#{}", name, row));
 }
 
-void AddRowsOf(const Path& file, const std::string& name, const Harness& harness, Cells& names) {
+void AddRowsOf(const Path& file, const std::string& name, bool data_set, const Harness& harness,
+               Cells& names) {
   std::string bytes = ReadFile(file);
   if (IsGzip(bytes)) bytes = Gunzip(bytes, file, kMaxFileBytes);
   if (harness.space.kind == InputKind::kTable) {
@@ -31,11 +35,15 @@ void AddRowsOf(const Path& file, const std::string& name, const Harness& harness
     for (const unsigned char digit : bytes.substr(4, 4)) rows = (rows << 8) | digit;
     return AddRows(name, rows, names);
   }
-  for (const auto& [content, array, member] : Decode(bytes, file).blocks) {
-    // An archive may hold the labels too.
-    const bool are_labels = array.shape.size() < 2 || (array.shape.size() == 2 && !member.empty() &&
-                                                       array.shape[1] != harness.space.size());
-    if (!are_labels) AddRows(member.empty() ? name : name + ':' + member, array.shape[0], names);
+  const Decoded decoded = Decode(bytes, file);
+  for (const Division& division : DivideArrays(decoded, data_set, harness.consumers).inputs) {
+    const Block& block = *division.block;
+    const std::string array = block.member.empty() ? name : name + ':' + block.member;
+    if (division.count() == 1) {
+      names.push_back(array);
+    } else {
+      AddRows(array, division.count(), names);
+    }
   }
 }
 
@@ -84,7 +92,7 @@ std::vector<SeedList> ListSeeds(const Options& options, const Harness& harness,
       has_seeds |= sample != nullptr;
       const std::string name = folder ? file.lexically_relative(source) : file.filename();
       if (sample != nullptr ? sample->name != name : !folder && has_seeds) {
-        AddRowsOf(file, name, harness, list.names);
+        AddRowsOf(file, name, !folder && i < options.seed_inputs.size(), harness, list.names);
       } else {
         list.names.push_back(name);
       }
@@ -92,6 +100,30 @@ std::vector<SeedList> ListSeeds(const Options& options, const Harness& harness,
     if (has_seeds) lists.push_back(std::move(list));
   }
   return lists;
+}
+
+std::vector<size_t> NaturalOrder(const Cells& names) {
+  // The rows of a file are in order already, so only the file counts.
+  std::vector<Path> files;
+  std::set<size_t> lengths;
+  for (const std::string& name : names) {
+    const std::optional<RowName> row = AsRow(name);
+    const std::string file =
+        row ? row->file.substr(0, row->file.find(':', row->file.rfind('.'))) : name;
+    lengths.insert(files.emplace_back(file).stem().native().size());
+  }
+  std::vector<size_t> order(names.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto by_value = [](const Path& left, const Path& right) {
+    return strverscmp(left.c_str(), right.c_str()) < 0;
+  };
+  if (lengths.size() == 1) {
+    for (Path& file : files) file.replace_filename("file");
+  }
+  std::ranges::stable_sort(order, [&](size_t left, size_t right) {
+    return std::ranges::lexicographical_compare(files[left], files[right], by_value);
+  });
+  return order;
 }
 
 void NameIndex::Add(const std::string& name, size_t value) {

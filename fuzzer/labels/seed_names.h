@@ -28,6 +28,10 @@ struct SeedList {
 std::vector<SeedList> ListSeeds(const Options& options, const Harness& harness,
                                 const std::vector<Sample>& samples);
 
+// The places of a list's names in the order that people count in: 2.png before 10.png. File names
+// that all have one length, as padded numbers and hashes do, stay in the order of their text.
+std::vector<size_t> NaturalOrder(const Cells& names);
+
 // Finds a seed among names that may have more or fewer folders in front, or lack the extension.
 class NameIndex {
  public:

@@ -6,52 +6,14 @@
 #include "corpus/formats/formats.h"
 #include "corpus/row_stream.h"
 #include "harnesses/models/input_fit.h"
+#include "harnesses/seeds/arrays.h"
 
 namespace dxp {
 namespace {
 
-// One way to read an array.
-struct Reading {
-  InputKind kind;
-  Shape shape;
-  bool rows;
-  bool planar = false;  // An image stored channels first.
-};
-
 Shape Squeezed(Shape shape) {
   std::erase(shape, 1);
   return shape;
-}
-
-std::vector<Reading> ReadingsOf(const Block& block, bool data_set, const Consumer& first) {
-  const Shape& all = block.array.shape;
-  if (all.empty()) return {};
-  const Shape row(all.begin() + 1, all.end());
-  std::vector<std::pair<Shape, bool>> divisions{{all, false}};
-  if (!row.empty()) {
-    const bool has_batch =
-        first.port.shape.empty() ? data_set || all[0] == 1 : first.port.shape.size() == all.size();
-    divisions.emplace(has_batch ? divisions.begin() : divisions.end(), row, true);
-  }
-  if (block.content == Block::Content::kRows) divisions = {{row, true}};
-
-  std::vector<Reading> readings;
-  const bool may_be_images =
-      block.array.type == "uint8" && (block.content == Block::Content::kRows ||
-                                      first.port.shape.empty() || first.port.shape.size() == 4);
-  const auto is_depth = [](int64_t size) { return size == 1 || size == 3; };
-  for (const auto& [shape, rows] : divisions) {
-    if (!may_be_images) break;
-    if (shape.size() == 2) readings.push_back({InputKind::kImage, {shape[0], shape[1], 1}, rows});
-    if (shape.size() != 3) continue;
-    if (is_depth(shape[2])) {
-      readings.push_back({InputKind::kImage, shape, rows});
-    } else if (is_depth(shape[0])) {
-      readings.push_back({InputKind::kImage, {shape[1], shape[2], shape[0]}, rows, true});
-    }
-  }
-  for (const auto& [shape, rows] : divisions) readings.push_back({InputKind::kTensor, shape, rows});
-  return readings;
 }
 
 Values Interleave(const Values& planes, int64_t channels) {
@@ -93,12 +55,7 @@ bool StreamSamples(const SampleSource& source, const std::vector<Consumer>& cons
   const size_t rows = std::min(most, stream->rows());
   Block block{stream->is_idx() ? Block::Content::kRows : Block::Content::kArray, stream->Next(1)};
   block.array.shape[0] = static_cast<int64_t>(stream->rows());
-  const std::vector<Reading> readings = ReadingsOf(block, source.data_set, consumers[0]);
-  const auto suited = std::ranges::find_if(readings, [&](const Reading& reading) {
-    return std::ranges::all_of(
-        consumers, [&](const Consumer& one) { return one.Takes(reading.kind, reading.shape); });
-  });
-  const Reading& reading = suited == readings.end() ? readings[0] : *suited;
+  const Reading reading = *ReadingOf(block, source.data_set, consumers);
   if (!reading.rows || stream->rows() == 1) return false;
   block.content = Block::Content::kRows;
   block.array.shape[0] = 1;
@@ -113,42 +70,28 @@ bool StreamSamples(const SampleSource& source, const std::vector<Consumer>& cons
 }
 
 std::vector<Sample> ReadWhole(const SampleSource& source, const std::vector<Consumer>& consumers,
-                              size_t most) {
+                              size_t most, const Messages& messages) {
   const std::string bytes = ReadFile(source.file);
   if (most == 0 && LacksOrigin(bytes)) return {};
   most = std::max<size_t>(most, 1);
   const Decoded decoded = Decode(bytes, source.file.string(), most);
   const Sample file{
       .name = source.name, .file = source.file, .bytes = bytes.size(), .origin = decoded.origin};
-  const auto refuses = [&](const Reading& reading) {
-    return std::ranges::find_if_not(
-        consumers, [&](const Consumer& one) { return one.Takes(reading.kind, reading.shape); });
-  };
-
+  const auto [inputs, left_out, unsuited] = DivideArrays(decoded, source.data_set, consumers);
   std::vector<Sample> samples;
-  std::optional<Reading> unsuited;
-  for (const Block& block : decoded.blocks) {
-    if (block.array.values.empty()) continue;
-    if (block.content == Block::Content::kImage || decoded.origin) {
-      const bool image = block.content == Block::Content::kImage;
-      Divide(block, {image ? InputKind::kImage : InputKind::kTensor, block.array.shape, false},
-             file, most, samples);
-      continue;
-    }
-    const std::vector<Reading> readings = ReadingsOf(block, source.data_set, consumers[0]);
-    const auto suited = std::ranges::find(readings, consumers.end(), refuses);
-    if (suited != readings.end()) {
-      Divide(block, *suited, file, most, samples);
-    } else if (!readings.empty() && !unsuited) {
-      unsuited = readings[0];
-      // Images of another size may still be scaled to fit.
-      if (decoded.blocks.size() == 1) Divide(block, *unsuited, file, most, samples);
-    }
+  for (const Division& division : inputs)
+    Divide(*division.block, division.reading, file, most, samples);
+  if (!left_out.empty()) {
+    messages.info(fmt::format("{} holds arrays that are not taken as seeds: {}.",
+                              source.file.string(), fmt::join(left_out, ", ")));
   }
   if (!samples.empty()) return samples;
   if (!unsuited) throw InputError("{} holds no inputs.", source.file.string());
+  const auto takes = [&](const Consumer& one) {
+    return one.Takes(unsuited->kind, unsuited->shape);
+  };
   ThrowMismatch({.kind = unsuited->kind, .shape = unsuited->shape, .file = source.file},
-                *refuses(*unsuited));
+                *std::ranges::find_if_not(consumers, takes));
 }
 
 }  // namespace
@@ -172,8 +115,9 @@ void ThrowMismatch(const Sample& sample, const Consumer& consumer) {
 }
 
 void ReadSamples(const SampleSource& source, const std::vector<Consumer>& consumers, size_t most,
-                 const TakeSamples& take) {
-  if (!StreamSamples(source, consumers, most, take)) take(ReadWhole(source, consumers, most), 1);
+                 const Messages& messages, const TakeSamples& take) {
+  if (!StreamSamples(source, consumers, most, take))
+    take(ReadWhole(source, consumers, most, messages), 1);
 }
 
 }  // namespace dxp

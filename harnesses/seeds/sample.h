@@ -52,6 +52,6 @@ struct SampleSource {
 // take. With a `most` of 0 only an input with an origin is wanted, and any other may be left out.
 using TakeSamples = std::function<void(std::vector<Sample>, double)>;
 void ReadSamples(const SampleSource& source, const std::vector<Consumer>& consumers, size_t most,
-                 const TakeSamples& take);
+                 const Messages& messages, const TakeSamples& take);
 
 }  // namespace dxp

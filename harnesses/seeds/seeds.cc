@@ -1,5 +1,7 @@
 #include "harnesses/seeds/seeds.h"
 
+#include <set>
+
 #include "corpus/codec.h"
 #include "corpus/random.h"
 #include "harnesses/models/input_fit.h"
@@ -13,9 +15,8 @@ constexpr size_t kSamplesThatDecide = 8;
 constexpr size_t kSampleBytes = 1024;  // About what one takes beside its values.
 
 // Each folder and data set keeps a sample in memory, which says where the seeds come from.
-bool BeginsSource(const Sample& sample, const Sample& last) {
-  if (sample.file.native() == last.file.native()) return false;
-  return sample.name.ends_with("#0") || sample.file.parent_path() != last.file.parent_path();
+bool BeginsSource(const Sample& sample, std::set<Path>& folders) {
+  return folders.insert(sample.file.parent_path()).second || sample.name.ends_with("#0");
 }
 
 // The range of a tensor's values, and whether they are whole numbers.
@@ -35,6 +36,29 @@ class Range {
     high_ = std::max(high_, high);
     // Our own files hold floats, whatever their seeds held.
     whole_ &= sample.origin ? AllWhole(sample.values) : sample.whole;
+    if (!sample.origin && seed_file_.empty()) seed_file_ = sample.file;
+  }
+
+  // Only arrays of bytes in an image's shape are read as images, and divided by 255. Any other
+  // array of pixels would reach the models 255 times too large, where they agree on nonsense.
+  void RefuseUnscaledPixels(const Shape& shape, const std::vector<Consumer>& consumers) const {
+    constexpr int64_t kFewestPixels = 64;
+    constexpr float kMostForCounts = 16;  // Masks and boards are shaped like images too.
+    constexpr float kWhite = 255;
+    if (seed_file_.empty() || !whole_ || low_ < 0 || high_ > kWhite ||
+        Volume(shape) < kFewestPixels)
+      return;
+    for (const auto& [model, port] : consumers) {
+      const Preprocessing& steps = model.preprocessing;
+      if (port.whole() || port.token_ids || steps.scale || !steps.mean.empty() ||
+          !steps.std.empty())
+        continue;
+      if (AsImagePort(port, steps.layout) ? high_ <= kMostForCounts : high_ < kWhite - 1) continue;
+      throw Mismatch(
+          "{} holds integers from {} to {} that look like pixels, and {} would get them unscaled. "
+          "Use -scale=1/255, or -scale=1 if it takes them as they are.",
+          seed_file_.string(), low_, high_, model.path);
+    }
   }
 
   void Settle(const Sample& first, const std::vector<Consumer>& consumers, Space& space) const {
@@ -58,6 +82,7 @@ class Range {
   float low_ = std::numeric_limits<float>::max();
   float high_ = std::numeric_limits<float>::lowest();
   bool whole_ = true;
+  Path seed_file_;  // The first that is not our own.
 };
 
 }  // namespace
@@ -88,6 +113,7 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& c
   Range range(spec);
   size_t held = 0;
   std::shared_ptr<Shelf> shelf;
+  std::set<Path> folders;
   const auto fit = [&](std::vector<Sample>& samples) {
     if (!framing) framing.emplace(samples, consumers, spec);
     for (size_t next = fitted; next < samples.size(); ++next) {
@@ -96,7 +122,7 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& c
       if (sample.kind == InputKind::kTensor) range.Widen(sample);
       if (!sample.origin) held += kSampleBytes + (sample.values.size() * sizeof(float));
       if (sample.origin || held <= sources.memory || fitted < kSamplesThatDecide ||
-          BeginsSource(sample, samples[fitted - 1])) {
+          BeginsSource(sample, folders)) {
         if (fitted < next) samples[fitted] = std::move(sample);
         ++fitted;
         continue;
@@ -106,8 +132,12 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& c
     }
     samples.resize(fitted);
   };
+  bool told = false;  // A folder may hold thousands of archives that are all alike.
+  const Messages once{.info = [&](const std::string& text) {
+    if (!std::exchange(told, true)) messages.info(text);
+  }};
   const auto read = [&](const SampleSource& source, size_t most, const TakeSamples& take) {
-    ReadSamples(source, consumers, most, take);
+    ReadSamples(source, consumers, most, once, take);
   };
   std::vector<Sample> samples = WalkSources(sources, messages, read, [&](std::vector<Sample>& all) {
     if (all.size() >= kSamplesThatDecide) fit(all);
@@ -123,7 +153,10 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& c
     messages.info(fmt::format("the seeds take {} MB, so those past {} MB wait in {}.", held >> 20,
                               sources.memory >> 20, shelf->folder().string()));
   }
-  if (space.kind == InputKind::kTensor) range.Settle(samples[0], consumers, space);
+  if (space.kind == InputKind::kTensor) {
+    range.RefuseUnscaledPixels(space.shape, consumers);
+    range.Settle(samples[0], consumers, space);
+  }
   return {space, std::move(samples)};
 }
 

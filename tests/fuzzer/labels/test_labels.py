@@ -71,7 +71,7 @@ def test_files_are_labelled_by_folder_name_or_order_whatever_max_seeds_says(flag
     Path("list.csv").write_bytes(lines("size,id,kind", *(f"9,{i},{WORDS[i]}" for i in range(5))))
     Path("order.txt").write_bytes(lines(*sorted(TRUTH)))
     run = fuzz("work", "seeds", **flags, labels=labels, max_seeds=3)
-    assert logged() == {"ant/0.npy": 0, "ant/4.npy": 0, "bee/1.npy": 1}, run.text
+    assert logged() == {"ant/0.npy": 0, "bee/1.npy": 1, "cat/2.npy": 2}, run.text
 
 
 def test_class_names_come_from_the_harness_or_the_flag_before_the_alphabet(flags):
@@ -126,3 +126,34 @@ def test_the_summary_counts_wrong_answers_and_warns_of_labels_in_another_order()
         wrong = sum(line["labels"][model] != line["true_label"] for line in found)
         assert f"{name}.onnx on {wrong} of {len(found)} new findings" in run.text
     assert "Check the order of the seeds" in run.text
+
+
+def save_points(names):
+    for name, point in zip(names, POINTS, strict=True):
+        Path("seeds", name).parent.mkdir(parents=True, exist_ok=True)
+        np.save(f"seeds/{name}", point)
+    Path("order.txt").write_bytes(lines(*TRUTH))
+
+
+@pytest.mark.parametrize(
+    ("stems", "ambiguous"),
+    [
+        (["1", "2", "10", "11", "100"], True),
+        (["img 8", "img 9", "img 10", "img 11", "img 12"], True),
+        (["9/a", "9/b", "10/a", "10/b", "11/a"], True),
+        (["008", "009", "010", "011", "100"], False),
+        (["12ab", "1fe3", "3c00", "a100", "a9ff"], False),
+    ],
+)
+def test_files_pair_with_a_list_in_natural_order(flags, stems, ambiguous):
+    names = [f"{stem}.npy" for stem in stems]
+    save_points(names)
+    run = fuzz("work", "seeds", **flags, labels="order.txt")
+    assert logged() == dict(zip(names, TRUTH, strict=True)), run.text
+    assert ("the order of the seeds is ambiguous" in run.text) == ambiguous
+
+
+def test_the_labels_of_an_archive_pair_with_its_seeds_and_not_with_its_statistics(flags):
+    np.savez("all.npz", centre=POINTS.mean(0)[None], x=POINTS, y=np.eye(3)[TRUTH])
+    run = fuzz(**flags, seed_inputs="all.npz", labels="all.npz")
+    assert logged() == {f"all.npz:x#{row}": y for row, y in enumerate(TRUTH)}, run.text
