@@ -1,7 +1,7 @@
 #include "fuzzer/labels/true_labels.h"
 
 #include "corpus/text.h"
-#include "harnesses/domains/table/row.h"
+#include "harnesses/domains/table/row_reader.h"
 #include "harnesses/domains/table/table_codec.h"
 
 namespace dxp {
@@ -12,7 +12,8 @@ constexpr std::string_view kColumnMark = "column:";
 // The roots of images and tensors are known by name alone, and need no values here.
 Root RootOf(const Sample& sample) {
   const RootPtr& root = sample.origin ? sample.origin->root : sample.root;
-  return root ? Root{.name = root->name, .text = root->text} : Root{.name = sample.name};
+  return root ? Root{.name = root->name, .hash = root->hash, .text = root->text}
+              : Root{.name = sample.name};
 }
 
 }  // namespace
@@ -37,9 +38,19 @@ TrueLabels::TrueLabels(const Options& options, const Harness& harness,
       throw InputError("-labels={} is for seeds that are rows of a table.", first);
     source_ = Source::kColumn;
     column_ = first.substr(kColumnMark.size());
+    const auto is_stored = [](const Sample& sample) { return sample.origin.has_value(); };
+    if (std::ranges::any_of(samples, is_stored) && !ReadColumn(options) &&
+        std::ranges::all_of(samples,
+                            [&](const Sample& one) { return CellsOf(RootOf(one)).empty(); })) {
+      messages.info(fmt::format(
+          "artifacts do not hold the column `{}`, so only the labels in their log are known. "
+          "-seed_inputs=FILE gives the others.",
+          column_));
+      return;
+    }
   } else if (options.labels.size() == 1 && first == "folders") {
     source_ = Source::kFolders;
-    // With -max_seeds, the samples may all be of the first class.
+    // With -max_seeds, the samples may lack some classes.
     for (const SeedList& list : ListSeeds(options, harness, samples)) {
       for (const std::string& name : list.names) {
         for (const LabelWord& entry : WordsOf({.name = name})) words.insert(entry.word);
@@ -47,9 +58,10 @@ TrueLabels::TrueLabels(const Options& options, const Harness& harness,
     }
   } else {
     source_ = Source::kLists;
-    listed_ = {options, harness, samples, seeds};
+    listed_ = {options, harness, samples, seeds, messages};
   }
   for (const LabelWord& entry : listed_.all()) words.insert(entry.word);
+  for (const auto& [hash, cell] : cells_) words.insert(cell);
   for (const Sample& sample : samples) {
     for (const LabelWord& entry : WordsOf(RootOf(sample))) words.insert(entry.word);
   }
@@ -71,14 +83,45 @@ TrueLabels::TrueLabels(const Options& options, const Harness& harness,
   messages.warning(text);
 }
 
+Cells TrueLabels::CellsOf(const Root& root) const {
+  Cells cells;
+  for (const Extra& extra : RowOf(SchemaOf(harness_.space), root).extras) {
+    if (NameKey(extra.name) == NameKey(column_)) cells.emplace_back(Bare(extra.cell));
+  }
+  return cells;
+}
+
+bool TrueLabels::ReadColumn(const Options& options) {
+  std::vector<Path> sources(options.seed_inputs.begin(), options.seed_inputs.end());
+  sources.insert(sources.end(), options.paths.begin(), options.paths.end());
+  const Schema& schema = SchemaOf(harness_.space);
+  bool any = false;
+  for (const Path& source : sources) {
+    std::error_code unknown;
+    const bool folder = std::filesystem::is_directory(source, unknown);
+    for (const Path& file : folder ? ListFiles(source) : std::vector{source}) {
+      try {
+        const std::string text = TableText(ReadFile(file), file);
+        RowReader reader(text, file, schema);
+        for (Row row; reader.Next(row) && reader.origin().empty(); any = true) {
+          const RootPtr root = MakeRowRoot(schema, row, "");
+          for (std::string& cell : CellsOf(*root)) cells_.try_emplace(root->hash, std::move(cell));
+        }
+      } catch (const InputError&) {
+        if (&source < sources.data() + options.seed_inputs.size() && !folder) throw;
+      }
+    }
+  }
+  return any;
+}
+
 std::vector<LabelWord> TrueLabels::WordsOf(const Root& root) const {
   if (source_ == Source::kLists) return listed_.Of(root.name);
   std::vector<LabelWord> found;
   if (source_ == Source::kColumn) {
-    for (const Extra& extra : RowOf(SchemaOf(harness_.space), root).extras) {
-      if (NameKey(extra.name) == NameKey(column_))
-        found.push_back({std::string(Bare(extra.cell)), root.name});
-    }
+    Cells cells = CellsOf(root);
+    if (cells.empty() && cells_.contains(root.hash)) cells = {cells_.at(root.hash)};
+    for (std::string& cell : cells) found.push_back({std::move(cell), root.name});
   } else if (source_ == Source::kFolders) {
     const size_t slash = root.name.find('/');
     if (slash != std::string::npos) found.push_back({root.name.substr(0, slash), root.name});

@@ -1,7 +1,7 @@
 #pragma once
 
-// The true labels of seeds, from where -labels says. A label is found from the seed's name or its
-// row's cells, which every artifact carries, so the seeds themselves need not be at hand.
+// The true labels of seeds, from where -labels says. A label is found from the seed's name, which
+// every artifact carries, or from its row in the seeds' table.
 
 #include "fuzzer/labels/class_words.h"
 #include "fuzzer/labels/listed_labels.h"
@@ -27,9 +27,16 @@ class TrueLabels {
 
   std::vector<LabelWord> WordsOf(const Root& root) const;
 
+  // The root's own cells in the column. A root from a stored file has none.
+  Cells CellsOf(const Root& root) const;
+
+  // Fills cells_ from the seeds that the options name. Returns whether there are any.
+  bool ReadColumn(const Options& options);
+
   const Harness& harness_;
   Source source_ = Source::kNone;
   std::string column_;
+  std::unordered_map<uint64_t, std::string> cells_;  // In that column, by the seed's hash.
   ListedLabels listed_;
   ClassWords classes_;
 };

@@ -55,13 +55,14 @@ Reading Read(const Options& options, const Harness& harness, const ReviewRequest
   finding.seed_label = reference.label;
   finding.confirmed = harness.Confirm(input.values, &reference);
   const bool classes = harness.has_classes();
+  const std::optional<int> given = request.true_label ? request.true_label(root) : std::nullopt;
   return {{.file = artifact.file,
            .kind = finding.Kind(),
            .bucket = finding.Bucket(),
            .seed = root.name,
            .seed_hash = root.hash,
            .seed_label = reference.label,
-           .true_label = request.true_label ? request.true_label(root) : artifact.true_label,
+           .true_label = given ? given : artifact.true_label,
            .constraint = input.origin.rule.constraint,
            .margin = finding.confirmed.verdict.margin,
            .replies = Replies(harness, finding.confirmed),

@@ -31,11 +31,13 @@ std::string KeyOf(const Campaign& campaign, const std::vector<Profile>& profiles
   return Hex(Hash(text));
 }
 
-// Absolute for a file outside the corpus folder.
+// A path may tell who the user is, so a file outside the corpus folder is known by a hash of it.
+std::string NameOutside(const Path& absolute) { return "../" + Hex(Hash(absolute.native())); }
+
 std::string NameOf(const Entry& entry, const std::string& folder_and_slash) {
   const std::string& path = entry.file.native();
   if (path.starts_with(folder_and_slash)) return path.substr(folder_and_slash.size());
-  return std::filesystem::absolute(entry.file);
+  return NameOutside(std::filesystem::absolute(entry.file));
 }
 
 using Named = std::unordered_multimap<std::string, Entry*>;
@@ -116,6 +118,12 @@ void Progress::Resume(Campaign& campaign, const std::vector<Profile>& profiles, 
       of_user_.insert(name);
   }
   std::vector<StoredProgress> shards = Read(campaign, messages);
+  // Version 0.2.0 named the files outside the corpus folder by their absolute paths.
+  for (StoredProgress& shard : shards) {
+    for (StoredProgress::Entry& entry : shard.entries) {
+      if (entry.name.starts_with('/')) entry.name = NameOutside(entry.name);
+    }
+  }
   // The ranges of a first run that was stopped are not frozen, so its key will never come again.
   if (shards.empty() && campaign.watch.stopped()) key_.clear();
   if (shards.empty()) return;

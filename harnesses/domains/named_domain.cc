@@ -12,13 +12,16 @@ std::vector<std::string> NamedBounds() { return {"max_change", "max_total_change
 
 void CheckWidth(const Consumer& consumer, const Space& space, const std::string& features) {
   if (consumer.Takes(space.kind, space.shape)) return;
-  throw InputError("{} describes {} values, but {} takes {}.", features, space.size(),
-                   consumer.spec.path, DescribeOneInput(consumer.port));
+  throw InputError("{} describes {} values, but {} takes {}.{}", features, space.size(),
+                   consumer.spec.path, DescribeOneInput(consumer.port),
+                   space.kind == InputKind::kSet
+                       ? " In a set's list every line is a name, also a title or a header."
+                       : "");
 }
 
 std::optional<NamedDomain> LoadNamedDomain(const HarnessSpec& spec, const SeedSources& sources,
                                            const Messages& messages) {
-  if (IsTable(spec.input)) return LoadTableDomain(spec, sources, messages);
+  if (IsTable(spec.input, sources)) return LoadTableDomain(spec, sources, messages);
   if (spec.input.kind == "set" || !spec.input.features.empty())
     return LoadSetDomain(spec, messages);
   for (const std::string& name : NamedConstraints()) {

@@ -1,5 +1,6 @@
 #include "harnesses/domains/set/set_codec.h"
 
+#include <charconv>
 #include <mutex>
 #include <set>
 
@@ -14,6 +15,8 @@ constexpr int kVersion = 1;
 constexpr std::string_view kMark = "#dxp ";
 
 using Names = std::set<std::string>;
+
+std::string TextOf(const Names& names) { return fmt::format("{}\n", fmt::join(names, "\n")); }
 
 class SetCodec : public Codec {
  public:
@@ -35,8 +38,12 @@ class SetCodec : public Codec {
     if (!origin.empty())
       return {{{std::move(values), ReadOrigin(origin, std::move(names), file)}, true}};
     const std::string list = vocabulary_->file();
-    if (values.empty())
-      throw InputError("{} holds none of the feature names in {}.", file.string(), list);
+    if (values.empty()) {
+      throw InputError(
+          "{} holds none of the feature names in {}, one a line. For a table, start that file with "
+          "the header `name`.",
+          file.string(), list);
+    }
     if (values.size() < names.size()) {
       std::call_once(told_, [&] {
         const auto unknown =
@@ -46,7 +53,8 @@ class SetCodec : public Codec {
                         *unknown, file.string()));
       });
     }
-    return {{{std::move(values), {RootOf(names, name)}}}};
+    // The hash is that of all its names, so it is the same under any vocabulary.
+    return {{{std::move(values), {RootOf(names, name, Hash(TextOf(names)))}}}};
   }
 
   std::string Encode(const Input& input) const override {
@@ -54,12 +62,14 @@ class SetCodec : public Codec {
     const std::vector<std::string> added = Added(input);
     std::string text = origin.root->text;
     for (const std::string& name : added) text += name + '\n';
-    const Json record = {{"version", kVersion},
-                         {"root", origin.root->name},
-                         {"root_hash", Hex(origin.root->hash)},
-                         {"constraint", origin.rule.constraint},
-                         {"bounds", origin.rule.bounds},
-                         {"added", added}};
+    Json record = {{"version", kVersion},
+                   {"root", origin.root->name},
+                   {"root_hash", Hex(origin.root->hash)},
+                   {"constraint", origin.rule.constraint},
+                   {"bounds", origin.rule.bounds},
+                   {"added", added}};
+    if (const uint64_t listed = Hash(origin.root->text); listed != origin.root->hash)
+      record["names_hash"] = Hex(listed);
     return fmt::format("{}{}{}\n", text, kMark, ToLine(record));
   }
 
@@ -81,10 +91,10 @@ class SetCodec : public Codec {
     return values;
   }
 
-  // Its hash is that of its sorted names, so it is the same under any vocabulary.
-  RootPtr RootOf(const Names& names, std::string name) const {
-    std::string text = fmt::format("{}\n", fmt::join(names, "\n"));
-    return std::make_shared<Root>(Root{ValuesOf(names), std::move(name), Hash(text), text});
+  // Names that the models do not see may be private, so the text that is stored lacks them.
+  RootPtr RootOf(Names names, std::string name, uint64_t hash) const {
+    std::erase_if(names, [&](const std::string& one) { return !vocabulary_->Find(one); });
+    return std::make_shared<Root>(Root{ValuesOf(names), std::move(name), hash, TextOf(names)});
   }
 
   std::vector<std::string> Added(const Input& input) const {
@@ -108,8 +118,11 @@ class SetCodec : public Codec {
         const std::optional<int> feature = vocabulary_->Find(name);
         if (names.erase(name) > 0 && feature) rule.parameters.push_back(*feature);
       }
-      RootPtr root = RootOf(names, record.at("root"));
-      if (record.at("root_hash") == Hex(root->hash)) return {std::move(root), std::move(rule)};
+      const std::string hex = record.at("root_hash");
+      uint64_t hash = 0;
+      std::from_chars(hex.data(), hex.data() + hex.size(), hash, 16);
+      if (Hex(hash) == hex && record.value("names_hash", hex) == Hex(Hash(TextOf(names))))
+        return {RootOf(std::move(names), record.at("root"), hash), std::move(rule)};
       throw InputError(
           "{} was edited, and no longer fits its origin. Remove its #dxp line to use it as a seed.",
           file.string());

@@ -1,5 +1,6 @@
 #include "harnesses/domains/table/features_file.h"
 
+#include <ranges>
 #include <set>
 
 #include "corpus/text.h"
@@ -12,6 +13,27 @@ std::string TextOf(const Path& file) { return TableText(ReadFile(file), file.str
 
 bool HasNames(const std::optional<Header>& header) {
   return header && header->places[0] != kAbsent;
+}
+
+// Some lines of the first few files that hold text.
+std::vector<std::string> TopLines(const std::vector<Path>& seeds) {
+  constexpr size_t kEnough = 1000;
+  std::vector<std::string> lines;
+  for (const Path& path : seeds) {
+    std::error_code unknown;
+    const bool folder = std::filesystem::is_directory(path, unknown);
+    for (const Path& file : folder ? ListFiles(path) : std::vector{path}) {
+      try {
+        const std::string text = TextOf(file);
+        for (const auto line : std::views::split(text, '\n')) {
+          lines.emplace_back(Trim({line.begin(), line.end()}));
+          if (lines.size() == kEnough) return lines;
+        }
+      } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the seed loader says why.
+      }
+    }
+  }
+  return lines;
 }
 
 void WarnOfUnknownKeys(const Header& header, const Messages& messages) {
@@ -42,12 +64,22 @@ void CheckMeans(const Schema& schema) {
 
 }  // namespace
 
-bool DescribesColumns(const Path& file) {
+bool DescribesColumns(const Path& file, const std::vector<Path>& seeds) {
   const std::string text = TextOf(file);
   const std::optional<Header> header = FindHeader(text, file.string(), FeatureKeys());
   if (!header) return false;
   const size_t keys = FeatureKeys().size() - std::ranges::count(header->places, kAbsent);
-  return keys > 1 || (HasNames(header) && CountFilled(header->cells) > 1);
+  if (keys > 1 || (HasNames(header) && CountFilled(header->cells) > 1)) return true;
+  if (!HasNames(header)) return false;
+
+  // One column with `name` in it. In a set's list, that word may be a feature like any other.
+  std::set<std::string> names;
+  CsvReader rows = header->rows;
+  for (Cells cells; rows.Next(cells);) names.insert(cells[0]);
+  const std::vector<std::string> lines = TopLines(seeds);
+  if (lines.empty()) return NameKey(Bare(Split(Trim(text), '\n')[0])) == "name";
+  const auto is_name = [&](const std::string& line) { return names.contains(line); };
+  return names.size() == 1 || std::ranges::none_of(lines, is_name);
 }
 
 Schema ReadFeaturesFile(const Path& file, const Messages& messages) {

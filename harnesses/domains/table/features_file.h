@@ -7,8 +7,9 @@
 
 namespace dxp {
 
-// Whether the file has a header with `name` or other keys, unlike a list of names.
-bool DescribesColumns(const Path& file);
+// Whether the file has a header with `name` or other keys, unlike a set's list of names. Where it
+// has only one column, the seeds decide: those of a set have a name on a line by itself.
+bool DescribesColumns(const Path& file, const std::vector<Path>& seeds);
 
 // Has at least one column. Throws an InputError.
 Schema ReadFeaturesFile(const Path& file, const Messages& messages);

@@ -4,6 +4,37 @@
 #include "corpus/text.h"
 
 namespace dxp {
+namespace {
+
+// pandas calls unnamed columns 0, 1, 2 and so on.
+bool CountsFromZero(std::span<const std::string> cells) {
+  for (size_t i = 0; i < cells.size(); ++i) {
+    if (cells[i] != std::to_string(i)) return false;
+  }
+  return !cells.empty();
+}
+
+// Whether a short row 0,1 could be data: the rows after it hold only whole numbers, and reach as
+// low and as high in each column.
+bool FitsAmong(CsvReader rows, size_t width) {
+  constexpr size_t kLongestByChance = 3;
+  std::vector<bool> low(width);
+  std::vector<bool> high(width);
+  Cells cells;
+  if (!rows.Next(cells)) return true;
+  if (width > kLongestByChance) return false;
+  do {
+    for (size_t i = 0; i < std::min(width, cells.size()); ++i) {
+      const std::optional<Exact> number = ParseExact(cells[i]);
+      if (!number || cells[i].find('.') != std::string::npos) return false;
+      low[i] = low[i] || *number <= i;
+      high[i] = high[i] || *number >= i;
+    }
+  } while (rows.Next(cells));
+  return std::ranges::count(low, false) + std::ranges::count(high, false) == 0;
+}
+
+}  // namespace
 
 std::optional<Header> MatchByName(std::string_view text, const std::string& file,
                                   const Schema& schema) {
@@ -31,8 +62,23 @@ std::optional<Header> MatchByName(std::string_view text, const std::string& file
                    nearest.empty() ? "" : fmt::format(" The nearest is `{}`.", nearest));
 }
 
-Header MatchByPosition(std::string_view text, const std::string& file, const Schema& schema) {
+Header MatchByPosition(std::string_view text, const std::string& file, const Schema& schema,
+                       std::string& doubt) {
   auto [rows, width] = FindWidest(text, file);
+  CsvReader below = rows;
+  Cells top;
+  below.Next(top);
+  // Its index has no name in the header.
+  const size_t index = top.size() > 1 && top[0].empty() && width == schema.names.size() + 1 ? 1 : 0;
+  const bool counted = top.size() == width && CountsFromZero(std::span(top).subspan(index));
+  if (counted && (index > 0 || !FitsAmong(below, width))) {
+    rows = below;
+    width -= index;
+  } else if (counted && CsvReader(below).Next(top)) {
+    doubt = fmt::format(
+        "{}: the row is taken as data, but may be a header. If it is, write the names of {} there.",
+        below.Where(), schema.file);
+  }
   if (width != schema.names.size()) {
     throw InputError(
         "{} has no header with the names in {}, and its rows have {} where that lists {}. Add a "
@@ -40,8 +86,10 @@ Header MatchByPosition(std::string_view text, const std::string& file, const Sch
         file, schema.file, Count(width, "cell"), Count(schema.names.size(), "column"));
   }
   Header header{std::move(rows), schema.names};
+  if (index > 0 && counted) header.cells.insert(header.cells.begin(), "");
   for (size_t i = 0; i < width && header.places.size() < schema.columns.size(); ++i) {
-    if (schema.names[i] == schema.columns[header.places.size()].name) header.places.push_back(i);
+    if (schema.names[i] == schema.columns[header.places.size()].name)
+      header.places.push_back(i + (counted ? index : 0));
   }
   return header;
 }

@@ -12,6 +12,9 @@ std::optional<Header> MatchByName(std::string_view text, const std::string& file
                                   const Schema& schema);
 
 // By position. Throws an InputError unless the file has a cell for each line of the features file.
-Header MatchByPosition(std::string_view text, const std::string& file, const Schema& schema);
+// A header that numbers the columns from 0 is passed over. If it may as well be data it is kept,
+// and `doubt` gets a sentence for the user.
+Header MatchByPosition(std::string_view text, const std::string& file, const Schema& schema,
+                       std::string& doubt);
 
 }  // namespace dxp

@@ -30,8 +30,7 @@ RootPtr MakeRowRoot(const Schema& schema, const Row& row, std::string name) {
   std::string text;
   for (const std::string& cell : row.cells) (text += cell) += '\0';
   for (const Extra& extra : row.extras) {
-    for (const std::string& field : {std::to_string(extra.place), extra.name, extra.cell})
-      (text += field) += '\0';
+    for (const std::string& field : {extra.name, extra.cell}) (text += field) += '\0';
   }
   return std::make_shared<const Root>(
       Root{ValuesOf(schema, row.numbers), std::move(name), HashOf(row.numbers), std::move(text)});
@@ -42,8 +41,8 @@ Row RowOf(const Schema& schema, const Root& root) {
   Cells& fields = row.cells;
   for (const auto field : std::views::split(root.text, '\0'))
     fields.emplace_back(field.begin(), field.end());
-  for (size_t i = schema.columns.size(); i + 2 < fields.size(); i += 3)
-    row.extras.push_back({std::stoul(fields[i]), fields[i + 1], fields[i + 2]});
+  for (size_t i = schema.columns.size(); i + 1 < fields.size(); i += 2)
+    row.extras.push_back({fields[i], fields[i + 1]});
   fields.resize(schema.columns.size());
   return row;
 }

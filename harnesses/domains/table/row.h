@@ -6,9 +6,9 @@
 
 namespace dxp {
 
-// A cell that the models do not see, such as a label or an identifier.
+// A cell that the models do not see, such as a label or an identifier. It may be private, and
+// is never stored.
 struct Extra {
-  size_t place = 0;  // In its file's row.
   std::string name;
   std::string cell;
 };

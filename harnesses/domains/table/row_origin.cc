@@ -43,8 +43,9 @@ RowOrigin FromJson(const Json& json) {
                    {json.at("cells")},
                    json.at("changed"),
                    {json.at("constraint"), json.at("bounds"), json.at("parameters")}};
-  for (const Json& extra : json.at("extras"))
-    origin.root.extras.push_back({extra.at(0), extra.at(1), extra.at(2)});
+  // Version 0.2.0 stored them, and one may be the label.
+  for (const Json& extra : json.value("extras", Json::array()))
+    origin.root.extras.push_back({extra.at(1), extra.at(2)});
   for (const Json& item : json.at("facts")) {
     std::optional<ColumnFacts>& facts = origin.facts.emplace_back();
     if (item.empty()) continue;
@@ -65,13 +66,9 @@ bool IsSound(const RowOrigin& origin, size_t columns) {
 }  // namespace
 
 std::string EncodeRowOrigin(const RowOrigin& origin, const Schema& schema) {
-  Json extras = Json::array();
-  for (const Extra& extra : origin.root.extras)
-    extras.push_back({extra.place, extra.name, extra.cell});
   const Json json = {{"root", origin.name},
                      {"columns", HashOfNames(schema)},
                      {"cells", origin.root.cells},
-                     {"extras", extras},
                      {"changed", origin.changed},
                      {"constraint", origin.rule.constraint},
                      {"bounds", origin.rule.bounds},

@@ -17,6 +17,7 @@ struct RowOrigin {
   Facts facts;
 };
 
+// The root's extras are left out.
 std::string EncodeRowOrigin(const RowOrigin& origin, const Schema& schema);
 
 // Throws an InputError that starts with `where`.

@@ -8,10 +8,11 @@
 namespace dxp {
 namespace {
 
-Header Locate(std::string_view text, const std::string& file, const Schema& schema, bool& named) {
+Header Locate(std::string_view text, const std::string& file, const Schema& schema, bool& named,
+              std::string& doubt) {
   std::optional<Header> header = MatchByName(text, file, schema);
   named = header.has_value();
-  return named ? std::move(*header) : MatchByPosition(text, file, schema);
+  return named ? std::move(*header) : MatchByPosition(text, file, schema, doubt);
 }
 
 Notation NotationOf(const Header& header, const Schema& schema) {
@@ -37,7 +38,7 @@ const char* Objection(const Column& column, Exact number) {
 
 RowReader::RowReader(std::string_view text, const std::string& file, const Schema& schema)
     : schema_(schema),
-      header_(Locate(text, file, schema, named_)),
+      header_(Locate(text, file, schema, named_, doubt_)),
       notation_(NotationOf(header_, schema)) {
   std::vector<bool> used(header_.cells.size());
   for (const size_t place : header_.places) used[place] = true;
@@ -103,7 +104,7 @@ bool RowReader::ReadRow(Row& row) {
       return Skip(fmt::format("has no value for `{}`", column.name));
   }
   for (const size_t place : extra_places_)
-    row.extras.push_back({place, header_.cells[place], cells_[place]});
+    row.extras.push_back({header_.cells[place], cells_[place]});
   return true;
 }
 

@@ -28,6 +28,9 @@ class RowReader {
   // Says how many rows Next has passed over, and why. Empty if none.
   std::string Skipped() const;
 
+  // Says that the first row may be a header. Empty if there is no doubt.
+  const std::string& doubt() const { return doubt_; }
+
  private:
   bool ReadCell(const Column& column, std::string_view cell, Row& row) const;
   bool ReadRow(Row& row);
@@ -35,6 +38,7 @@ class RowReader {
 
   const Schema& schema_;
   bool named_ = true;  // Whether the file has a header of its own.
+  std::string doubt_;
   Header header_;
   Notation notation_;
   size_t least_cells_ = 0;

@@ -52,6 +52,7 @@ class TableCodec : public Codec {
       throw InputError("{} has no complete rows.{}", file.string(),
                        skipped.empty() ? "" : " " + skipped);
     }
+    if (!reader.doubt().empty()) messages_.warning(reader.doubt());
     if (!skipped.empty()) messages_.warning(skipped);
     return records;
   }
@@ -64,11 +65,6 @@ class TableCodec : public Codec {
     Cells cells = origin.root.cells;
     for (const Column& column : schema_.columns) names.push_back(column.name);
     for (const auto& [column, cell] : origin.changed) cells[column] = cell;
-    for (const Extra& extra : origin.root.extras) {
-      const size_t place = std::min(extra.place, cells.size());
-      names.insert(names.begin() + place, extra.name);
-      cells.insert(cells.begin() + place, extra.cell);
-    }
     names.emplace_back(kOriginColumn);
     cells.push_back(EncodeRowOrigin(origin, schema_));
     const std::string text = CsvLine(names) + CsvLine(cells);

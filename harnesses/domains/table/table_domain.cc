@@ -51,9 +51,11 @@ void AllowForOffsets(const Schema& schema, Preprocessing& steps) {
 
 }  // namespace
 
-bool IsTable(const InputSpec& input) {
+bool IsTable(const InputSpec& input, const SeedSources& sources) {
   if (!input.kind.empty()) return input.kind == "table";
-  return !input.features.empty() && DescribesColumns(input.features);
+  std::vector<Path> seeds = sources.data_sets;
+  seeds.insert(seeds.end(), sources.paths.begin(), sources.paths.end());
+  return !input.features.empty() && DescribesColumns(input.features, seeds);
 }
 
 NamedDomain LoadTableDomain(const HarnessSpec& spec, const SeedSources& sources,

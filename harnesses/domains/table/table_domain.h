@@ -6,7 +6,7 @@
 namespace dxp {
 
 // Whether the harness says so, or else its features file describes columns.
-bool IsTable(const InputSpec& input);
+bool IsTable(const InputSpec& input, const SeedSources& sources = {});
 
 // Reads the features file, and the seeds for what that leaves out. Throws an InputError.
 NamedDomain LoadTableDomain(const HarnessSpec& spec, const SeedSources& sources,

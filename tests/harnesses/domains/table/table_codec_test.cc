@@ -87,8 +87,8 @@ TEST(TableCodec, CellsThatDidNotChangeAreWrittenBackExactly) {
   Input input = table.rows[0];
   input.values = {input.values[0], 0, 1, 0, 0};
   const std::string file = table.codec().Encode(input);
-  EXPECT_THAT(file, StartsWith("id,unit_price,note,colour,sold,dxp_origin\n"
-                               "007,1700000000000000001,\"'=a,b\",'=blue,False,dxp1:"));
+  EXPECT_THAT(file, StartsWith("unit_price,colour,sold,dxp_origin\n"
+                               "1700000000000000001,'=blue,False,dxp1:"));
   EXPECT_EQ(table.codec().Changes(input), (Cells{"colour: red → =blue", "sold: True → False"}));
   EXPECT_EQ(table.codec().Encode(table.Decode(file)[0]), file);
 }

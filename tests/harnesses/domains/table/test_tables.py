@@ -38,10 +38,10 @@ def test_a_finding_is_a_row_that_lists_its_changes_and_replays_after_a_spreadshe
     assert line["changes"] in (["count: 9 → 12"], ["count: 9 → 13"])
     artifact = Path("found", line["artifact"])
     header, row = csv.reader(artifact.read_text().splitlines())
-    assert header == ["id", "count", "time", "group", "dxp_origin"]
-    assert (row[0], row[2]) == ("'=x", "1700000000100")
+    assert header == ["count", "time", "group", "dxp_origin"]
+    assert row[1] == "1700000000100"
 
-    row[2] = "1,7E+12"
+    row[1] = "1,7E+12"
     artifact.write_text(f"{';'.join(header)}\r\n{';'.join(row)}\r\n", "utf-16")
     replay = fuzz(artifact, **flags)
     assert replay.code == 77
