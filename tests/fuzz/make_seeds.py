@@ -74,6 +74,8 @@ def arrays():
         yield saved(image.convert(mode).save, "PNG", exif=exif, compress_level=0)
     for mode in ("L", "RGB", "CMYK"):
         yield saved(image.convert(mode).save, "JPEG", exif=exif, progressive=mode == "L")
+    for kind in ("WEBP", "BMP", "TIFF", "GIF", "PPM"):
+        yield from (saved(image.convert(mode).save, kind, exif=exif) for mode in ("L", "RGBA"))
     for kind in ("u1", "<f2", ">f4", "<f8", ">i2", "<i8", "?"):
         yield saved(np.save, pixels.astype(kind)[:2, :6, 0])
         yield saved(np.save, np.asfortranarray(pixels.astype(kind).T))
