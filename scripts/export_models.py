@@ -20,6 +20,10 @@ import numpy as np
 import torch
 from PIL import Image, ImageOps
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from scripts.outputs import check_replaceable, staged
+
 DEFAULT_MODELS = ["timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k", "google/vit-base-patch16-224"]
 PHOTO_SUFFIXES = {".jpeg", ".jpg", ".png"}
 
@@ -186,15 +190,17 @@ def main() -> None:
         parser.error("--int8 needs onnx among the formats.")
     photos = find_photos(arguments.int8, arguments.photos) if arguments.int8 else []
 
-    arguments.folder.mkdir(parents=True, exist_ok=True)
     for name in arguments.models:
+        stem = file_stem(name)
+        files = [f"{stem}.{suffix}" for suffix in formats] + [f"{stem}-int8.onnx"] * bool(photos)
+        paths = [arguments.folder / file for file in files]
+        check_replaceable(paths)
         classifier = load(name)
-        paths = [arguments.folder / f"{file_stem(name)}.{suffix}" for suffix in formats]
-        for path in paths:
-            EXPORTERS[path.suffix[1:]](classifier, path)
-        if photos:
-            paths.append(arguments.folder / f"{file_stem(name)}-int8.onnx")
-            quantise(classifier, arguments.folder / f"{file_stem(name)}.onnx", paths[-1], photos)
+        with staged(arguments.folder) as stage:
+            for suffix in formats:
+                EXPORTERS[suffix](classifier, stage / f"{stem}.{suffix}")
+            if photos:
+                quantise(classifier, stage / f"{stem}.onnx", stage / files[-1], photos)
         mean, std = (",".join(map(str, numbers)) for numbers in (classifier.mean, classifier.std))
         print(f"-models={','.join(map(str, paths))} -mean={mean} -std={std}", flush=True)
 

@@ -8,6 +8,7 @@ and are in the model's own units, one a row.
 """
 
 import argparse
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,13 +19,19 @@ import onnx
 from numpy.typing import NDArray
 from onnxruntime import quantization
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from scripts.outputs import check_replaceable, staged
+
 ACTIVATIONS = {"Relu", "Clip"}
 
 
 def quantize(
     source: Path, target: Path, inputs: NDArray[Any], keep: Sequence[str] = (), **settings: Any
 ) -> None:
-    graph = onnx.load(source).graph
+    # Given a path, the quantiser would write over NAME-inferred.onnx beside it.
+    model = onnx.load(source)
+    graph = model.graph
     if unknown := set(keep) - {node.name for node in graph.node}:
         raise SystemExit(f"error: {source} has no node {', '.join(sorted(unknown))}.")
     # A layer includes its activation, which the quantiser would round before and after.
@@ -33,7 +40,7 @@ def quantize(
     feeds = ({graph.input[0].name: row[None].astype(np.float32)} for row in inputs)
     reader = SimpleNamespace(get_next=lambda: next(feeds, None))
     quantization.quantize_static(
-        source, target, reader, nodes_to_exclude=[*keep, *activations], **settings
+        model, target, reader, nodes_to_exclude=[*keep, *activations], **settings
     )
 
 
@@ -44,7 +51,9 @@ def main() -> None:
     parser.add_argument("--keep-float", default="", metavar="NODE,NODE")
     given = parser.parse_args()
     keep = [name for name in given.keep_float.split(",") if name]
-    quantize(given.source, given.target, np.load(given.inputs), keep)
+    check_replaceable([given.target])
+    with staged(given.target.parent) as stage:
+        quantize(given.source, stage / given.target.name, np.load(given.inputs), keep)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from scripts.labelled import answers, read_set
 from scripts.onnx_module import OnnxModule
+from scripts.outputs import check_replaceable, staged
 
 Examples = tuple[Tensor, Tensor]
 
@@ -59,8 +60,8 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=1e-3)
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
-    if Path(given.repaired).exists():
-        parser.error(f"{given.repaired} exists. Name a new file.")
+    repaired = Path(given.repaired)
+    check_replaceable([repaired])
     torch.manual_seed(given.seed)
     findings, test = read_set(given.findings), read_set(given.test)
     try:
@@ -69,7 +70,8 @@ def main() -> None:
     except (OSError, RuntimeError) as error:
         sys.exit(f"error: cannot run {given.model}: {error}.")
     fine_tune(model, read_set(given.train), findings, given.steps, given.rate)
-    model.save(Path(given.repaired))
+    with staged(repaired.parent) as stage:
+        model.save(stage / repaired.name)
     print(f"Test accuracy: {before[0]:.2f}% before, {accuracy(model, test):.2f}% after")
     print(f"On the findings: {before[1]:.2f}% before, {accuracy(model, findings):.2f}% after")
 

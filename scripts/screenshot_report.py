@@ -17,6 +17,7 @@ from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
 ROOT = Path(__file__).resolve().parents[1]
+PICTURE = ROOT / "docs/report.png"
 WIDTH = 1200
 
 
@@ -51,8 +52,10 @@ def wait_for_pictures(browser: webdriver.Chrome) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("picture", type=Path, nargs="?", default=ROOT / "docs/report.png")
+    parser.add_argument("picture", type=Path, nargs="?", default=PICTURE)
     picture = parser.parse_args().picture
+    if picture.exists() and picture.resolve() != PICTURE:
+        sys.exit(f"error: {picture} exists. Name a new file.")
     browser = open_browser() or sys.exit("error: install chromium and chromedriver.")
     with browser, tempfile.TemporaryDirectory() as folder:
         flags = ["-demo=demo", "-seed=1", "-threads=1", "-runs=100000", "-report=report.html"]

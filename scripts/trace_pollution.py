@@ -20,6 +20,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from scripts.labelled import answers, read_set
 from scripts.onnx_module import OnnxModule
+from scripts.outputs import check_replaceable, staged
 
 NEIGHBOURS = 5
 LEAST_PROBABILITY = 0.01
@@ -84,8 +85,8 @@ def main() -> None:
     for name in ("clean", "suspect", "findings", "train", "ranking"):
         parser.add_argument(name)
     given = parser.parse_args()
-    if Path(given.ranking).exists():
-        parser.error(f"{given.ranking} exists. Name a new file.")
+    ranking = Path(given.ranking)
+    check_replaceable([ranking])
     inputs, labels = read_set(given.train)
     try:
         models = OnnxModule(Path(given.clean)), OnnxModule(Path(given.suspect))
@@ -96,7 +97,8 @@ def main() -> None:
     for row in result.scores.argsort(descending=True, stable=True).tolist():
         score = result.scores[row].item()
         lines.append(f"{row},{labels[row]},{result.likely[row]},{score:.4f},{int(score > 0)}")
-    Path(given.ranking).write_text("\n".join(lines) + "\n")
+    with staged(ranking.parent) as stage:
+        (stage / ranking.name).write_text("\n".join(lines) + "\n")
     for true, label in result.mixtures:
         count = ((result.likely == true) & (labels == label)).sum()
         print(f"{count} samples with the label {label} look like class {true}.")

@@ -10,6 +10,7 @@ features.csv, in which age, race and sex are protected.
 import argparse
 import csv
 import gzip
+import sys
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,10 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from scripts.outputs import check_replaceable, staged
 
 # The data set's columns in order. The last one, `income`, is the label.
 TYPES = {
@@ -128,17 +133,18 @@ def main() -> None:
     options = parser.parse_args()
     torch.manual_seed(options.seed)
     torch.set_num_threads(1)
+    check_replaceable(options.folder / name for name in ("adult.onnx", "features.csv"))
     try:
         training, held_out = read_table(options.train), read_table(options.test)
-        options.folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise SystemExit(f"error: {error}") from None
 
     features = [fit_feature(name, cells) for name, cells in training.items()]
     model = train(*encode(features, training), options.epochs)
     inputs, labels = encode(features, held_out)
-    export(model, inputs[:1], options.folder / "adult.onnx")
-    write_features(features, options.folder / "features.csv")
+    with staged(options.folder) as stage:
+        export(model, inputs[:1], stage / "adult.onnx")
+        write_features(features, stage / "features.csv")
     right = int((model(inputs).argmax(1) == labels).sum())
     trivial = int(labels.bincount().max())
     print(f"{right} of {len(labels)} held-out rows right; the commoner class alone gets {trivial}")

@@ -22,6 +22,10 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from scripts.outputs import check_replaceable, staged
+
 NETWORKS = [(200, 200), (50, 50), (200, 10)]
 LABELS = {"benign": 0, "goodware": 0, "malware": 1, "malicious": 1}
 HELD_OUT_SHARE = 0.2
@@ -153,11 +157,14 @@ def main() -> None:
     count = int(len(apps) * HELD_OUT_SHARE)
     held_out, training = apps[:count], apps[count:]
 
-    (arguments.output / "seeds").mkdir(parents=True, exist_ok=True)
+    models = [f"drebin-{first}-{second}.onnx" for first, second in NETWORKS]
+    check_replaceable(arguments.output / name for name in models)
     lists = {f"seeds/{app.name}.txt": app.features for app in held_out}
     lists["names.txt"] = real + made_up_names(real, width - len(real))
-    for file, names in lists.items():
-        (arguments.output / file).write_text("".join(f"{name}\n" for name in names), "utf-8")
+    with staged(arguments.output) as stage:
+        (stage / "seeds").mkdir()
+        for file, names in lists.items():
+            (stage / file).write_text("".join(f"{name}\n" for name in names), "utf-8")
 
     commonest = int(2 * sum(app.label for app in training) > len(training))
     trivial = "always malicious" if commonest else "always benign"
@@ -166,9 +173,9 @@ def main() -> None:
         torch.manual_seed(index)
         model = Detector(real, first, second)
         train(model, training, arguments.epochs)
-        path = arguments.output / f"drebin-{first}-{second}.onnx"
-        export(model, width, path)
-        report(path.name, model(held_out).argmax(1), held_out)
+        with staged(arguments.output) as stage:
+            export(model, width, stage / models[index])
+        report(models[index], model(held_out).argmax(1), held_out)
 
 
 if __name__ == "__main__":

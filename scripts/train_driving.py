@@ -25,9 +25,12 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from scripts.outputs import check_replaceable, staged
+
 SIDE = 100
 STRETCHES = 20
-LEAST_CORRELATION = 0.3
 BATCH = 32
 
 
@@ -101,16 +104,6 @@ def read_frames(folder: Path, angles_file: Path) -> list[Frame]:
     return sorted(frames, key=lambda frame: (len(frame.name), frame.name))
 
 
-def warn_of_noise(frames: list[Frame], angles_file: Path) -> None:
-    angles = [frame.angle for frame in frames]
-    if (correlation := np.corrcoef(angles[1:], angles[:-1])[0, 1]) < LEAST_CORRELATION:
-        print(
-            f"warning: {angles_file} cannot be a driver's: neighbouring angles have a correlation "
-            f"of {correlation:.2f}. scripts/estimate_angles.py makes a table from the frames.",
-            file=sys.stderr,
-        )
-
-
 def split(frames: list[Frame]) -> tuple[list[Frame], list[Frame]]:
     """Frames to train on, and frames to hold out."""
     places = [(i * STRETCHES / len(frames) % 5, frame) for i, frame in enumerate(frames)]
@@ -172,11 +165,12 @@ def main() -> None:
         frames = read_frames(arguments.data, angles_file)
     except (OSError, ValueError, tarfile.TarError) as error:
         sys.exit(f"error: cannot read the data in {arguments.data}: {str(error).splitlines()[0]}")
-    warn_of_noise(frames, angles_file)
     training, held_out = split(frames)
-    (arguments.output / "seeds").mkdir(parents=True, exist_ok=True)
-    for frame in held_out:
-        (arguments.output / "seeds" / frame.name).write_bytes(frame.file)
+    check_replaceable(arguments.output / f"{name}.onnx" for name in NETWORKS)
+    with staged(arguments.output) as stage:
+        (stage / "seeds").mkdir()
+        for frame in held_out:
+            (stage / "seeds" / frame.name).write_bytes(frame.file)
 
     images, angles = stack(held_out)
     mean = sum(frame.angle for frame in training) / len(training)
@@ -186,7 +180,8 @@ def main() -> None:
         torch.manual_seed(index)
         model = make()
         train(model, training, arguments.epochs)
-        export(model, arguments.output / f"{name}.onnx")
+        with staged(arguments.output) as stage:
+            export(model, stage / f"{name}.onnx")
         with torch.no_grad():
             answers = torch.cat([model(batch) for batch in images.split(BATCH)])
         rms = (answers - angles).square().mean().sqrt()

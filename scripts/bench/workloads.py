@@ -71,9 +71,7 @@ def drebin(width: int = 545333) -> Workload:
 
 
 def driving() -> Workload:
-    data = SHARED / "data/driving"
-    angles = make("angles.csv", "estimate_angles.py", data / "frames.tar", "angles.csv")
-    folder = make("driving", "train_driving.py", data, "driving", "--angles", angles)
+    folder = make("driving", "train_driving.py", SHARED / "data/driving", "driving")
     return Workload(sorted(folder.glob("*.onnx")), folder / "seeds", {"harness": "driving"})
 
 

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
-import torch
 from PIL import Image
 
-from scripts import estimate_angles, train_drebin, train_driving
+from scripts import train_drebin, train_driving
 
 
 def run(script, monkeypatch, *words):
@@ -46,7 +45,7 @@ def test_padded_drebin_models_learn_a_telling_feature(monkeypatch, capsys):
         assert [kinds[answer] for answer in answers] == [apps[seed.stem] for seed in seeds]
 
 
-def test_driving_models_take_any_batch_and_angles_of_noise_are_pointed_out(monkeypatch, capsys):
+def test_driving_models_take_any_batch(monkeypatch):
     frame = io.BytesIO()
     Image.new("RGB", (100, 100), "grey").save(frame, "JPEG")
     write_tar("frames.tar", "w", {f"{time}.jpg": frame.getvalue() for time in range(20)})
@@ -54,19 +53,10 @@ def test_driving_models_take_any_batch_and_angles_of_noise_are_pointed_out(monke
     Path("angles.csv").write_text("frame_id,steering_angle\n" + rows)
     run(train_driving, monkeypatch, ".", "out", "--epochs=1")
 
-    assert "angles.csv cannot be a driver's" in capsys.readouterr().err
     assert sorted(int(seed.stem) for seed in Path("out/seeds").iterdir()) == [2, 7, 12, 17]
     for name in ("orig", "norminit", "dropout"):
         session = onnxruntime.InferenceSession(f"out/dave-{name}.onnx")
         assert session.run(None, {"pixels": np.ones((5, 3, 100, 100), "f4")})[0].shape == (5, 1)
-
-
-def test_a_scene_that_moves_right_is_a_left_turn():
-    scene = torch.randint(256, (100, 100, 3), generator=torch.Generator().manual_seed(1))
-    places = [*range(0, 40, 2), *range(40, 20, -1)]
-    angles = estimate_angles.estimate_angles([scene.roll(place, 1) for place in places])
-    assert angles[5] > 0
-    assert angles[30] == pytest.approx(-angles[5] / 2, rel=0.05)
 
 
 @pytest.mark.parametrize("script", [train_drebin, train_driving])
