@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "harnesses/models/torch/exported/autocast.h"
 #include "harnesses/models/torch/exported/python_operators.h"
 
 namespace dxp::pytorch {
@@ -33,7 +34,8 @@ Operator FindTarget(const std::string& target) {
 
 class Reader {
  public:
-  Reader(const std::set<std::string>& parents, int depth) : parents_(parents), depth_(depth) {
+  Reader(const std::set<std::string>& parents, int depth, std::optional<Autocast> autocast)
+      : parents_(parents), depth_(depth), autocast_(autocast) {
     if (depth > kMaxNesting) throw std::runtime_error("its graphs are nested too deeply");
   }
 
@@ -63,14 +65,15 @@ class Reader {
     for (const Json& node : graph.at("nodes")) {
       const std::string target = node.at("target");
       if (target == "torch.ops.higher_order.wrap_with_set_grad_enabled") {
-        Inline(node, 1);
-      } else if (target == "torch.ops.higher_order.wrap_with_autocast" &&
-                 node.at("inputs").at(2).at("arg").at("as_bool") == false) {
-        Inline(node, 4);
+        Inline(node, 1, autocast_);
+      } else if (target == "torch.ops.higher_order.wrap_with_autocast") {
+        Inline(node, 4, ReadAutocast(node.at("inputs"), autocast_));
       } else if (target == "torch.ops.higher_order.cond") {
         Add(node, ReadBranches(node.at("inputs")));
       } else if (!target.starts_with("torch.ops.aten._assert_tensor_metadata.")) {
-        Add(node, ReadCall(FindTarget(target), node.at("inputs")));
+        Operator op = FindTarget(target);
+        if (autocast_) op = UnderAutocast(std::move(op), *autocast_, node, graph);
+        Add(node, ReadCall(op, node.at("inputs")));
       }
     }
     std::vector<Operand> outputs;
@@ -79,9 +82,9 @@ class Reader {
   }
 
   // The node's argument number `at` is a graph, and those after it are the graph's inputs.
-  void Inline(const Json& node, size_t at) {
+  void Inline(const Json& node, size_t at, const std::optional<Autocast>& autocast) {
     const Json& inputs = node.at("inputs");
-    const Program inner = ReadInner(inputs.at(at));
+    const Program inner = ReadInner(inputs.at(at), autocast);
     std::vector<int> renamed(inner.values);
     for (int& value : renamed) value = program_.values++;
     for (const int input : inner.inputs) renamed[input] = Use(inputs.at(++at).at("arg")).value;
@@ -104,15 +107,16 @@ class Reader {
     }
   }
 
-  Program ReadInner(const Json& input) const {
-    return Reader(parents_, depth_ + 1).Read(input.at("arg").at("as_graph").at("graph"));
+  Program ReadInner(const Json& input, const std::optional<Autocast>& autocast) const {
+    return Reader(parents_, depth_ + 1, autocast).Read(input.at("arg").at("as_graph").at("graph"));
   }
 
   Step ReadBranches(const Json& inputs) const {
     Step step{{.name = "higher_order::cond"}, {Use(inputs.at(0).at("arg"))}};
     const std::vector<Operand> operands = Use(inputs.at(3).at("arg")).items;
     step.arguments.insert(step.arguments.end(), operands.begin(), operands.end());
-    step.op.run = [yes = ReadInner(inputs.at(1)), no = ReadInner(inputs.at(2))](Stack& stack) {
+    step.op.run = [yes = ReadInner(inputs.at(1), autocast_),
+                   no = ReadInner(inputs.at(2), autocast_)](Stack& stack) {
       const bool taken = stack[0].isTensor() ? stack[0].toTensor().is_nonzero() : stack[0].toBool();
       stack = (taken ? yes : no).Run({stack.begin() + 1, stack.end()});
     };
@@ -154,6 +158,7 @@ class Reader {
 
   const std::set<std::string>& parents_;  // The modules that have children.
   int depth_;
+  std::optional<Autocast> autocast_;
   std::map<std::string, int> names_;
   Program program_;
 };
@@ -168,7 +173,7 @@ Program ReadProgram(const Json& graph_module) {
       parents.insert(path.substr(0, dot));
     }
   }
-  return Reader(parents, 0).Read(graph_module.at("graph"));
+  return Reader(parents, 0, std::nullopt).Read(graph_module.at("graph"));
 }
 
 }  // namespace dxp::pytorch

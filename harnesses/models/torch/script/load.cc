@@ -28,6 +28,38 @@ std::set<std::string> RemoveForbiddenOperators() {
   return removed;
 }
 
+// Code that was traced or scripted on a GPU names it, as in torch.device("cuda:0") or x.cuda().
+// Loading moves only the weights, so the operators that name a device are made to give the CPU.
+void NameOnlyTheCpu() {
+  for (const auto& op : torch::jit::getAllOperators()) {
+    const c10::FunctionSchema& schema = op->schema();
+    const bool makes_device = schema.name() == "aten::device";
+    if (!makes_device && schema.name() != "aten::cuda") continue;
+    const auto run = [makes_device, count = schema.arguments().size()](Stack& stack) {
+      if (!makes_device) return;
+      stack.resize(stack.size() - count);
+      stack.emplace_back(at::Device(at::kCPU));
+    };
+    torch::jit::deregisterOperator(schema);
+    torch::jit::registerOperator(
+        torch::jit::Operator(c10::toString(schema), run, c10::AliasAnalysisKind::FROM_SCHEMA));
+  }
+}
+
+// Attributes such as `self.device` are stored as data, which those operators never see.
+void MoveDeviceAttributes(const torch::jit::Module& root) {
+  for (torch::jit::Module module : root.modules()) {
+    for (const auto& [name, value] : module.named_attributes(/*recurse=*/false)) {
+      if (value.isDevice()) module.setattr(name, at::Device(at::kCPU));
+      if (!value.isList()) continue;
+      const c10::impl::GenericList list = value.toList();
+      for (size_t i = 0; i < list.size(); ++i) {
+        if (list.get(i).isDevice()) list.set(i, at::Device(at::kCPU));
+      }
+    }
+  }
+}
+
 std::shared_ptr<caffe2::serialize::ReadAdapterInterface> Adapt(std::string_view bytes) {
   return std::make_shared<caffe2::serialize::MemoryReadAdapter>(bytes.data(), bytes.size());
 }
@@ -60,7 +92,10 @@ void CheckWeights(const torch::jit::Module& module, std::multiset<size_t> stored
 }  // namespace
 
 torch::jit::Module LoadScript(const Archive& archive, std::string_view bytes) {
-  static const std::set<std::string> kRemoved = RemoveForbiddenOperators();
+  static const std::set<std::string> kRemoved = [] {
+    NameOnlyTheCpu();
+    return RemoveForbiddenOperators();
+  }();
   // LibTorch skips the checksums, and a damaged member can crash it.
   std::multiset<size_t> stored;
   for (const std::string& name : archive.names()) stored.insert(archive.Read(name).size());
@@ -82,6 +117,7 @@ torch::jit::Module LoadScript(const Archive& archive, std::string_view bytes) {
         archive.path());
   }
   CheckWeights(module, stored, archive.path());
+  MoveDeviceAttributes(module);
   return module;
 }
 
@@ -90,7 +126,7 @@ std::vector<c10::IValue> TracedInputs(const Archive& archive, std::string_view b
   try {
     caffe2::serialize::PyTorchStreamReader reader(Adapt(bytes));
     const c10::IValue methods = torch::jit::readArchiveAndTensors(
-        "traced_inputs", "", "", std::nullopt, std::nullopt, std::nullopt, reader);
+        "traced_inputs", "", "", std::nullopt, std::nullopt, at::Device(at::kCPU), reader);
     return methods.toGenericDict().at("forward").toListRef().vec();
   } catch (const std::exception&) {
     return {};  // They are only a hint, and the module runs without them.
