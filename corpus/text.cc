@@ -26,14 +26,19 @@ std::optional<std::string> ToUtf8(std::string bytes, const char* encoding) {
   return text.substr(0, text.size() - room);
 }
 
+// Two neighbouring letters that changed places are one edit.
 size_t EditDistance(const std::string& from, const std::string& to) {
   std::vector<size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    size_t diagonal = row[0]++;
+  std::vector<size_t> last = row;
+  for (size_t j = 0; j < from.size(); ++j) {
+    const std::vector<size_t> before = std::exchange(last, row);
+    row[0] = j + 1;
     for (size_t i = 1; i < row.size(); ++i) {
-      const size_t swap = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({swap, row[i] + 1, row[i - 1] + 1}));
+      row[i] =
+          std::min({last[i - 1] + (from[j] == to[i - 1] ? 0 : 1), last[i] + 1, row[i - 1] + 1});
+      if (i > 1 && j > 0 && from[j] == to[i - 2] && from[j - 1] == to[i - 1])
+        row[i] = std::min(row[i], before[i - 2] + 1);
     }
   }
   return row.back();
@@ -100,12 +105,15 @@ std::optional<double> ParseNumber(std::string_view text) {
 }
 
 std::string Nearest(const std::string& word, const std::vector<std::string>& choices) {
-  const auto distance = [lower = Lower(word)](const std::string& choice) {
-    const bool part = lower.size() >= 4 && choice.find(lower) != std::string::npos;
-    return std::min(EditDistance(lower, choice), part ? 2 : choice.size());
+  const size_t most_edits = word.size() / 3;
+  // A choice that holds the whole word comes after those that are near it.
+  const auto distance = [&, lower = Lower(word)](const std::string& choice) {
+    const size_t edits = EditDistance(lower, Lower(choice));
+    const bool part = lower.size() >= 4 && Lower(choice).find(lower) != std::string::npos;
+    return edits <= most_edits || part ? edits : SIZE_MAX;
   };
   const auto best = std::ranges::min_element(choices, {}, distance);
-  return best != choices.end() && distance(*best) <= (word.size() + 1) / 2 ? *best : "";
+  return best != choices.end() && distance(*best) != SIZE_MAX ? *best : "";
 }
 
 std::string Grouped(size_t number) {

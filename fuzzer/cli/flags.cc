@@ -1,5 +1,6 @@
 #include "fuzzer/cli/flags.h"
 
+#include "corpus/text.h"
 #include "coverage/criterion.h"
 #include "fuzzer/cli/flag_setters.h"
 #include "fuzzer/cli/manual.h"
@@ -28,6 +29,14 @@ std::vector<double> ReadRange(const std::string& text) {
   return range;
 }
 
+// As in libFuzzer, @FILE stands for the list that FILE holds.
+std::vector<std::string> ReadSeedInputs(const std::string& text) {
+  if (!text.starts_with('@')) return ReadWords(text);
+  std::string list = ReadText(ReadWord(text.substr(1)));
+  std::ranges::replace(list, '\n', ',');
+  return ReadWords(list);
+}
+
 void SetCriteria(const std::string& text, Options& options) {
   std::vector<std::string> names;
   for (const CriterionType& type : CriterionTypes()) names.emplace_back(type.name);
@@ -50,7 +59,8 @@ std::vector<std::string> AllConstraints() {
 std::vector<Flag> ModelFlags() {
   return {
       {"models", "A,B",
-       "The models to compare: .onnx, .pt2, TorchScript, or cmd:PROGRAM for any other runtime. "
+       "The models to compare, with the reference first: .onnx, .pt2, TorchScript, or cmd:PROGRAM "
+       "for any other runtime. "
        "Runtime options follow a colon, as in a.onnx:opt=none.",
        Set(&Options::models, ReadWords)},
       {"harness", "NAME|FILE",
@@ -63,16 +73,23 @@ std::vector<Flag> ModelFlags() {
          options.scale = ReadNumber(text);
          if (options.scale == 0) throw InputError("must not be 0.");
        }},
-      {"mean", "F[,F,F]", "One number, or one for each channel.", Set(&Options::mean, ReadNumbers)},
-      {"std", "F[,F,F]", "One number, or one for each channel.", Set(&Options::std, ReadDivisors)},
+      {"mean", "F[,F,F]",
+       "The mean that preprocessing subtracts: one number, or one for each channel.",
+       Set(&Options::mean, ReadNumbers)},
+      {"std", "F[,F,F]", "The deviation that it then divides by, likewise.",
+       Set(&Options::std, ReadDivisors)},
   };
 }
 
 std::vector<Flag> InputFlags() {
   std::vector<Flag> flags = {
-      {"seed_inputs", "F[,F]", "Data sets of seeds: IDX, NPY, NPZ or CSV, gzipped or not.",
-       Set(&Options::seed_inputs, ReadWords)},
-      {"max_seeds", "N", "Use only the first N seeds.", Whole(&Options::max_seeds)},
+      {"seed_inputs", "F[,F]",
+       "Data sets of seeds, the real inputs that the search starts from: IDX, NPY, NPZ or CSV, "
+       "gzipped or not. @FILE reads the list from a file.",
+       Set(&Options::seed_inputs, ReadSeedInputs)},
+      {"max_seeds", "N",
+       "Use only N seeds: the first ones, or from class folders some of every class.",
+       Whole(&Options::max_seeds)},
       {"features", "FILE",
        "For a table, its columns and their rules. For sets, one feature's name a line.",
        Set(&Options::features, ReadWord)},
@@ -179,7 +196,7 @@ std::vector<Flag> FindingFlags() {
        "Files in all; 0 is no cap, and the default with -max_per_bucket=0.",
        Set(&Options::max_artifacts,
            [](const std::string& text) { return ReadWhole<size_t>(text, 0, SIZE_MAX); })},
-      {"error_exitcode", "77", "The exit code when there are new findings.",
+      {"error_exitcode", "77", "The exit code when a finding holds.",
        Whole(&Options::error_exitcode, 0, 255)},
   };
 }

@@ -30,8 +30,8 @@ std::vector<Flag> GateFlags() {
        "What the labels call the classes, in the order of the models' outputs.",
        Set(&Options::label_names, ReadWords)},
       {"export", "PATH",
-       "Write the findings with the label that most models give, for training: to FILE.npz, "
-       "FILE.csv, or a folder of images by class.",
+       "Write the findings for training: to FILE.npz, FILE.csv, or a folder of images by class. "
+       "Each gets its true label, or without -labels the one that most models give.",
        Set(&Options::export_path, ReadWord)},
   };
 }

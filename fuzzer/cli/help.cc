@@ -5,15 +5,15 @@
 namespace dxp {
 namespace {
 
-std::string Entry(const Flag& flag) {
-  constexpr size_t kIndent = 28;
+// A term, and its meaning wrapped in a column that starts after `indent` letters.
+std::string Entry(const std::string& term, std::string_view meaning, size_t indent) {
   constexpr size_t kWidth = 99;
   std::string text;
-  std::string line = fmt::format("{:<{}}", fmt::format("  -{}={}", flag.name, flag.value), kIndent);
-  for (const std::string& word : Split(flag.help, ' ')) {
+  std::string line = fmt::format("{:<{}}", "  " + term, indent);
+  for (const std::string& word : Split(meaning, ' ')) {
     if (line.size() + word.size() >= kWidth) {
       text += line + '\n';
-      line.assign(kIndent, ' ');
+      line.assign(indent, ' ');
     }
     line += ' ' + word;
   }
@@ -23,18 +23,29 @@ std::string Entry(const Flag& flag) {
 }  // namespace
 
 std::string Help() {
-  std::string text = fmt::format("dxp-fuzz {}.\n\n", kPurpose);
+  constexpr size_t kFlagIndent = 28;
+  constexpr size_t kCodeIndent = 5;
+  std::vector<std::string> first(std::size(kFirstFlags));
+  std::string topics;
+  for (const FlagGroup& group : FlagGroups()) {
+    std::string entries;
+    for (const Flag& flag : group.flags) {
+      const size_t place = std::ranges::find(kFirstFlags, flag.name) - std::begin(kFirstFlags);
+      (place < first.size() ? first[place] : entries) +=
+          Entry('-' + flag.name + '=' + flag.value, flag.help, kFlagIndent);
+    }
+    if (!entries.empty()) topics += '\n' + group.title + '\n' + entries;
+  }
+  std::string text = fmt::format("dxp-fuzz {}.\n\n{}\n{}\nFlags for a first run\n{}", kPurpose,
+                                 kFirstExample, kFirstExplanation, fmt::join(first, ""));
+  text += "\nExit codes\n";
+  for (const auto& [code, meaning] : kExitCodes)
+    text += Entry(std::string(code), meaning, kCodeIndent);
+  text += fmt::format("\n{}\nCommands\n", kExitRules);
   for (const auto& [arguments, meaning] : kCommands)
     text += fmt::format("  dxp-fuzz {:<49}{}\n", arguments, meaning);
-  text += fmt::format("\n{}", kDescription);
-  for (const FlagGroup& group : FlagGroups()) {
-    text += '\n' + group.title + '\n';
-    for (const Flag& flag : group.flags) text += Entry(flag);
-  }
-  text += "\nExamples\n";
+  text += fmt::format("\n{}{}\nMore examples\n", kDescription, topics);
   for (const std::string_view example : kExamples) text += fmt::format("  dxp-fuzz {}\n", example);
-  text += "\nExit codes\n";
-  for (const auto& [code, meaning] : kExitCodes) text += fmt::format("  {:<4}{}\n", code, meaning);
   return fmt::format("{}\n{}", text, kFlagRules);
 }
 

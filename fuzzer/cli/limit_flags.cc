@@ -5,7 +5,7 @@ namespace dxp {
 std::vector<Flag> LimitFlags() {
   return {
       {"max_total_time", "SECONDS",
-       "Loading counts too. With no limit the run goes on until Ctrl-C.",
+       "Stop after this long, loading included. With no limit the run goes on until Ctrl-C.",
        Amount(&Options::max_total_time)},
       {"runs", "N", "Inputs to evaluate, seeds included. 0 judges the seeds and writes nothing.",
        Whole(&Options::runs, -1)},

@@ -34,15 +34,15 @@ std::string ManPage() {
       Roff(Version()), kPurpose);
   for (const auto& [arguments, meaning] : kCommands)
     page += Item("dxp-fuzz", fmt::format(" {}", arguments), meaning);
-  page += ".SH DESCRIPTION\n" + Roff(kDescription) + ".SH OPTIONS\n" + Roff(kFlagRules) +
-          "A value in capitals is a placeholder, and any other is the default.\n";
+  page += ".SH DESCRIPTION\n" + Roff(kDescription) + ".SH OPTIONS\n" + Roff(kFlagRules);
   for (const FlagGroup& group : FlagGroups()) {
     page += fmt::format(".SS {}\n", Roff(group.title));
     for (const Flag& flag : group.flags) page += Item('-' + flag.name, '=' + flag.value, flag.help);
   }
   page += ".SH EXIT STATUS\n";
   for (const auto& [code, meaning] : kExitCodes) page += Item(std::string(code), "", meaning);
-  page += ".SH EXAMPLES\n";
+  page += ".PP\n" + Roff(kExitRules) + ".SH EXAMPLES\n.nf\n" + Roff(kFirstExample) + ".fi\n.PP\n" +
+          Roff(kFirstExplanation);
   for (const std::string_view example : kExamples)
     page += fmt::format(".PP\ndxp\\-fuzz {}\n", Roff(example));
   return page +

@@ -1,44 +1,41 @@
 #include "corpus/error.h"
 #include "corpus/text.h"
 #include "fuzzer/cli/flags.h"
+#include "fuzzer/cli/libfuzzer_flags.h"
 
 namespace dxp {
 namespace {
 
-// libFuzzer's flags for bytes and for instrumented code, so that its command lines carry over.
-constexpr std::string_view kIgnored[] = {"close_fd_mask",
-                                         "cross_over",
-                                         "cross_over_uniform_dist",
-                                         "create_missing_dirs",
-                                         "data_flow_trace",
-                                         "detect_leaks",
-                                         "dict",
-                                         "entropic",
-                                         "entropic_feature_frequency_threshold",
-                                         "entropic_number_of_rarest_features",
-                                         "entropic_scale_per_exec_time",
-                                         "focus_function",
-                                         "keep_seed",
-                                         "len_control",
-                                         "malloc_limit_mb",
-                                         "max_len",
-                                         "mutate_depth",
-                                         "only_ascii",
-                                         "prefer_small",
-                                         "print_corpus_stats",
-                                         "print_funcs",
-                                         "print_pcs",
-                                         "purge_allocator_interval",
-                                         "reduce_depth",
-                                         "reduce_inputs",
-                                         "report_slow_units",
-                                         "shrink",
-                                         "shuffle",
-                                         "trace_malloc",
-                                         "use_cmp",
-                                         "use_counters",
-                                         "use_memmem",
-                                         "use_value_profile"};
+// What other tools call our flags.
+constexpr std::pair<std::string_view, std::string_view> kOtherNames[] = {
+    {"artifact_prefix", "o out output output_dir out_dir outdir artifacts findings"},
+    {"device", "gpu cuda cpu"},
+    {"harness", "config preset"},
+    {"linf", "eps epsilon"},
+    {"max_total_time", "time max_time time_limit duration seconds"},
+    {"mean", "normalize normalise"},
+    {"min_margin", "margin"},
+    {"minimize_crash", "minimize minimise"},
+    {"report", "html"},
+    {"runs", "iterations iters"},
+    {"seed_inputs", "i in input inputs input_dir seeds seed_dir data dataset images"},
+    {"threads", "j cores cpus"},
+    {"tolerance", "atol rtol tol"},
+    {"verbosity", "v verbose quiet"},
+};
+
+std::string Suggestion(const std::string& given, const std::vector<std::string>& names) {
+  const std::string name = Lower(given);
+  for (const auto& [ours, others] : kOtherNames) {
+    if (std::ranges::count(Split(others, ' '), name) > 0) return std::string(ours);
+  }
+  if (std::string nearest = Nearest(name, names); !nearest.empty()) return nearest;
+  // One of ours with a word added, as in -batch_size or -num_threads.
+  for (const std::string& word : Split(name, '_')) {
+    if (std::ranges::count(names, word) > 0) return word;
+  }
+  return "";
+}
 
 const Flag& FindFlag(const std::string& name) {
   std::vector<std::string> names;
@@ -48,9 +45,9 @@ const Flag& FindFlag(const std::string& name) {
       names.push_back(flag.name);
     }
   }
-  const std::string nearest = Nearest(name, names);
+  const std::string meant = Suggestion(name, names);
   throw InputError("there is no flag -{}. {}", name,
-                   nearest.empty() ? "-help lists them." : "Did you mean -" + nearest + "?");
+                   meant.empty() ? "-help lists them." : "Did you mean -" + meant + "?");
 }
 
 void ParseFlag(const std::string& argument, Options& options) {
@@ -60,7 +57,10 @@ void ParseFlag(const std::string& argument, Options& options) {
   std::string name = argument.substr(start, equals - start);
   std::ranges::replace(name, '-', '_');
   const std::string value = bare ? "1" : argument.substr(equals + 1);
-  if (std::ranges::count(kIgnored, name) > 0) return;
+  if (PassOverLibFuzzerFlag(name, value)) return;
+  // Our merge is a greedy set cover.
+  if (name == "set_cover_merge" && value == "0") return;
+  if (name == "set_cover_merge") name = "merge";
   const Flag& flag = FindFlag(name == "h" ? "help" : name);
   const bool is_switch = flag.value == "0";
   if (bare && !is_switch) throw InputError("write {} as -{}={}.", argument, name, flag.value);
@@ -78,6 +78,7 @@ Options ParseArguments(const std::vector<std::string>& arguments) {
   bool flags = true;
   for (const std::string& argument : arguments) {
     if (argument.empty()) throw InputError("an argument is empty.");
+    if (flags && argument == "-ignore_remaining_args=1") break;
     if (flags && argument == "--") {
       flags = false;
     } else if (flags && argument.starts_with('-')) {

@@ -7,10 +7,11 @@ std::vector<Flag> ProcessFlags() {
   return {
       {"fork", "N",
        "Search in N worker processes, each on its part of the seeds. A model that crashes, hangs "
-       "or "
-       "eats the memory yields an artifact, and the campaign goes on.",
+       "or runs out of memory yields a finding, and the campaign goes on.",
        Whole(&Options::fork, 0, kMostProcesses)},
-      {"ignore_crashes", "1", "With -fork, 0 ends the run when a model crashes.",
+      {"ignore_crashes", "1",
+       "With -fork, 0 stops the search at a model's first crash. The crash fails the run either "
+       "way.",
        Set(&Options::ignore_crashes, ReadSwitch)},
       {"ignore_timeouts", "1", "The same when one passes -timeout.",
        Set(&Options::ignore_timeouts, ReadSwitch)},

@@ -81,6 +81,7 @@ Arguments Divide(const std::vector<std::string>& words) {
   Arguments arguments;
   std::vector<std::string> ours;
   for (const std::string& word : words) {
+    if (word == "-ignore_remaining_args=1") break;
     word.starts_with('-') ? Route(word, ours, arguments) : ours.push_back(word);
   }
   const Options& options = arguments.options = ParseArguments(ours);
