@@ -3,7 +3,8 @@
 
     "$(scripts/environment.sh python)/bin/python" scripts/train_demo.py
 
-It writes three models and 200 held-out seeds to harnesses/demo/files, which the build embeds.
+It writes three models and 200 held-out seeds with their labels to harnesses/demo/files, which the
+build embeds.
 """
 
 import copy
@@ -94,6 +95,8 @@ def main() -> None:
         print(f"{name}: {right} of {HELD_OUT} held-out digits right")
     idx = struct.pack(">4I", 0x803, SEEDS, 28, 28) + digits[:SEEDS].tobytes()
     (FOLDER / "seeds.idx.gz").write_bytes(gzip.compress(idx, mtime=0))
+    lines = (f"digit-{row:03}.png {label}\n" for row, label in enumerate(labels[:SEEDS].tolist()))
+    (FOLDER / "labels.txt").write_text("".join(lines))
 
 
 if __name__ == "__main__":

@@ -33,18 +33,9 @@ Cells InputCells(const Input& input, const Space& space) {
   return cells;
 }
 
-// A program reads this file, and would take CsvLine's guard against formulas for a part of the
-// cell.
-void AddLine(const Cells& inputs, const Cells& targets, std::string& text) {
-  for (const Cells* cells : {&inputs, &targets}) {
-    for (const std::string& cell : *cells) {
-      const bool quoted = cell.find_first_of(",\"\n") != std::string::npos;
-      if (quoted) text += '"';
-      for (const char letter : cell) text.append(letter == '"' ? 2 : 1, letter);
-      text += quoted ? "\"," : ",";
-    }
-  }
-  text.back() = '\n';
+std::string Line(Cells inputs, const Cells& targets) {
+  inputs.insert(inputs.end(), targets.begin(), targets.end());
+  return CsvLine(inputs);
 }
 
 }  // namespace
@@ -55,10 +46,9 @@ std::string EncodeCsv(const Review& review, const std::vector<Example>& examples
   for (std::string& name : targets) {
     while (std::ranges::count(inputs, name) > 0) name.insert(0, "dxp_");
   }
-  std::string text;
-  AddLine(inputs, targets, text);
+  std::string text = Line(inputs, targets);
   for (const Example& example : examples)
-    AddLine(InputCells(review.open(*example.source), review.space), TargetCells(example), text);
+    text += Line(InputCells(review.open(*example.source), review.space), TargetCells(example));
   return text;
 }
 

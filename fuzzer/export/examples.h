@@ -13,16 +13,16 @@ struct Example {
   Values outputs;  // In place of the label, where there are no classes.
 };
 
-// The answer that most models give, or the first model's among equals. Models without an answer
-// have no vote. Where the vote means nothing, the seed's answer stands in; without that too, the
-// case is left out.
-std::vector<Example> Vote(const Review& review);
+// A case gets its seed's true label, if that is known. Otherwise it gets the answer that most
+// models give, or the first model's among equals. Models without an answer have no vote. Where the
+// vote means nothing, the seed's answer stands in; without that too, the case is left out.
+std::vector<Example> ChooseTargets(const Review& review);
 
 // "label", or "y0", "y1" and so on; and an example's cells under them.
 Cells TargetNames(const Review& review);
 Cells TargetCells(const Example& example);
 
-// Throws an InputError if a folder holds anything that an export did not put there.
+// Throws an InputError if a folder holds anything but the unedited files of an export.
 void CheckImageFolder(const Path& folder);
 void WriteImageFolder(const Review& review, const std::vector<Example>& examples,
                       const Path& folder);

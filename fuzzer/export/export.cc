@@ -3,6 +3,7 @@
 #include "corpus/text.h"
 #include "fuzzer/commands/outputs.h"
 #include "fuzzer/export/examples.h"
+#include "fuzzer/export/own_files.h"
 #include "fuzzer/report/console.h"
 
 namespace dxp {
@@ -21,8 +22,29 @@ Format FormatOf(const Path& path, const Space& space) {
     throw InputError("-export={} is no .npz or .csv. For a folder of images, end it with /.",
                      path.string());
   }
-  CheckImageFolder(path);
   return Format::kImageFolder;
+}
+
+void CheckReplaceable(const Path& path, Format format) {
+  if (format == Format::kImageFolder) return CheckImageFolder(path);
+  const std::string present = ContentToReplace(path, "export");
+  if (present.empty()) return;
+  const Path file = BehindLink(path);
+  const bool ours = format == Format::kNpz
+                        ? IsSealed(present)
+                        : Receipts(file.parent_path()).Has(file.filename(), present);
+  if (!ours) RefuseToReplace(path, "export");
+}
+
+// ", 30 with their true labels and 11 labelled by the models"
+std::string SourcesOfLabels(const Review& review, const std::vector<Example>& examples) {
+  if (!review.has_classes || examples.empty()) return "";
+  const size_t known = std::ranges::count_if(
+      examples, [](const Example& one) { return one.source->true_label.has_value(); });
+  if (known == 0) return ", labelled by the models";
+  if (known == examples.size()) return ", with true labels";
+  return fmt::format(", {} with true labels and {} labelled by the models", Grouped(known),
+                     Grouped(examples.size() - known));
 }
 
 }  // namespace
@@ -30,22 +52,28 @@ Format FormatOf(const Path& path, const Space& space) {
 void CheckExport(const Options& options, const Space& space) {
   if (options.export_path.empty()) return;
   const Path path = options.export_path;
-  const bool folder = FormatOf(path, space) == Format::kImageFolder;
-  PrepareOutput(options, "export", folder ? path / "" : path);
+  const Format format = FormatOf(path, space);
+  PrepareOutput(options, "export", format == Format::kImageFolder ? path / "" : path);
+  CheckReplaceable(path, format);
 }
 
 void Export(const Review& review, const Path& path) {
   const Format format = FormatOf(path, review.space);
-  const std::vector<Example> examples = Vote(review);
+  CheckReplaceable(path, format);
+  const std::vector<Example> examples = ChooseTargets(review);
   if (format == Format::kImageFolder) {
     WriteImageFolder(review, examples, path);
+  } else if (format == Format::kCsv) {
+    const Path file = BehindLink(path);
+    Receipts(file.parent_path()).Write({{file.filename(), EncodeCsv(review, examples)}});
   } else {
     CreateFolder(path.parent_path());
-    WriteFile(path, (format == Format::kCsv ? EncodeCsv : EncodeNpz)(review, examples));
+    WriteFile(BehindLink(path), EncodeNpz(review, examples));
   }
   if (const size_t left = review.cases.size() - examples.size(); left > 0)
     Say("WARNING: the export lacks {} on which no model answers.", Count(left, "finding"));
-  Say("Exported {} to {}{}", Count(examples.size(), "finding"), path.string(),
+  Say("Exported {} to {}{}{}", Count(examples.size(), "finding"), path.string(),
+      SourcesOfLabels(review, examples),
       format == Format::kImageFolder && review.has_classes
           ? "; ImageFolder(root, allow_empty=True) reads it"
           : "");

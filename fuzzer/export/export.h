@@ -8,7 +8,8 @@
 namespace dxp {
 
 // Throws an InputError if -export cannot take inputs of this space, or would replace a file that
-// the run reads. It is for before a search, so that the error does not wait for its end.
+// the run reads or that is no unedited export. It is for before a search, so that the error does
+// not wait for its end.
 void CheckExport(const Options& options, const Space& space);
 
 // FILE.npz, FILE.csv, or else a folder of images by class. Throws an InputError.

@@ -6,13 +6,14 @@
 #include "corpus/formats/png.h"
 #include "corpus/text.h"
 #include "fuzzer/export/examples.h"
+#include "fuzzer/export/own_files.h"
+#include "fuzzer/export/relative_paths.h"
 
 namespace dxp {
 namespace {
 
 namespace fs = std::filesystem;
 
-// It lists the images, which tells a later export that they are ours to replace.
 constexpr const char* kList = "dxp-export.csv";
 
 // Git and most archivers drop empty folders, and that would renumber the classes.
@@ -31,20 +32,9 @@ Cells ClassFolders(const Review& review) {
   return folders;
 }
 
-std::set<Path> ListedIn(const Path& folder) {
-  std::set<Path> files;
-  std::error_code unknown;
-  if (!fs::exists(folder / kList, unknown)) return files;
-  const std::string text = ReadText(folder / kList);
-  CsvReader rows(text, ',', folder / kList);
-  for (Cells cells; rows.Next(cells);) files.insert(folder / Bare(cells[0]));
-  files.insert(folder / kList);
-  return files;
-}
-
 void RemoveStale(const Path& folder, const std::set<Path>& wanted) {
   for (const Path& file : ListFiles(folder)) {
-    if (wanted.contains(file) || file.filename() == kList) continue;
+    if (wanted.contains(file.lexically_relative(folder))) continue;
     std::error_code error;
     fs::remove(file, error);
     if (error) throw InputError("cannot remove {}: {}.", file.string(), error.message());
@@ -57,11 +47,14 @@ void RemoveStale(const Path& folder, const std::set<Path>& wanted) {
 void CheckImageFolder(const Path& folder) {
   std::error_code unknown;
   if (!fs::exists(folder, unknown)) return;
-  const std::set<Path> ours = ListedIn(folder);
+  const Receipts receipts(folder);
   for (const Path& file : ListFiles(folder)) {
-    if (ours.contains(file) || (!ours.empty() && file.filename() == kKeeper)) continue;
-    throw InputError("{} is not from an export. Give -export a new or empty folder.",
-                     file.string());
+    // An export holds no links, so what lies behind one is not its own.
+    const bool linked =
+        fs::is_symlink(file, unknown) ||
+        (file.parent_path() / "" != folder / "" && fs::is_symlink(file.parent_path(), unknown));
+    if (linked || !receipts.Has(file.lexically_relative(folder), ContentToReplace(file, "export")))
+      RefuseToReplace(file, "export");
   }
 }
 
@@ -71,37 +64,39 @@ void WriteImageFolder(const Review& review, const std::vector<Example>& examples
   Cells header = TargetNames(review);
   header.insert(header.begin(), {"file", "seed"});
   std::string list = CsvLine(header);
+  std::vector<std::pair<Path, std::string>> files;
+  std::set<Path> wanted = {kList};
+  for (size_t label = 0; label < classes.size(); ++label) {
+    const std::string name =
+        review.class_names.empty() ? std::to_string(label) : review.class_names[label];
+    wanted.insert(files.emplace_back(Path(classes[label]) / kKeeper, name + '\n').first);
+  }
   std::vector<Path> images;
-  std::set<Path> wanted;
-  for (const std::string& name : classes) wanted.insert(folder / name / kKeeper);
   for (const Example& example : examples) {
     const Path place = classes.empty() ? "" : classes[example.label];
     const std::string stem = example.source->file.stem();
     Path name = place / (stem + ".png");
-    for (int copy = 2; !wanted.insert(folder / name).second; ++copy)
+    for (int copy = 2; !wanted.insert(name).second; ++copy)
       name = place / fmt::format("{}-{}.png", stem, copy);
-    images.push_back(folder / name);
+    images.push_back(name);
     Cells cells = TargetCells(example);
-    cells.insert(cells.begin(), {name.string(), example.source->seed});
+    cells.insert(cells.begin(), {name.string(), WithRelativePaths(example.source->seed)});
     list += CsvLine(cells);
   }
+  files.emplace_back(kList, std::move(list));
 
-  // In this order, the list names every image that is there, whenever the export is cut short.
   CreateFolder(folder);
   RemoveStale(folder, wanted);
-  WriteFile(folder / kList, list);
-  for (size_t label = 0; label < classes.size(); ++label) {
-    CreateFolder(folder / classes[label]);
-    WriteFile(
-        folder / classes[label] / kKeeper,
-        (review.class_names.empty() ? std::to_string(label) : review.class_names[label]) + '\n');
-  }
+  Receipts receipts(folder);
+  constexpr size_t kFilesInMemory = 256;
   const Shape& shape = review.space.shape;
   for (size_t i = 0; i < examples.size(); ++i) {
     const Values values = review.open(*examples[i].source).values;
-    WriteFile(images[i],
-              EncodePng({{shape[0], shape[1], shape[2], {values.begin(), values.end()}}}));
+    files.emplace_back(images[i],
+                       EncodePng({{shape[0], shape[1], shape[2], {values.begin(), values.end()}}}));
+    if (files.size() >= kFilesInMemory) receipts.Write(std::exchange(files, {}));
   }
+  receipts.Write(files);
 }
 
 }  // namespace dxp

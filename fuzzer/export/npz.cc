@@ -2,6 +2,8 @@
 #include "corpus/json.h"
 #include "corpus/text.h"
 #include "fuzzer/export/examples.h"
+#include "fuzzer/export/own_files.h"
+#include "fuzzer/export/relative_paths.h"
 #include "harnesses/domains/table/row.h"
 #include "harnesses/domains/table/table_codec.h"
 
@@ -133,7 +135,7 @@ std::string EncodeNpz(const Review& review, const std::vector<Example>& examples
     outputs.insert(outputs.end(), targets.begin(), targets.end());
     margins.push_back(source->margin);
     artifacts.push_back(source->file.filename());
-    seeds.push_back(source->seed);
+    seeds.push_back(WithRelativePaths(source->seed));
   }
   if (review.has_classes) {
     Add("y", labels, members);
@@ -145,7 +147,10 @@ std::string EncodeNpz(const Review& review, const std::vector<Example>& examples
   Add("margin", margins, members);
   AddTexts("artifact", artifacts, members);
   AddTexts("seed", seeds, members);
-  return WriteZip(members);
+  std::string archive = WriteZip(members);
+  // An archive ends with the length of its comment, which the seal then is.
+  archive[archive.size() - 2] = kSealBytes;
+  return Sealed(std::move(archive));
 }
 
 }  // namespace dxp

@@ -31,14 +31,14 @@ Values Median(const std::vector<Reply>& replies) {
 
 }  // namespace
 
-std::vector<Example> Vote(const Review& review) {
+std::vector<Example> ChooseTargets(const Review& review) {
   // Under these oracles the finding is that the seed's label was given up, perhaps by all models.
   const bool keeps_label = review.oracle == "label" || review.oracle == "fairness";
   std::vector<Example> examples;
   for (const Case& one : review.cases) {
     Example example{&one};
     if (review.has_classes) {
-      example.label = keeps_label ? kNoLabel : Majority(one.replies);
+      example.label = one.true_label.value_or(keeps_label ? kNoLabel : Majority(one.replies));
       if (example.label == kNoLabel) example.label = one.seed_label;
       if (example.label == kNoLabel) continue;
     } else {

@@ -1,5 +1,7 @@
 #include "fuzzer/html/campaign_data.h"
 
+#include "fuzzer/export/relative_paths.h"
+
 namespace dxp {
 namespace {
 
@@ -8,7 +10,7 @@ Json CoverageData(const CampaignRecord::Coverage& coverage) {
   for (const auto& [name, covered, total] : coverage.layers) {
     layers.push_back({{"name", name}, {"covered", covered}, {"total", total}});
   }
-  return {{"model", coverage.model},
+  return {{"model", WithRelativePaths(coverage.model)},
           {"criterion", coverage.criterion},
           {"covered", coverage.covered},
           {"total", coverage.total},

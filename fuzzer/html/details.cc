@@ -1,6 +1,7 @@
 #include "fuzzer/html/details.h"
 
 #include "corpus/hash.h"
+#include "fuzzer/export/relative_paths.h"
 #include "fuzzer/html/planes.h"
 
 namespace dxp {
@@ -61,7 +62,7 @@ class Chooser {
     try {
       AddPictures(one, detail);
     } catch (const InputError& error) {
-      detail["error"] = error.what();
+      detail["error"] = WithRelativePaths(error.what());
     }
     return detail;
   }

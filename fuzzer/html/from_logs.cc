@@ -3,9 +3,12 @@
 #include <set>
 
 #include "corpus/text.h"
+#include "fuzzer/export/relative_paths.h"
 #include "fuzzer/html/campaign_data.h"
 #include "fuzzer/html/logged_bucket.h"
 #include "fuzzer/html/logged_case.h"
+#include "fuzzer/process/death.h"
+#include "fuzzer/review/causes.h"
 
 namespace dxp {
 namespace {
@@ -109,6 +112,8 @@ Review ReviewFromLogs(const std::string& prefix) {
         "them to the replay commands.");
   }
 
+  std::ranges::transform(review.models, review.models.begin(), WithRelativePaths);
+
   std::map<std::string, size_t> buckets;
   for (const Logged& logged : lines) {
     Case one = CaseOf(logged, review.models.size(), flags);
@@ -119,7 +124,11 @@ Review ReviewFromLogs(const std::string& prefix) {
     review.cases.push_back(std::move(one));
   }
   if (review.space.kind == InputKind::kImage) MeasureCases(review);
-  for (Cause& cause : review.causes) SumUp(cause, review);
+  for (Cause& cause : review.causes) {
+    SumUp(cause, review);
+    // Where a process died, the other models' answers are not known.
+    if (!IsFatalBucket(review.cases[cause.cases[0]].bucket)) CountWrong(review, cause);
+  }
   review.verdict = VerdictOf(review);
   return review;
 }

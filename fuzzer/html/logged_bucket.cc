@@ -3,6 +3,8 @@
 #include <cmath>
 #include <set>
 
+#include "fuzzer/export/relative_paths.h"
+
 namespace dxp {
 namespace {
 
@@ -38,7 +40,7 @@ std::vector<std::string> StoryOf(const Json& fields) {
     return {fmt::format("The first bad node is {}.", node.get<std::string>())};
   }
   if (const Json error = fields.value("error", Json()); error.is_string()) {
-    return {"The runtime says: " + error.get<std::string>()};
+    return {"The runtime says: " + WithRelativePaths(error.get<std::string>())};
   }
   return {};
 }

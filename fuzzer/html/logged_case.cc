@@ -40,6 +40,8 @@ Case CaseOf(const Logged& logged, size_t models, const std::vector<std::string>&
              .cells = fields.value("changes", std::vector<std::string>()),
              .distance = logged.line.untouched ? 0 : NAN,
              .replay = fmt::to_string(fmt::join(words, " "))};
+    if (const Json truth = fields.value("true_label", Json()); truth.is_number_integer())
+      one.true_label = truth.get<int>();
     if (!one.cells.empty()) one.change = Count(one.cells.size(), "feature") + " changed";
     return one;
   } catch (const Json::exception&) {

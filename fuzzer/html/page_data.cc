@@ -1,5 +1,6 @@
 #include "fuzzer/html/page_data.h"
 
+#include "fuzzer/export/relative_paths.h"
 #include "fuzzer/html/campaign_data.h"
 #include "fuzzer/html/details.h"
 
@@ -29,9 +30,10 @@ class Commands {
  public:
   size_t Place(const Case& one) {
     const std::string name = one.file.filename();
-    const size_t at = one.replay.find(name);
-    std::vector parts{one.replay.substr(0, at)};
-    if (at != std::string::npos) parts.push_back(one.replay.substr(at + name.size()));
+    const std::string replay = WithRelativePaths(one.replay);
+    const size_t at = replay.find(name);
+    std::vector parts{replay.substr(0, at)};
+    if (at != std::string::npos) parts.push_back(replay.substr(at + name.size()));
     const auto [known, is_new] = places_.try_emplace(parts, list.size());
     if (is_new) list.push_back(parts);
     return known->second;
@@ -47,7 +49,7 @@ Json CaseData(const Case& one) {
   Json data = {{"file", one.file.filename().string()},
                {"kind", one.kind},
                {"bucket", one.bucket},
-               {"seed", one.seed},
+               {"seed", WithRelativePaths(one.seed)},
                {"seedLabel", one.seed_label},
                {"constraint", one.constraint},
                {"margin", Rounded(one.margin)},
@@ -106,6 +108,7 @@ Json PageData(const Review& review) {
   for (const Cause& cause : review.causes) causes.push_back(CauseData(cause, review));
   std::vector<std::string> notes = review.notes;
   const std::optional<CampaignRecord> record = RecordOrNotes(review.artifact_prefix, notes);
+  std::ranges::transform(notes, notes.begin(), WithRelativePaths);
   const Space& space = review.space;
   Json data = {{"verdict", review.verdict},
                {"models", review.models},

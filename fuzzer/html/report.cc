@@ -2,13 +2,12 @@
 
 #include "corpus/hash.h"
 #include "corpus/text.h"
+#include "fuzzer/export/own_files.h"
 #include "fuzzer/html/assets.h"
 #include "fuzzer/html/page_data.h"
 
 namespace dxp {
 namespace {
-
-constexpr std::string_view kSignature = R"(<meta name="generator" content="dxp-fuzz">)";
 
 // The policy lets the page's own style and script run, and lets nothing be fetched. Trusted types
 // make the browser refuse any text that the script might hand over as markup.
@@ -16,7 +15,7 @@ constexpr std::string_view kPage = R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
-{signature}
+<meta name="generator" content="dxp-fuzz report">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>dxp-fuzz: {models}</title>
@@ -76,31 +75,29 @@ std::string PlainCauses(const Review& review) {
 }  // namespace
 
 void CheckReportPath(const Path& file) {
-  std::error_code unknown;
   if (!file.has_filename()) throw InputError("{} is a folder, not a file.", file.string());
-  if (!std::filesystem::exists(file, unknown)) return;
-  const std::string present = ReadFile(file);
-  if (present.empty()) return;
-  if (Lower(present.substr(0, 256)).find("<!doctype html>") != std::string::npos &&
-      present.find(kSignature) != std::string::npos) {
-    return;
-  }
-  throw InputError("{} is no report of dxp-fuzz, and is left as it is. Give -report another name.",
-                   file.string());
+  const std::string present = ContentToReplace(file, "report");
+  if (present.empty() || IsSealed(present)) return;
+  // Reports of version 0.2 have no seal, and are known by their first and last lines.
+  constexpr std::string_view kUnsealedStart =
+      "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+      "<meta name=\"generator\" content=\"dxp-fuzz\">\n";
+  if (!present.starts_with(kUnsealedStart) || !present.ends_with("</script>\n</body>\n</html>\n"))
+    RefuseToReplace(file, "report");
 }
 
 void WriteReport(const Review& review, const Path& file) {
   CheckReportPath(file);
   const std::string data = AsScriptData(PageData(review));
   // A nonce that depends on all names cannot be among them.
-  const std::string page =
-      fmt::format(kPage, fmt::arg("signature", kSignature), fmt::arg("nonce", Hex(Hash(data))),
+  std::string page =
+      fmt::format(kPage, fmt::arg("nonce", Hex(Hash(data))),
                   fmt::arg("models", AsText(fmt::to_string(fmt::join(review.models, ", ")))),
                   fmt::arg("style", PageStyle()), fmt::arg("verdict", AsText(review.verdict)),
                   fmt::arg("causes", PlainCauses(review)), fmt::arg("data", data),
                   fmt::arg("script", PageScript()));
   CreateFolder(file.parent_path());
-  WriteFile(file, page);
+  WriteFile(BehindLink(file), Sealed(std::move(page)));
 }
 
 }  // namespace dxp

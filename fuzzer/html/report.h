@@ -6,7 +6,7 @@
 
 namespace dxp {
 
-// Throws an InputError if `file` exists, and is neither empty nor an earlier report.
+// Throws an InputError if `file` exists, and is neither empty nor an unedited report.
 void CheckReportPath(const Path& file);
 
 // Adds what the campaigns under the review's prefix recorded about themselves. An artifact or a

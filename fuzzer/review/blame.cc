@@ -23,16 +23,19 @@ std::vector<std::vector<size_t>> Opponents(const Harness& harness, const Judged&
   return opponents;
 }
 
-// The model with the fewest others on its side. Of equals, one that left the seed's label; then the
-// last, since users name the reference first.
-size_t Outvoted(const Harness& harness, const Judged& judged,
-                const std::vector<std::vector<size_t>>& opponents) {
+// A model that misses the true label, if that is known. Of those, the one with the fewest others on
+// its side. Of equals, one that left the seed's label; then the last, since users name the
+// reference first.
+size_t Suspect(const Harness& harness, const Judged& judged,
+               const std::vector<std::vector<size_t>>& opponents) {
   const std::vector<int>& labels = judged.confirmed.verdict.labels;
   const auto rank = [&](size_t model) {
     const bool classes = harness.has_classes();
-    return std::tuple(
-        !opponents[model].empty(), classes ? -std::ranges::count(labels, labels[model]) : 0,
-        classes && labels[model] != judged.seed.label, opponents[model].size(), model);
+    const bool opposed = !opponents[model].empty();
+    return std::tuple(opposed, opposed && labels[model] != judged.true_label,
+                      classes ? -std::ranges::count(labels, labels[model]) : 0,
+                      classes && labels[model] != judged.seed.label, opponents[model].size(),
+                      model);
   };
   return std::ranges::max(std::views::iota(size_t{0}, labels.size()), {}, rank);
 }
@@ -54,13 +57,14 @@ const Pair* Blamer::PairOf(size_t reference, size_t suspect) const {
 }
 
 // Of two twins, the suspect is the one that rounds, or has nodes or stray neurons that the other
-// lacks; else the outvoted one; else the later.
-const Pair* Blamer::Orient(size_t other, size_t model, bool outvoted) const {
+// lacks; else `model` if it is `singled_out`; else the later.
+const Pair* Blamer::Orient(size_t other, size_t model, bool singled_out) const {
   const bool rounds = Rounds(*harness_.models[model]);
   if (rounds != Rounds(*harness_.models[other]))
     return rounds ? PairOf(other, model) : PairOf(model, other);
-  const auto [first, second] = outvoted ? std::pair(other, model)
-                                        : std::pair(std::min(other, model), std::max(other, model));
+  const auto [first, second] = singled_out
+                                   ? std::pair(other, model)
+                                   : std::pair(std::min(other, model), std::max(other, model));
   const Pair* usual = PairOf(first, second);
   if (usual == nullptr) return nullptr;
   const auto has_extras = [&](const Pair* pair) {
@@ -105,7 +109,7 @@ Blame Blamer::Find(const Input& input, const Judged& judged) const {
   if (confirmed.verdict.kind != Verdict::Kind::kDisagreement) return FindFailure(input, judged);
   const std::vector<int>& labels = confirmed.verdict.labels;
   const auto opponents = Opponents(harness_, judged);
-  const size_t model = Outvoted(harness_, judged, opponents);
+  const size_t model = Suspect(harness_, judged, opponents);
   if (opponents[model].empty())
     return {Blame::Kind::kSensitive, model, {}, input.origin.rule.constraint};
 
@@ -115,7 +119,13 @@ Blame Blamer::Find(const Input& input, const Judged& judged) const {
   const bool outvoted = harness_.has_classes() ? std::ranges::any_of(labels, has_more_votes)
                                                : opponents[model].size() > 1;
   for (const size_t other : opponents[model]) {
-    const Pair* pair = Orient(other, model, outvoted);
+    // Between twins, true labels overrule a vote by their count over all findings. If each finding
+    // decided alone, one fault would be a cause in each twin.
+    const bool overruled = judged.true_label && std::ranges::count(labels, labels[other]) !=
+                                                    std::ranges::count(labels, labels[model]);
+    const Pair* pair = overruled && strays_[other] > strays_[model]
+                           ? Orient(model, other, true)
+                           : Orient(other, model, overruled || outvoted);
     if (pair == nullptr) continue;
     Blame blame{.kind = Blame::Kind::kRuntime,
                 .model = pair->suspect(),
@@ -136,7 +146,10 @@ Blame Blamer::Find(const Input& input, const Judged& judged) const {
     }
     return blame;
   }
-  return {.kind = Blame::Kind::kOutvoted, .model = model, .by_majority = outvoted};
+  return {.kind = Blame::Kind::kOutvoted,
+          .model = model,
+          .by_majority = outvoted,
+          .by_label = judged.true_label.has_value()};
 }
 
 }  // namespace dxp

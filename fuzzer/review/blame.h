@@ -26,6 +26,7 @@ struct Blame {
   Place place;
   std::string detail;        // The first bad node, the runtime's message, or the constraint.
   bool by_majority = false;  // Whether more models give another answer than its own.
+  bool by_label = false;     // Whether the true label, and not a vote, shows it to be wrong.
   const Pair* pair = nullptr;
   std::optional<Located> located;
 };
@@ -34,13 +35,14 @@ struct Blame {
 struct Judged {
   Confirmed confirmed;
   Reference seed;
+  std::optional<int> true_label;
 };
 
 // May be used from several threads.
 class Blamer {
  public:
   // `seeds` are a few on which the models agree, if there are any. `strays` has for each model the
-  // number of findings in which it leaves the seed's label.
+  // number of findings in which it leaves the true label or, without one, the seed's.
   Blamer(const Harness& harness, std::vector<Values> seeds, std::vector<size_t> strays)
       : harness_(harness), seeds_(std::move(seeds)), strays_(std::move(strays)) {}
 

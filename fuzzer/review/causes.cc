@@ -9,36 +9,35 @@
 namespace dxp {
 namespace {
 
-// A layer's NaNs and wrong values are one cause, whichever neurons they pass through.
-std::tuple<Blame::Kind, size_t, std::string> KeyOf(const Blame& blame) {
+// A layer's NaNs and wrong values are one cause, whichever neurons they pass through. A model that
+// is known to be wrong and one that is only outvoted are two.
+std::tuple<Blame::Kind, size_t, std::string, bool> KeyOf(const Blame& blame) {
   std::string place = blame.kind == Blame::Kind::kLayer ? blame.place.layer : blame.detail;
   // Runtimes put indices and sizes into their messages.
   if (blame.kind == Blame::Kind::kFailure)
     std::erase_if(place, [](char letter) { return letter >= '0' && letter <= '9'; });
-  return {blame.kind, blame.model, place};
+  return {blame.kind, blame.model, place, blame.by_label};
 }
 
-void Tally(const Review& review, Cause& cause) {
+// A case in which the blamed model gives the true label is not its worst, whatever the margin.
+void Tally(const Review& review, size_t blamed, Cause& cause) {
   std::ranges::stable_sort(cause.cases, {}, [&](size_t i) {
-    return std::pair(-review.cases[i].margin, review.cases[i].distance);
+    const Case& one = review.cases[i];
+    return std::tuple(one.replies[blamed].label == one.true_label, -one.margin, one.distance);
   });
   std::set<uint64_t> seeds;
   std::set<std::string> buckets;
   std::vector<double> distances;
-  cause.wrong.resize(review.models.size());
   for (const size_t i : cause.cases) {
     const Case& one = review.cases[i];
     seeds.insert(one.seed_hash);
     buckets.insert(one.bucket);
     distances.push_back(one.distance);
-    if (!one.true_label || !review.has_classes) continue;
-    ++cause.labelled;
-    for (size_t model = 0; model < cause.wrong.size(); ++model)
-      cause.wrong[model] += one.replies[model].label != *one.true_label ? 1 : 0;
+    cause.margin = std::max(cause.margin, one.margin);
   }
+  CountWrong(review, cause);
   cause.seeds = seeds.size();
   cause.buckets = buckets.size();
-  cause.margin = review.cases[cause.cases[0]].margin;
   cause.distance = Median(distances);
 }
 
@@ -70,6 +69,17 @@ std::string VerdictOf(const Review& review) {
 
 }  // namespace
 
+void CountWrong(const Review& review, Cause& cause) {
+  cause.wrong.resize(review.models.size());
+  for (const size_t i : cause.cases) {
+    const Case& one = review.cases[i];
+    if (!one.true_label || !review.has_classes) continue;
+    ++cause.labelled;
+    for (size_t model = 0; model < cause.wrong.size(); ++model)
+      cause.wrong[model] += one.replies[model].label != *one.true_label ? 1 : 0;
+  }
+}
+
 void FindCauses(const Harness& harness, const std::vector<Evidence>& evidence, Review& review) {
   std::map<decltype(KeyOf({})), Cause> groups;
   std::vector<double> distances;
@@ -79,7 +89,7 @@ void FindCauses(const Harness& harness, const std::vector<Evidence>& evidence, R
   }
   std::vector<Cause> causes;
   for (auto& [key, cause] : groups) {
-    Tally(review, cause);
+    Tally(review, evidence[cause.cases[0]].blame.model, cause);
     Tell(harness, review, evidence, cause);
     causes.push_back(std::move(cause));
   }

@@ -6,6 +6,9 @@
 
 namespace dxp {
 
+// Counts a cause's cases that have a true label, and on how many of them each model is wrong.
+void CountWrong(const Review& review, Cause& cause);
+
 // Fills in the review's causes and verdict, and each case's cause.
 void FindCauses(const Harness& harness, const std::vector<Evidence>& evidence, Review& review);
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "corpus/text.h"
+#include "fuzzer/export/relative_paths.h"
 #include "fuzzer/html/logged_bucket.h"
 #include "fuzzer/html/logged_case.h"
 #include "fuzzer/report/replay_command.h"
@@ -24,7 +25,7 @@ void AddFatalCauses(const Options& options, const std::vector<Logged>& fatal, Re
   for (auto& [error, cause] : by_error) {
     std::set<std::string> buckets;
     for (const size_t i : cause.cases) buckets.insert(review.cases[i].bucket);
-    cause.title = error;
+    cause.title = WithRelativePaths(error);
     cause.story = {"This is from the log. The inputs are not run again, except by a replay."};
     cause.buckets = buckets.size();
     cause.margin = INFINITY;

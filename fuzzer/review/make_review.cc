@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "corpus/codec.h"
+#include "fuzzer/export/relative_paths.h"
 #include "fuzzer/report/replay_command.h"
 #include "fuzzer/review/causes.h"
 #include "fuzzer/triage/provenance.h"
@@ -29,6 +30,15 @@ std::vector<Reply> Replies(const Harness& harness, const Confirmed& confirmed) {
     }
   }
   return replies;
+}
+
+// -labels comes before the log. A logged label may be of other models, with more classes.
+std::optional<int> TrueLabel(const Harness& harness, const ReviewRequest& request,
+                             const Artifact& artifact, const Root& root) {
+  std::optional<int> label = request.true_label ? request.true_label(root) : std::nullopt;
+  if (!label) label = artifact.true_label;
+  const bool fits = harness.has_classes() && label >= 0 && label < harness.classes();
+  return fits ? label : std::nullopt;
 }
 
 struct Reading {
@@ -55,13 +65,14 @@ Reading Read(const Options& options, const Harness& harness, const ReviewRequest
   finding.seed_label = reference.label;
   finding.confirmed = harness.Confirm(input.values, &reference);
   const bool classes = harness.has_classes();
+  const std::optional<int> true_label = TrueLabel(harness, request, artifact, root);
   return {{.file = artifact.file,
            .kind = finding.Kind(),
            .bucket = finding.Bucket(),
            .seed = root.name,
            .seed_hash = root.hash,
            .seed_label = reference.label,
-           .true_label = request.true_label ? request.true_label(root) : artifact.true_label,
+           .true_label = true_label,
            .constraint = input.origin.rule.constraint,
            .margin = finding.confirmed.verdict.margin,
            .replies = Replies(harness, finding.confirmed),
@@ -71,7 +82,7 @@ Reading Read(const Options& options, const Harness& harness, const ReviewRequest
                                         : std::vector<std::string>(),
            .distance = DistanceFromSeed(input, harness.space),
            .replay = ReplayCommand(options, artifact.file)},
-          {.judged = {finding.confirmed, reference},
+          {.judged = {finding.confirmed, reference, true_label},
            .gap = ScoreGap(finding.confirmed.scores, classes)},
           ScoreGap(seed.scores, classes),
           !seed.verdict.is_finding()};
@@ -109,7 +120,7 @@ std::vector<size_t> Strays(const Review& review) {
   std::vector<size_t> strays(review.models.size());
   for (const Case& one : review.cases) {
     for (size_t model = 0; model < strays.size(); ++model)
-      strays[model] += one.replies[model].label != one.seed_label ? 1 : 0;
+      strays[model] += one.replies[model].label != one.true_label.value_or(one.seed_label) ? 1 : 0;
   }
   return strays;
 }
@@ -118,7 +129,8 @@ std::vector<size_t> Strays(const Review& review) {
 
 Review MakeReview(const Options& options, const Harness& harness, const ReviewRequest& request) {
   Review review{.artifact_prefix = options.artifact_prefix, .space = harness.space};
-  for (const auto& model : harness.models) review.models.push_back(model->info().name);
+  for (const auto& model : harness.models)
+    review.models.push_back(WithRelativePaths(model->info().name));
   review.class_names = harness.class_names;
   review.has_classes = harness.has_classes();
   review.classes = harness.classes();

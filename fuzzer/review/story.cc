@@ -1,6 +1,7 @@
 #include "fuzzer/review/story.h"
 
 #include "corpus/text.h"
+#include "fuzzer/export/relative_paths.h"
 #include "fuzzer/review/regions.h"
 #include "fuzzer/review/teller.h"
 
@@ -55,7 +56,7 @@ void Teller::Failure() {
   const bool error =
       evidence_[cause_.cases[0]].judged.confirmed.verdict.kind == Verdict::Kind::kError;
   cause_.title = model_ + (error ? " fails" : " gives NaN or Inf");
-  if (error) return Add("Its runtime says: {}", worst_.detail);
+  if (error) return Add("Its runtime says: {}", WithRelativePaths(worst_.detail));
   Add("The place is not known, since {}.",
       harness_.models[worst_.model]->info().white_box()
           ? "only its runtime gives the NaN, and our graph does not"
@@ -65,6 +66,10 @@ void Teller::Failure() {
 void Teller::FromOutside() {
   if (worst_.kind == Blame::Kind::kSensitive) {
     cause_.title = fmt::format("{} changes its answer under {}", model_, worst_.detail);
+  } else if (worst_.by_label) {
+    cause_.title = model_ + " gives a wrong label";
+    Add("It misses the seed's true label. Its layers match those of no model that it differs from, "
+        "so none is named.");
   } else {
     const size_t open = CountCases([](const Blame& blame) { return !blame.by_majority; });
     cause_.title = model_ + (open < cause_.cases.size() ? " is outvoted" : " differs");
@@ -72,6 +77,14 @@ void Teller::FromOutside() {
       Add("For {} there is no majority. The blame then goes to {}the model named later.",
           Share(open),
           review_.has_classes ? "the model that leaves the seed's label, or else to " : "");
+    }
+    const size_t steady = std::ranges::count_if(cause_.cases, [&](size_t i) {
+      return review_.cases[i].replies[worst_.model].label == review_.cases[i].seed_label;
+    });
+    if (steady > 0 && review_.has_classes) {
+      Add("For {} it keeps the seed's label, so the others may be the ones in error. -labels "
+          "decides that.",
+          Share(steady));
     }
     Add("Its layers match those of no model that it differs from, so none is named.");
   }

@@ -39,7 +39,8 @@ def test_a_retrained_model_gives_the_findings_their_voted_labels(digits):
         said = networks.run(model, as_inputs(findings["x"])).argmax(1)
         assert low <= (said == findings["y"]).mean() <= high
     assert (networks.run("new.onnx", as_inputs(digits[0])).argmax(1) == digits[1]).mean() > 0.95
-    assert "exists" in script("retrain.py", RETRAINED, "findings.npz", "a", "b", "new.onnx").stderr
+    refused = script("retrain.py", RETRAINED, "findings.npz", "a", "b", "train.npz")
+    assert "train.npz was not written by this script" in refused.stderr
     assert "cannot read b" in script("retrain.py", RETRAINED, "findings.npz", "a", "b", "c").stderr
 
 
