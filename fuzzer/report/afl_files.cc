@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "corpus/process_id.h"
+#include "fuzzer/export/relative_paths.h"
 
 namespace dxp {
 namespace {
@@ -40,6 +41,20 @@ void Plot(const Path& file, const Campaign& campaign, const CampaignRecord& reco
                                record.buckets, record.seeds_split));
 }
 
+// afl-whatsup looks one folder deep for `fuzzer_setup` or, in older versions, `fuzzer_stats`. A
+// campaign does not need it, and goes on where the file system has no links.
+void ShowToAflTools(const Path& state, const std::string& suffix) {
+  const Path folder = state.string() + suffix;
+  CreateFolder(folder);
+  WriteFile(folder / "fuzzer_setup", "# command line:\ndxp-fuzz\n");
+  if (suffix.empty()) return;
+  for (const std::string name : {"fuzzer_stats", "plot_data"}) {
+    std::error_code ignored;
+    std::filesystem::create_symlink(".." / state.filename() / (name + suffix), folder / name,
+                                    ignored);
+  }
+}
+
 }  // namespace
 
 void AflFiles::WriteStats(const Path& file, const Campaign& campaign, const CampaignRecord& record,
@@ -68,6 +83,10 @@ void AflFiles::WriteStats(const Path& file, const Campaign& campaign, const Camp
   add("state", done ? "done" : "running");
   add("execs_done", record.runs);
   add("execs_per_sec", Rate(campaign));
+  // Since the last write, which is at most half a minute ago.
+  const double recent = std::max(campaign.watch.Seconds() - written_at_, 1e-3);
+  add("execs_ps_last_min",
+      fmt::format("{:.2f}", (campaign.counters.runs - written_runs_) / recent));
   add("corpus_count", CorpusCount(campaign));
   add("corpus_bytes", campaign.corpus.bytes());
   add("pending_total", Pending(campaign));
@@ -83,9 +102,12 @@ void AflFiles::WriteStats(const Path& file, const Campaign& campaign, const Camp
   add("seeds_agreeing", record.seeds_agreeing);
   add("seeds_split", record.seeds_split);
   add("last_find", last_find_);
+  add("last_crash", last_crash_);
+  // afl-whatsup computes with these, which have no meaning here.
+  for (const char* key : {"cycles_done", "cur_item", "pending_favs", "last_hang", "exec_timeout"})
+    add(key, 0);
   add("peak_rss_mb", PeakMegabytes());
-  add("artifact_prefix", (Path(record.directory) / options.artifact_prefix).string());
-  add("afl_banner", fmt::join(record.models, ","));
+  add("afl_banner", WithRelativePaths(fmt::to_string(fmt::join(record.models, ","))));
   WriteFile(file, text);
 }
 
@@ -95,11 +117,16 @@ void AflFiles::Write(const Campaign& campaign, const CampaignRecord& record, boo
   const std::string& suffix = store->lease().suffix();
   const size_t found = campaign.findings.found_now() + campaign.counters.entries_added;
   if (std::exchange(found_, found) < found) last_find_ = record.updated;
+  const size_t findings = campaign.findings.found_now();
+  if (std::exchange(findings_, findings) < findings) last_crash_ = record.updated;
   WriteStats(campaign.state / ("fuzzer_stats" + suffix), campaign, record, done);
+  written_at_ = campaign.watch.Seconds();
+  written_runs_ = campaign.counters.runs;
 
   const Path plot = campaign.state / ("plot_data" + suffix);
   const double now = campaign.watch.Seconds();
   const bool first = plotted_at_ < 0;
+  if (first) ShowToAflTools(campaign.state, suffix);
   if (first && ReadLines(plot, /*repair=*/true).empty()) AppendLine(plot, kPlotHeader);
   if (!first && !done && now - plotted_at_ < std::clamp(now / 10, 5.0, 60.0)) return;
   Plot(plot, campaign, record);

@@ -1,6 +1,7 @@
 #pragma once
 
 // `fuzzer_stats` and `plot_data` in the state folder, with AFL++'s names where it has one.
+// AFL's tools expect a folder for each process, so a shard links its files into one of its own.
 
 #include "fuzzer/report/campaign_record.h"
 #include "fuzzer/search/campaign.h"
@@ -17,8 +18,12 @@ class AflFiles {
                   bool done) const;
 
   double plotted_at_ = -1;
+  double written_at_ = 0;
+  size_t written_runs_ = 0;
   size_t found_ = 0;
+  size_t findings_ = 0;
   int64_t last_find_ = 0;
+  int64_t last_crash_ = 0;
 };
 
 }  // namespace dxp

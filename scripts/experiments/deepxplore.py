@@ -69,8 +69,8 @@ def first_difference(domain: Domain, trials: int, **settings: object) -> str:
             flags = domain.flags(
                 max_seeds=min(domain.seeds, 100), max_findings=1, max_total_time=20, seed=trial + 1
             )
-            found = fuzz(folder, **flags | settings).code == 77
-            seconds.append(search_seconds(folder) if found else float("inf"))
+            fuzz(folder, **flags | settings)
+            seconds.append(search_seconds(folder) if findings(folder) else float("inf"))
     return f"{statistics.median(seconds):.3f}"
 
 
