@@ -105,7 +105,7 @@ std::optional<double> ParseNumber(std::string_view text) {
 }
 
 std::string Nearest(const std::string& word, const std::vector<std::string>& choices) {
-  const size_t most_edits = word.size() / 3;
+  const size_t most_edits = (word.size() + 1) / 3;
   // A choice that holds the whole word comes after those that are near it.
   const auto distance = [&, lower = Lower(word)](const std::string& choice) {
     const size_t edits = EditDistance(lower, Lower(choice));

@@ -87,8 +87,7 @@ std::vector<Flag> InputFlags() {
        "Data sets of seeds, the real inputs that the search starts from: IDX, NPY, NPZ or CSV, "
        "gzipped or not. @FILE reads the list from a file.",
        Set(&Options::seed_inputs, ReadSeedInputs)},
-      {"max_seeds", "N",
-       "Use only N seeds: the first ones, or from class folders some of every class.",
+      {"max_seeds", "N", "Use only N seeds: the first, from each folder in turn.",
        Whole(&Options::max_seeds)},
       {"features", "FILE",
        "For a table, its columns and their rules. For sets, one feature's name a line.",

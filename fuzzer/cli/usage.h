@@ -16,7 +16,7 @@ inline constexpr std::string_view kPurpose =
 
 inline constexpr std::string_view kFirstExample =
     R"(dxp-fuzz work photos -models=float.onnx,int8.onnx -harness=imagenet \
-  -artifact_prefix=found/ -max_total_time=60 -report=report.html
+    -artifact_prefix=found/ -max_total_time=60 -report=report.html
 )";
 
 inline constexpr std::string_view kFirstExplanation =

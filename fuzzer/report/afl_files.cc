@@ -94,7 +94,8 @@ void AflFiles::WriteStats(const Path& file, const Campaign& campaign, const Camp
   add("total_edges", campaign.features.size());
   add("bitmap_cvg", Density(campaign));
   add("coverage", record.history.back().coverage);
-  add("saved_crashes", campaign.findings.mutants().files());
+  // afl-whatsup adds these up, so a shard gives only its own.
+  add("saved_crashes", options.shard.count > 1 ? own_files_ : campaign.findings.mutants().files());
   add("findings", record.findings);
   add("buckets", record.buckets);
   add("seeds", record.seeds);
@@ -119,6 +120,12 @@ void AflFiles::Write(const Campaign& campaign, const CampaignRecord& record, boo
   if (std::exchange(found_, found) < found) last_find_ = record.updated;
   const size_t findings = campaign.findings.found_now();
   if (std::exchange(findings_, findings) < findings) last_crash_ = record.updated;
+  if (campaign.options.shard.count > 1) {
+    const Path log = LogPath(campaign.options.artifact_prefix).replace_extension(suffix + ".jsonl");
+    own_files_ += std::ranges::count_if(own_log_.Read(log), [](const std::string& line) {
+      return line.find(R"("kind":"seed")") == std::string::npos;
+    });
+  }
   WriteStats(campaign.state / ("fuzzer_stats" + suffix), campaign, record, done);
   written_at_ = campaign.watch.Seconds();
   written_runs_ = campaign.counters.runs;

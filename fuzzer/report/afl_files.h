@@ -3,6 +3,7 @@
 // `fuzzer_stats` and `plot_data` in the state folder, with AFL++'s names where it has one.
 // AFL's tools expect a folder for each process, so a shard links its files into one of its own.
 
+#include "corpus/tail.h"
 #include "fuzzer/report/campaign_record.h"
 #include "fuzzer/search/campaign.h"
 
@@ -17,6 +18,8 @@ class AflFiles {
   void WriteStats(const Path& file, const Campaign& campaign, const CampaignRecord& record,
                   bool done) const;
 
+  Tail own_log_;
+  size_t own_files_ = 0;
   double plotted_at_ = -1;
   double written_at_ = 0;
   size_t written_runs_ = 0;

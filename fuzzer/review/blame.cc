@@ -118,7 +118,11 @@ Blame Blamer::Find(const Input& input, const Judged& judged) const {
   };
   const bool outvoted = harness_.has_classes() ? std::ranges::any_of(labels, has_more_votes)
                                                : opponents[model].size() > 1;
-  for (const size_t other : opponents[model]) {
+  // If the blame is to pass to the others, it goes to the last of them, as it does when they are
+  // the wrong ones.
+  std::vector<size_t> others = opponents[model];
+  if (judged.true_label && strays_[others[0]] > strays_[model]) std::ranges::reverse(others);
+  for (const size_t other : others) {
     // Between twins, true labels overrule a vote by their count over all findings. If each finding
     // decided alone, one fault would be a cause in each twin.
     const bool overruled = judged.true_label && std::ranges::count(labels, labels[other]) !=

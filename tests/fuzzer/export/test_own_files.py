@@ -88,7 +88,7 @@ def test_an_image_that_was_moved_to_another_class_is_kept():
 def test_no_cell_is_a_formula_and_negative_numbers_stay_numbers():
     with open("f.csv", "w") as file:
         file.write("name,change,mean,std,categories\n=x,increase,0,2,\n@one,fixed,0,1,\n")
-        file.write("kind,fixed,0,1,=1+1|-A1\n")
+        file.write("kind,fixed,,,=1+1|-A1\n")
     Path("rows.csv").write_text("=x,@one,kind\n9,-1,=1+1\n9,-1,-A1\n")
     models = [networks.dense(f"{e}.onnx", [[0, 2], [0, e], [0, 0], [0, 0]]) for e in (12.5, 14)]
     flags = {"models": models, "features": "f.csv", "artifact_prefix": "found/"}

@@ -43,8 +43,10 @@ class Placed(nn.Linear):
         self.device = torch.device("cpu")
 
     def forward(self, x):
-        x = x.to("cpu").cpu() + torch.arange(4, device=x.device) * torch.ones(4, device=self.device)
-        return nn.functional.linear(x.to(torch.device("cpu", 0)), self.weight, self.bias)
+        x = x.to("cpu", torch.float32).cpu() + torch.arange(4, device=x.device) * torch.ones(
+            4, device=self.device
+        )
+        return nn.functional.linear(x, self.weight, self.bias)
 
 
 @pytest.mark.parametrize("form", ["traced", "scripted", "pt2"])
