@@ -19,11 +19,14 @@ std::tuple<Blame::Kind, size_t, std::string, bool> KeyOf(const Blame& blame) {
   return {blame.kind, blame.model, place, blame.by_label};
 }
 
-// A case in which the blamed model gives the true label is not its worst, whatever the margin.
+// Whatever the margins, the first cases are those in which the blamed model misses the true label
+// and another model gives it.
 void Tally(const Review& review, size_t blamed, Cause& cause) {
   std::ranges::stable_sort(cause.cases, {}, [&](size_t i) {
     const Case& one = review.cases[i];
-    return std::tuple(one.replies[blamed].label == one.true_label, -one.margin, one.distance);
+    const auto is_right = [&](const Reply& reply) { return reply.label == one.true_label; };
+    const bool all_wrong = one.true_label && std::ranges::none_of(one.replies, is_right);
+    return std::tuple(is_right(one.replies[blamed]), all_wrong, -one.margin, one.distance);
   });
   std::set<uint64_t> seeds;
   std::set<std::string> buckets;

@@ -64,12 +64,17 @@ void Teller::Failure() {
 }
 
 void Teller::FromOutside() {
+  static constexpr std::string_view kNoLayer =
+      "No layer is named, since its layers match those of no model that it disagrees with.";
   if (worst_.kind == Blame::Kind::kSensitive) {
     cause_.title = fmt::format("{} changes its answer under {}", model_, worst_.detail);
   } else if (worst_.by_label) {
     cause_.title = model_ + " gives a wrong label";
-    Add("It misses the seed's true label. Its layers match those of no model that it differs from, "
-        "so none is named.");
+    for (size_t other = 0; other < review_.models.size(); ++other) {
+      if (other == worst_.model || 2 * cause_.wrong[other] <= cause_.labelled) continue;
+      Add("{} is wrong too, for {}.", review_.models[other], Share(cause_.wrong[other]));
+    }
+    Add(kNoLayer);
   } else {
     const size_t open = CountCases([](const Blame& blame) { return !blame.by_majority; });
     cause_.title = model_ + (open < cause_.cases.size() ? " is outvoted" : " differs");
@@ -86,7 +91,7 @@ void Teller::FromOutside() {
           "decides that.",
           Share(steady));
     }
-    Add("Its layers match those of no model that it differs from, so none is named.");
+    Add(kNoLayer);
   }
   const Case& worst = review_.cases[cause_.cases[0]];
   const std::string parts =

@@ -30,7 +30,7 @@ def test_a_slip_gets_the_flag_that_was_meant(slip, meant):
     fuzz(**{slip: 1}).assert_refused(f"no flag -{slip}. Did you mean -{meant}?")
 
 
-@pytest.mark.parametrize(["frobnicate", "debug", "colour", "x", "name", "learning_rate"])
+@pytest.mark.parametrize("name", ["frobnicate", "debug", "colour", "x", "learning_rate"])
 def test_a_name_that_is_like_none_gets_no_suggestion(name):
     fuzz(**{name: 1}).assert_refused(f"no flag -{name}. -help lists them.")
 
