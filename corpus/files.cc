@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <list>
+#include <set>
 #include <system_error>
 
 #include "corpus/error.h"
@@ -39,6 +41,9 @@ class Descriptor {
     return true;
   }
 
+  // Some file systems cannot sync at all, and say EINVAL.
+  bool Sync() const { return fsync(number_) == 0 || errno == EINVAL; }
+
   // Network file systems may report a full disk only here.
   bool Close() { return number_ < 0 || close(std::exchange(number_, -1)) == 0; }
 
@@ -52,17 +57,63 @@ bool IsSkipped(const Path& path) {
          name == "desktop.ini" || name == "__MACOSX";
 }
 
-// Writes a temporary file, and has `publish` give it its name.
-template <typename Publish>
-void WriteBeside(const Path& path, std::string_view bytes, const Publish& publish) {
-  const Path temporary = TemporaryBeside(path);
-  Descriptor file(temporary, O_WRONLY | O_CREAT | O_TRUNC);
-  if (file.number() < 0) Fail("write", path, errno);
-  if (file.Write(bytes) && file.Close() && publish(temporary.c_str())) return;
-  const int code = errno;
-  unlink(temporary.c_str());
-  Fail("write", path, code);
+// A new name is on the disk only once its folder is. One that may not be read cannot be synced.
+void SyncFolder(const Path& folder) {
+  const Descriptor opened(folder / ".", O_RDONLY | O_DIRECTORY);
+  if (opened.number() >= 0 && !opened.Sync()) Fail("write to", folder / ".", errno);
 }
+
+// A file's new content under a temporary name, which is removed unless it has been moved.
+class Draft {
+ public:
+  Draft(Path path, std::string_view bytes, Sync sync)
+      : path_(std::move(path)),
+        temporary_(TemporaryBeside(path_)),
+        file_(temporary_, O_WRONLY | O_CREAT | O_TRUNC),
+        sync_(sync) {
+    if (file_.number() < 0 || !file_.Write(bytes)) Abandon();
+    // The disk starts at once, so that several drafts share the wait.
+    if (sync_ == Sync::kYes) sync_file_range(file_.number(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() {
+    if (!moved_) unlink(temporary_.c_str());
+  }
+
+  void Finish() {
+    if ((sync_ == Sync::kYes && !file_.Sync()) || !file_.Close()) Abandon();
+  }
+
+  void Move() {
+    if (rename(temporary_.c_str(), path_.c_str()) != 0) Abandon();
+    moved_ = true;
+  }
+
+  // Returns whether the name was free.
+  bool Link() {
+    // NFS may report a failure for a link that it has made.
+    std::error_code unknown;
+    if (link(temporary_.c_str(), path_.c_str()) == 0 || fs::equivalent(temporary_, path_, unknown))
+      return true;
+    if (fs::exists(path_, unknown)) return false;
+    Move();  // The file system has no links.
+    return true;
+  }
+
+ private:
+  [[noreturn]] void Abandon() const {
+    const int code = errno;
+    unlink(temporary_.c_str());
+    Fail("write", path_, code);
+  }
+
+  Path path_;
+  Path temporary_;
+  Descriptor file_;
+  Sync sync_;
+  bool moved_ = false;
+};
 
 }  // namespace
 
@@ -87,28 +138,44 @@ std::string ReadFile(const Path& path, size_t limit) {
   return bytes;
 }
 
-void WriteFile(const Path& path, std::string_view bytes) {
-  WriteBeside(path, bytes, [&](const char* from) { return rename(from, path.c_str()) == 0; });
+void WriteFile(const Path& path, std::string_view bytes, Sync sync) {
+  Draft draft(path, bytes, sync);
+  draft.Finish();
+  draft.Move();
+  if (sync == Sync::kYes) SyncFolder(path.parent_path());
 }
 
-bool WriteNewFile(const Path& path, std::string_view bytes) {
-  bool first = false;
-  WriteBeside(path, bytes, [&](const char* from) {
-    // NFS may report a failure for a link that it has made.
-    std::error_code unknown;
-    first = link(from, path.c_str()) == 0 || fs::equivalent(from, path, unknown);
-    if (first || fs::exists(path, unknown)) return unlink(from) == 0;
-    first = true;  // The file system has no links.
-    return rename(from, path.c_str()) == 0;
-  });
+void WriteFiles(const std::map<Path, std::string>& files) {
+  constexpr size_t kMostOpen = 128;
+  std::set<Path> folders;
+  for (auto file = files.begin(); file != files.end();) {
+    std::list<Draft> drafts;
+    for (; file != files.end() && drafts.size() < kMostOpen; ++file) {
+      drafts.emplace_back(file->first, file->second, Sync::kYes);
+      folders.insert(file->first.parent_path());
+    }
+    for (Draft& draft : drafts) draft.Finish();
+    for (Draft& draft : drafts) draft.Move();
+  }
+  for (const Path& folder : folders) SyncFolder(folder);
+}
+
+bool WriteNewFile(const Path& path, std::string_view bytes, Sync sync) {
+  Draft draft(path, bytes, sync);
+  draft.Finish();
+  const bool first = draft.Link();
+  if (first && sync == Sync::kYes) SyncFolder(path.parent_path());
   return first;
 }
 
-void AppendLine(const Path& path, std::string_view line) {
+void AppendLine(const Path& path, std::string_view line, Sync sync) {
   Descriptor file(path, O_WRONLY | O_CREAT | O_APPEND);
   if (file.number() < 0) Fail("write", path, errno);
   const off_t size = lseek(file.number(), 0, SEEK_END);
-  if (file.Write(std::string(line) + '\n') && file.Close()) return;
+  if (file.Write(std::string(line) + '\n') && (sync == Sync::kNo || file.Sync()) && file.Close()) {
+    if (size == 0 && sync == Sync::kYes) SyncFolder(path.parent_path());
+    return;
+  }
   const int code = errno;
   std::error_code ignored;  // If this fails too, ReadLines repairs the log.
   if (size == 0) {
@@ -134,11 +201,21 @@ std::vector<std::string> ReadLines(const Path& path, bool repair) {
   return lines;
 }
 
+bool IsVacant(const Path& path) {
+  std::error_code unknown;
+  return !fs::exists(fs::symlink_status(path, unknown)) || fs::file_size(path, unknown) == 0;
+}
+
 void CreateFolder(const Path& folder) {
   if (folder.empty()) return;
   std::error_code error;
+  std::vector<Path> missing;
+  for (Path one = folder; one.has_relative_path() && !fs::exists(one, error);
+       one = one.parent_path())
+    missing.push_back(one);
   fs::create_directories(folder, error);
   if (error) Fail("create the folder", folder, error.value());
+  for (const Path& made : missing) SyncFolder(made.parent_path());
 }
 
 std::vector<Path> ListFiles(const Path& folder) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,15 +18,24 @@ inline constexpr size_t kMaxFileBytes = size_t{2} << 30;
 // Returns a whole regular file. One of more than `limit` bytes is refused.
 std::string ReadFile(const Path& path, size_t limit = kMaxFileBytes);
 
+// Whether a write waits for the disk. Only what a run can make again may do without.
+enum class Sync { kYes, kNo };
+
 // Creates or replaces a file. Readers see the old content or the new, never a part.
-void WriteFile(const Path& path, std::string_view bytes);
+void WriteFile(const Path& path, std::string_view bytes, Sync sync = Sync::kYes);
+
+// The same for several files by their paths, which go to the disk together.
+void WriteFiles(const std::map<Path, std::string>& files);
 
 // Adds a line to a log. If that fails, the log is left as it was.
-void AppendLine(const Path& path, std::string_view line);
+void AppendLine(const Path& path, std::string_view line, Sync sync = Sync::kYes);
 
 // Returns a log's complete lines; a missing log has none. With `repair`, a torn last line is cut
 // off the file.
 std::vector<std::string> ReadLines(const Path& path, bool repair);
+
+// Whether nothing would be lost by a write: there is no such file, or it is empty.
+bool IsVacant(const Path& path);
 
 void CreateFolder(const Path& folder);
 

@@ -92,12 +92,12 @@ Lease::~Lease() {
 }
 
 bool Lease::Take() {
-  if (WriteNewFile(file_, text_ + '\n')) return true;
+  if (WriteNewFile(file_, text_ + '\n', Sync::kNo)) return true;
   const std::string holder = TextOf(file_);
   if (IsLive(file_, holder)) return false;
   if (const std::string now = TextOf(file_); now != holder && !now.empty()) return false;
   // Of two successors that come at once, the later write stands.
-  WriteFile(file_, text_ + '\n');
+  WriteFile(file_, text_ + '\n', Sync::kNo);
   std::this_thread::sleep_for(kGlance);
   return TextOf(file_) == text_;
 }

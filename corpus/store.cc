@@ -91,7 +91,7 @@ void Store::Note(char sign, const std::string& name) {
   lease_->Check();
   if (spare_lines_ == 0) Compact();
   --spare_lines_;
-  AppendLine(journal_, sign + name);
+  AppendLine(journal_, sign + name, Sync::kNo);
 }
 
 Path Store::Add(const std::string& name, std::string_view bytes) {
@@ -99,7 +99,7 @@ Path Store::Add(const std::string& name, std::string_view bytes) {
   std::error_code error;
   if (std::filesystem::exists(file, error)) return file;
   Note('+', name);
-  WriteFile(file, bytes);
+  WriteFile(file, bytes, Sync::kNo);
   owned_.insert(name);
   return file;
 }

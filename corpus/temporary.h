@@ -9,7 +9,7 @@ namespace dxp {
 Path TemporaryBeside(const Path& path);
 
 // Like WriteFile, but of several processes only the first succeeds. Returns whether this one did.
-bool WriteNewFile(const Path& path, std::string_view bytes);
+bool WriteNewFile(const Path& path, std::string_view bytes, Sync sync = Sync::kYes);
 
 // Removes the temporary files that killed processes left in a folder.
 void SweepTemporaries(const Path& folder);

@@ -38,7 +38,7 @@ void Watch::Halt(Stop reason) {
 
 void Watch::OnDeath(std::function<void(const Death&)> last_words) {
   const std::scoped_lock lock(mutex_);
-  last_words_ = std::move(last_words);
+  last_words_.push_front(std::move(last_words));
 }
 
 // All files are whole at any moment, so the process may end at any.
@@ -93,14 +93,14 @@ void Watch::Die(Failure failure, const std::string& what, const void* first) {
   std::ranges::stable_partition(calls, [&](const Call* call) { return call == first; });
   Death death{failure, what, {}, calls[0]->loading_, false, memory_limit_, Seconds()};
   ExitCodeFrom([&] {
-    if (!last_words_) return 0;
+    if (last_words_.empty()) return 0;
     std::set<uint64_t> listed;
     for (const Call* call : calls) {
       for (Input& input : call->inputs_ ? call->inputs_() : std::vector<Input>()) {
         if (listed.insert(Hash(input.values)).second) death.suspects.push_back(std::move(input));
       }
     }
-    last_words_(death);
+    for (const auto& say : last_words_) say(death);
     return 0;
   });
   KillPrograms();

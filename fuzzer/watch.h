@@ -57,15 +57,18 @@ class Watch {
   // In place of -rss_limit_mb.
   void LimitMemory(size_t megabytes) { memory_limit_ = megabytes; }
 
-  // Is called before the process ends for a model's sake, while other threads may still run.
+  // Is called before the process ends for a model's sake, while other threads may still run. Of
+  // several, the one that was added last comes first.
   void OnDeath(std::function<void(const Death&)> last_words);
 
   // What earlier processes died of (process/hazards.h). It is set before any worker starts.
   struct Perils {
     std::set<uint64_t> inputs;  // Not to be run: seeds by their hash, mutants by their values'.
     std::set<uint64_t> seeds;   // Not to be searched.
+    std::set<uint64_t> findings;  // Those of `inputs` that a runtime died of, and not our graph.
   };
   void Heed(Perils perils) { perils_ = std::move(perils); }
+  const Perils& perils() const { return perils_; }
   bool Bars(uint64_t input) const { return perils_.inputs.contains(input); }
   bool Shuns(uint64_t seed) const { return perils_.seeds.contains(seed); }
 
@@ -115,7 +118,7 @@ class Watch {
   std::mutex mutex_;
   std::list<const Call*> calls_;  // The oldest first.
   Memory memory_ = MemoryInUse();
-  std::function<void(const Death&)> last_words_;
+  std::list<std::function<void(const Death&)>> last_words_;
   std::jthread thread_;
 };
 

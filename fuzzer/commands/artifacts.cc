@@ -10,6 +10,7 @@
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/replay_command.h"
 #include "fuzzer/triage/artifact_folder.h"
+#include "fuzzer/triage/stored_path.h"
 
 namespace dxp {
 namespace {
@@ -114,7 +115,7 @@ std::optional<Options> WithRecordedModels(const Options& options, const std::str
   Options merged = options;
   CopyVerdictOptions(recorded, merged);
   const auto rebase = [&](std::string& path) {
-    const Path there = Path(record->directory) / path;
+    const Path there = LocatePath(path, record->directory);
     if (!path.empty() && !Exists(path) && Exists(there)) path = there;
   };
   rebase(merged.harness);

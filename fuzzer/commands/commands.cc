@@ -20,10 +20,6 @@ bool IsFile(const Path& path) {
          std::ranges::count(kExtensions, Lower(path.extension().string())) > 0;
 }
 
-bool WantsTriage(const Options& options) {
-  return options.explain || !options.report.empty() || !options.export_path.empty();
-}
-
 // Whether the arguments are what a campaign left, and not what one starts from.
 bool NamesFindings(const Options& options) {
   if (options.paths.empty()) return options.seed_inputs.empty() && !options.artifact_prefix.empty();
@@ -48,6 +44,10 @@ int Search(Options options) {
 }
 
 }  // namespace
+
+bool WantsTriage(const Options& options) {
+  return options.explain || !options.report.empty() || !options.export_path.empty();
+}
 
 int RunCommand(const Options& options) {
   if (options.help || options.version) {

@@ -18,6 +18,7 @@ int MinimizeArtifacts(const Options& options);
 
 // Explains, reports on and exports the artifacts named, or else those under the artifact prefix.
 int Triage(Options options);
+bool WantsTriage(const Options& options);
 // Throws now what Triage would throw about its outputs.
 void CheckTriage(const Options& options);
 

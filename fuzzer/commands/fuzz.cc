@@ -61,9 +61,7 @@ int ExitCode(const Campaign& campaign) {
         PeakMegabytes());
     return kExitMemory;
   }
-  const bool found =
-      campaign.findings.found_now() > 0 || (options.dry() && campaign.counters.seeds_differing > 0);
-  return found ? options.error_exitcode : 0;
+  return campaign.Fails() ? options.error_exitcode : 0;
 }
 
 }  // namespace
@@ -89,6 +87,8 @@ int Fuzz(const Options& options) {
   PrintSetting(loaded.harness, /*with_constraints=*/!options.dry());
   if (!options.dry()) PrintPlan(options, loaded);
 
+  campaign.findings.Resume([&](const Logged& logged) { return campaign.Rejudge(logged); });
+  watch.OnDeath([&](const Death&) { campaign.findings.Flush(); });
   Recorder recorder(campaign);
   Status status(campaign, recorder);
   campaign.findings.on_saved = [&](const SavedFinding& saved) { status.Announce(saved); };
@@ -106,8 +106,9 @@ int Fuzz(const Options& options) {
   });
   status.Print("DONE");
   TellSupervisor(campaign.counters.runs, campaign.findings.found_now());
-  PrintSummary(campaign);
-  wrong.Print();
+  const Summary summary = Summarise(campaign, wrong);
+  TellSupervisor(summary);
+  PrintSummary(summary);
   if (options.print_coverage) PrintCoverage(campaign);
   if (options.print_final_stats) PrintFinalStats(campaign);
   return ExitCode(campaign);

@@ -6,6 +6,7 @@
 #include "fuzzer/commands/setup.h"
 #include "fuzzer/minimize/minimizer.h"
 #include "fuzzer/report/console.h"
+#include "fuzzer/triage/artifact_folder.h"
 #include "fuzzer/watch.h"
 #include "harnesses/domains/change.h"
 #include "harnesses/domains/recorded_region.h"
@@ -70,6 +71,8 @@ int MinimizeArtifacts(const Options& options) {
                      artifacts[0].file.string());
   const Watch watch(options);
   const LoadedHarness loaded = LoadFor(options, artifacts);
+  if (!options.exact_artifact_path.empty())
+    CheckExactPath(options.exact_artifact_path, loaded.harness);
   size_t done = 0;
   bool failed = false;
   for (const Artifact& artifact : artifacts) {

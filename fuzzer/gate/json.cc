@@ -18,7 +18,8 @@ Json ToJson(const std::vector<Rechecked>& findings) {
                     {"logged_bucket", OrNull(one.was)},
                     {"bucket", OrNull(one.bucket)},
                     {"margin", WrittenMargin(one.margin)},
-                    {"answers", one.answers}});
+                    {"answers", one.answers},
+{"doubt", OrNull(one.doubt)}});
   }
   return list;
 }
@@ -30,7 +31,13 @@ Json ToJson(const std::optional<SplitShare>& share) {
 
 }  // namespace
 
-std::string RulingAsJson(const Ruling& ruling, const Options& options) {
+bool IsRulingJson(const std::string& text) {
+  const Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  return std::ranges::all_of(std::array{"version", "passed", "unused_entries", "still_failing"},
+                             [&](const char* key) { return json.contains(key); });
+}
+
+std::string RulingAsJson(const GateRuling& ruling, const Options& options) {
   Json buckets = Json::array();
   for (const RuledBucket& bucket : ruling.buckets) {
     const Rechecked* worst = bucket.findings.empty() ? nullptr : bucket.findings.data();
@@ -55,6 +62,8 @@ std::string RulingAsJson(const Ruling& ruling, const Options& options) {
                     {"buckets", buckets},
                     {"unused_entries", unused},
                     {"fixed", ToJson(ruling.fixed)},
+{"ended", ToJson(ruling.ended)},
+{"not_judged", ToJson(ruling.not_judged)},
                     {"still_failing", ToJson(ruling.still_failing)},
                     {"found_again", ToJson(ruling.found_again)},
                     {"new", ToJson(ruling.added)}};

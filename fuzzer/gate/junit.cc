@@ -1,5 +1,7 @@
 // A test case for each bucket, so that a CI server can follow one from build to build.
 
+#include <regex>
+
 #include "corpus/json.h"
 #include "corpus/text.h"
 #include "fuzzer/gate/outputs.h"
@@ -8,11 +10,17 @@
 namespace dxp {
 namespace {
 
-// XML takes neither control characters nor bytes that are not UTF-8, and a file's name may hold
-// both.
+constexpr std::string_view kStart = R"(<?xml version="1.0" encoding="UTF-8"?>
+<testsuites>
+  <testsuite name="dxp-fuzz" )";
+
+// XML takes neither control characters, nor bytes that are not UTF-8, nor U+FFFE and U+FFFF, and a
+// file's name may hold them all.
 std::string Escape(const std::string& text) {
+  static const std::regex kNoCharacter("\xEF\xBF[\xBE\xBF]");
+  const std::string unicode = Json::parse(ToLine(text));
   std::string escaped;
-  for (const unsigned char letter : Json::parse(ToLine(text)).get<std::string>()) {
+  for (const unsigned char letter : std::regex_replace(unicode, kNoCharacter, "?")) {
     if (letter == '<' || letter == '>' || letter == '&' || letter == '"') {
       escaped += fmt::format("&#{};", letter);
     } else {
@@ -38,14 +46,14 @@ class Suite {
                           Escape(details)));
   }
 
+  bool empty() const { return tests_ == 0; }
+
   std::string Text() const {
-    return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
-<testsuites>
-  <testsuite name="dxp-fuzz" tests="{}" failures="{}" errors="0" skipped="{}" time="0">
+    return fmt::format(R"({}tests="{}" failures="{}" errors="0" skipped="{}" time="0">
 {}  </testsuite>
 </testsuites>
 )",
-                       tests_, failures_, skipped_, cases_);
+                       kStart, tests_, failures_, skipped_, cases_);
   }
 
  private:
@@ -76,25 +84,36 @@ std::string Details(const RuledBucket& bucket, const Options& options) {
 
 }  // namespace
 
-std::string RulingAsJunit(const Ruling& ruling, const Options& options) {
+// A report into which other suites were merged is not ours alone.
+bool IsRulingJunit(const std::string& text) {
+  return text.starts_with(kStart) && text.find("<testsuite ", kStart.size()) == std::string::npos;
+}
+
+std::string RulingAsJunit(const GateRuling& ruling, const Options& options) {
   Suite suite;
   for (const RuledBucket& bucket : ruling.buckets) {
-    if (bucket.outcome == Outcome::kPassed) {
+    if (bucket.standing == Standing::kEnded) {
+      suite.Skip(bucket.name, "ended by a correction in dxp-fuzz, and not fixed");
+    } else if (bucket.outcome == Outcome::kPassed) {
       suite.Pass(bucket.name);
     } else if (bucket.outcome == Outcome::kFailed) {
-      suite.Fail(bucket.name, ToString(bucket.standing), bucket.findings[0].answers,
+      suite.Fail(bucket.name, ToString(bucket.standing),
+                 bucket.reason.empty() ? bucket.findings[0].answers : bucket.reason,
                  Details(bucket, options));
     } else {
       suite.Skip(bucket.name, bucket.reason);
     }
   }
+  if (!ruling.unchecked.empty())
+    suite.Fail("complete", "unchecked", fmt::to_string(fmt::join(ruling.unchecked, "; ")), "");
+  // Some servers take a report without a test for a failure.
+  if (suite.empty()) suite.Pass("no findings");
   if (ruling.too_many_split) {
-    suite.Fail("seeds split", "seeds_split", ruling.failures.back(), "");
-  } else if (options.gate_max_split) {
+    suite.Fail("seeds split", "seeds_split",
+               ruling.failures[ruling.failures.size() - ruling.unchecked.size() - 1], "");
+  } else if (options.gate_max_split && ruling.unchecked.empty()) {
     suite.Pass("seeds split");
   }
-  // Some servers take a report without a test for a failure.
-  if (ruling.buckets.empty()) suite.Pass("no findings");
   return suite.Text();
 }
 

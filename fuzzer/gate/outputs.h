@@ -6,8 +6,12 @@
 
 namespace dxp {
 
-void PrintRuling(const Ruling& ruling, const Options& options);
-std::string RulingAsJson(const Ruling& ruling, const Options& options);
-std::string RulingAsJunit(const Ruling& ruling, const Options& options);
+void PrintRuling(const GateRuling& ruling, const Options& options);
+std::string RulingAsJson(const GateRuling& ruling, const Options& options);
+std::string RulingAsJunit(const GateRuling& ruling, const Options& options);
+
+// Whether a file's text is such an output.
+bool IsRulingJson(const std::string& text);
+bool IsRulingJunit(const std::string& text);
 
 }  // namespace dxp

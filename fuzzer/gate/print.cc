@@ -15,7 +15,7 @@ std::string Share(const SplitShare& share) {
                      Percent(share.split, share.seeds));
 }
 
-void PrintBuckets(const Ruling& ruling, Standing standing, std::string_view title,
+void PrintBuckets(const GateRuling& ruling, Standing standing, std::string_view title,
                   const std::string& findings) {
   std::vector<const RuledBucket*> buckets;
   for (const RuledBucket& bucket : ruling.buckets) {
@@ -26,8 +26,10 @@ void PrintBuckets(const Ruling& ruling, Standing standing, std::string_view titl
   Row(title, fmt::format("{}; {}", Count(buckets.size(), "bucket"), findings));
   for (const RuledBucket* bucket :
        std::span(buckets).first(std::min(kMostListed, buckets.size()))) {
-    if (standing == Standing::kFixed) {
+    if (bucket->findings.empty()) {
       Say("    ok    {}", bucket->name);
+    } else if (standing == Standing::kNotJudged && bucket->outcome == Outcome::kFailed) {
+      Say("    FAIL  {}  {}", bucket->name, bucket->reason);
     } else if (bucket->outcome == Outcome::kFailed) {
       const Rechecked& worst = bucket->findings[0];
       Say("    FAIL  {}  {}: {}", bucket->name, worst.file.string(), worst.answers);
@@ -42,13 +44,19 @@ void PrintBuckets(const Ruling& ruling, Standing standing, std::string_view titl
 
 }  // namespace
 
-void PrintRuling(const Ruling& ruling, const Options& options) {
-  const size_t old = ruling.fixed.size() + ruling.still_failing.size();
+void PrintRuling(const GateRuling& ruling, const Options& options) {
+  const size_t old = ruling.fixed.size() + ruling.ended.size() + ruling.still_failing.size() + ruling.not_judged.size();
   const auto of_old = [&](const std::vector<Rechecked>& part) {
     return fmt::format("{} of {}", Grouped(part.size()), Count(old, "old finding"));
   };
   Say("");
   PrintBuckets(ruling, Standing::kFixed, "Fixed", of_old(ruling.fixed));
+  if (!ruling.ended.empty()) {
+    PrintBuckets(ruling, Standing::kEnded, "Ended",
+                 of_old(ruling.ended) + ", which held only under the preprocessing of version 0.2.0");
+  }
+  if (!ruling.not_judged.empty())
+    PrintBuckets(ruling, Standing::kNotJudged, "Not judged", Count(ruling.not_judged.size(), "finding"));
   PrintBuckets(
       ruling, Standing::kStillFailing, "Still failing",
       of_old(ruling.still_failing) +
@@ -66,6 +74,7 @@ void PrintRuling(const Ruling& ruling, const Options& options) {
   Say("");
   for (const Acceptance& entry : ruling.unused)
     Say("WARNING: {}: `{}` matches no finding that holds.", entry.place, entry.pattern);
+  if (!ruling.unchecked.empty()) Say("ERROR: the gate is incomplete: {}.", fmt::join(ruling.unchecked, "; "));
   if (ruling.failures.empty()) return Say("GATE: passed");
   Say("GATE: failed: {}", fmt::join(ruling.failures, "; "));
 }

@@ -1,18 +1,17 @@
 #include "fuzzer/gate/recheck.h"
 
-#include <fcntl.h>
-
 #include <future>
 #include <set>
 
+#include "corpus/hash.h"
 #include "corpus/text.h"
 #include "fuzzer/commands/setup.h"
-#include "fuzzer/process/children.h"
+#include "fuzzer/process/guard.h"
+#include "fuzzer/process/worker.h"
 #include "fuzzer/report/campaign_record.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/triage/artifact_folder.h"
-#include "fuzzer/triage/provenance.h"
-#include "fuzzer/watch.h"
+#include "harnesses/inspect.h"
 
 namespace dxp {
 namespace {
@@ -33,74 +32,186 @@ std::vector<Path> ArtifactsUnder(const std::string& prefix) {
   return files;
 }
 
-// A few artifacts from all over the folder stand in for the seeds. Runtimes confirm on the CPU.
-LoadedHarness LoadFor(Options options, const std::vector<Rechecked>& all) {
-  const size_t count = std::min<size_t>(8, all.size());
-  options.paths.clear();
-  options.seed_inputs.clear();
-  options.max_seeds = 0;
-  for (size_t i = 0; i < count; ++i) options.paths.push_back(all[i * all.size() / count].file);
-  return LoadHarness(SpecOf(options), SourcesOf(options), {"cpu", {.warning = Console().warning}});
-}
-
-// Other models are what a gate is for. Another rule would make findings look fixed that are not.
-void WarnOfChanges(const Json& then, const Harness& harness, const std::string& prefix) {
-  const Json now = Provenance(harness);
-  for (const char* key : {"oracle", "min_margin"}) {
-    if (!then.contains(key) || then[key] == now[key]) continue;
-    Say("WARNING: the findings in {} were made with the {} {}, and are judged with {}.", prefix,
-        key, ToLine(then[key]), ToLine(now[key]));
+// Loads and runs each model by itself, and returns what HashOfModels needs.
+Json TryModels(const Options& options) {
+  Watch watch(options);
+  const Watch::Call call(watch);
+  Json models = Json::array();
+  for (const Inspection& one : Inspect(SpecOf(options), {}, {.warning = Console().warning})) {
+    // A model that declares no shape has loaded, but cannot run without a seed.
+    const Shape& shape = one.declared.shape;
+    const bool needs_seed =
+        shape.empty() || std::ranges::any_of(std::span(shape).subspan(1), [](auto n) { return n < 0; });
+    if (!one.info && !needs_seed) throw InputError("{}: {}", one.spec.source, one.problem);
+    const uint64_t hash = one.info ? one.info->hash : ModelFile(one.spec).hash();
+    models.push_back({{"hash", Hex(hash)}, {"options", one.spec.options}});
   }
-  if (then.contains("models") && then["models"].size() != now["models"].size()) {
-    Say("WARNING: the findings in {} are for {}. With another number of models, no bucket is the "
-        "same.",
-        prefix, ModelNames(then));
+  return models;
+}
+
+// A worker reports on each artifact as it goes, so that its successor can take over. An inquest
+// says which input it died of.
+class Replayer {
+ public:
+  Replayer(Options options, const std::string& prefix) : options_(std::move(options)) {
+    List(prefix);
+    // The limits are the search's. A replay that ended early would let a failure pass.
+    options_.max_total_time = options_.stop_on_plateau = 0;
+    options_.stop_file.clear();
+    options_.runs = 0;
+    options_.max_seeds = 0;
+    options_.device = "cpu";
+    options_.exact_artifact_path.clear();
+    options_.seed_inputs.clear();
+    options_.paths = StandIns();
+    if (!all_.empty())
+      Say("INFO: replaying {} from {}.", Count(all_.size(), "artifact"), prefix.empty() ? "." : prefix);
   }
-}
 
-void Judge(const Harness& harness, Rechecked& one) {
-  Finding finding{harness.Read(one.file)};
-  const Root& root = *finding.input.origin.root;
-  const Reference seed = harness.oracle->Refer(harness.Confirm(root.values).scores);
-  finding.seed_label = seed.label;
-  finding.confirmed = harness.Confirm(finding.input.values, &seed);
-  one.seed = root.name;
-  one.margin = finding.confirmed.verdict.margin;
-  one.answers = Describe(finding.confirmed, harness);
-  if (finding.confirmed.verdict.is_finding()) one.bucket = finding.Bucket();
-}
-
-// Tries an artifact that has ended a process before in a process of its own.
-bool IsStillFatal(Options options, Rechecked one) {
-  constexpr int kFatal = 3;
-  options.error_exitcode = options.timeout_exitcode = kFatal;
-  const auto trial = [&] {
-    Watch watch(options);
-    const Watch::Call call(watch);
-    Judge(LoadFor(options, {one}).harness, one);
-    return 0;
-  };
-  const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-  Forked child(trial, nowhere);
-  close(nowhere);
-  while (!child.Poll()) std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  return child.Poll()->code > kExitBadInput;
-}
-
-// Its threads end with it, unlike TBB's, so that a search after it may still fork.
-void JudgeAll(const Options& options, const Harness& harness, Watch& watch,
-              std::vector<Rechecked>& all) {
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i < all.size() && watch.reason() != Stop::kSignal; i = next++) {
-      const Watch::Call call(watch);
-      Judge(harness, all[i]);
+  std::optional<Replayed> Run() {
+    const int code = RunInWorker(
+        options_, [&](const Options&) { return Work(); },
+        [&](const Ruling& ruling) { return GoesOn(ruling); });
+    if (code == kExitInterrupted) return std::nullopt;
+    TakeReports();
+    if (all_.empty() && models_hash_.empty()) throw InputError("a model ended the process that tried it.");
+    for (size_t i = 0; i < all_.size(); ++i) {
+      if (done_.contains(i)) continue;
+      Rechecked& one = all_[i];
+      if (models_hash_.empty() && IsFatalBucket(one.was)) {
+        SetFatal(one.was, lines_[i].value("error", ""), one);
+      } else {
+        one.doubt = "the replay broke off";
+      }
     }
-  };
-  std::vector<std::future<void>> workers(options.threads > 0 ? options.threads : Cores());
-  for (auto& worker : workers) worker = std::async(std::launch::async, work);
-  for (auto& worker : workers) worker.get();
-}
+    return Replayed{std::move(all_), models_hash_};
+  }
+
+ private:
+  static void SetFatal(const std::string& bucket, const std::string& answers, Rechecked& one) {
+    one.state = Rechecked::State::kHolds;
+    one.bucket = bucket;
+    one.margin = INFINITY;
+    one.answers = answers;
+  }
+
+  void List(const std::string& prefix) {
+    std::set<Path> named;
+    for (Logged& logged : ReadLogs(prefix)) {
+      std::error_code unknown;
+      if (!fs::exists(logged.file, unknown)) {
+        throw InputError("{} is in the log, but does not exist. Restore it, or remove its line.",
+                         logged.file.string());
+      }
+      named.insert(logged.file.filename());
+      all_.push_back({logged.file, logged.line.fields.value("seed", ""), logged.line.bucket});
+      lines_.push_back(std::move(logged.line.fields));
+      most_deaths_ += IsFatalBucket(logged.line.bucket) ? 1 : 0;
+    }
+    for (const Path& file : ArtifactsUnder(prefix)) {
+      if (!named.contains(file.filename())) all_.push_back({file});
+    }
+    lines_.resize(all_.size());
+  }
+
+  // A few artifacts from all over the folder stand in for the seeds.
+  std::vector<Path> StandIns() const {
+    std::vector<Path> sound;
+    for (const Rechecked& one : all_) {
+      if (!one.was.starts_with("seed:") || !IsFatalBucket(one.was)) sound.push_back(one.file);
+    }
+    if (sound.empty() && !all_.empty()) return {all_[0].file};
+    std::vector<Path> some(std::min<size_t>(8, sound.size()));
+    for (size_t i = 0; i < some.size(); ++i) some[i] = sound[i * sound.size() / some.size()];
+    return some;
+  }
+
+  bool GoesOn(const Ruling& ruling) {
+    TakeReports();
+    if (ruling.culprit == Culprit::kNone) return false;
+    if (ruling.culprit == Culprit::kNoise) return !std::exchange(hazards_.noise, true);
+    const bool barred = hazards_.perils.inputs.insert(ruling.input).second;
+    return (ruling.bucket[0] != '\0' && fatal_.emplace(ruling.input, ruling).second) || barred;
+  }
+
+  void Report(const Json& line) {
+    const std::scoped_lock lock(mutex_);
+    AppendLine(reports_.path(), ToLine(line), Sync::kNo);
+  }
+
+  void TakeReports() {
+    for (const std::string& text : ReadLines(reports_.path(), /*repair=*/true)) {
+      const Json line = Json::parse(text);
+      if (line.contains("error")) throw InputError("{}", line["error"].get<std::string>());
+      if (line.contains("models")) {
+        models_hash_ = HashOfModels(line["models"]);
+        continue;
+      }
+      done_.insert(line["index"].get<size_t>());
+      Rechecked& one = all_.at(line["index"]);
+      one = {one.file,       line["seed"],   one.was,         line["state"],
+             line["bucket"], line["margin"].is_null() ? INFINITY : line["margin"].get<float>(), line["answers"], line["doubt"]};
+    }
+  }
+
+  // The rest runs in the worker.
+
+  int Work() try {
+    if (all_.empty()) {
+      Report({{"models", TryModels(options_)}});
+      return 0;
+    }
+    Watch watch(options_);
+    const Harness harness = LoadGuarded(options_, SourcesOf(options_), watch, &hazards_).harness;
+    Report({{"models", Provenance(harness)["models"]}});
+    Rechecker rechecker(options_, harness);
+    std::atomic<size_t> next = 0;
+    const auto work = [&] {
+      for (size_t i = next++; i < all_.size() && !watch.stopped(); i = next++) {
+        if (!done_.contains(i)) Judge(i, harness.Read(all_[i].file), rechecker, watch);
+      }
+    };
+    std::vector<std::future<void>> threads(options_.threads > 0 ? options_.threads : Cores());
+    for (auto& thread : threads) thread = std::async(std::launch::async, work);
+    for (auto& thread : threads) thread.get();
+    return 0;
+  } catch (const InputError& error) {
+    Report({{"error", error.what()}});
+    return kExitBadInput;
+  }
+
+  void Judge(size_t index, const Input& input, Rechecker& rechecker, Watch& watch) {
+    Rechecked& one = all_[index];
+    auto fatal = fatal_.find(HazardHash(input));
+    if (fatal == fatal_.end()) fatal = fatal_.find(input.origin.root->hash);
+    if (fatal != fatal_.end()) {
+      SetFatal(fatal->second.bucket.data(), fatal->second.answers.data(), one);
+    } else if (fatal_.size() >= most_deaths_) {
+      one.doubt = fmt::format("the models had died of {} before", Count(fatal_.size(), "input"));
+    } else {
+      const Watch::Call call(watch, [&] { return WithSeed(input); });
+      rechecker.Judge(input, lines_[index], one);
+    }
+    Report({{"index", index},
+            {"seed", input.origin.root->name},
+            {"state", one.state},
+            {"bucket", one.bucket},
+            {"margin", one.margin},
+            {"answers", one.answers},
+            {"doubt", one.doubt}});
+  }
+
+  Options options_;
+  std::vector<Rechecked> all_;
+  std::vector<Json> lines_;  // Null for an artifact that no log names.
+  std::set<size_t> done_;
+  std::string models_hash_;
+  Hazards hazards_;
+  std::map<uint64_t, Ruling> fatal_;
+  size_t most_deaths_ = 10;  // Each costs an inquest, and a hang the timeout twice over.
+  Note reports_;
+  std::mutex mutex_;
+};
 
 }  // namespace
 
@@ -122,46 +233,8 @@ std::string FindPrefix(const std::string& flag, const std::string& place) {
                                       : fmt::format("Did you mean {}?", log->string()));
 }
 
-std::optional<std::vector<Rechecked>> Recheck(const Options& options, const std::string& prefix) {
-  // The limits are the search's. A replay that ended early would let a failure pass.
-  Options unlimited = options;
-  unlimited.max_total_time = unlimited.stop_on_plateau = 0;
-  unlimited.stop_file.clear();
-
-  std::vector<Rechecked> fatal;
-  std::vector<Rechecked> all;
-  std::set<Path> named;
-  Json last;
-  for (Logged& logged : ReadLogs(prefix)) {
-    std::error_code unknown;
-    if (!fs::exists(logged.file, unknown)) {
-      throw InputError("{} is in the log, but does not exist. Restore it, or remove its line.",
-                       logged.file.string());
-    }
-    named.insert(logged.file.filename());
-    Rechecked one{.file = logged.file, .was = logged.line.bucket};
-    if (IsFatalBucket(one.was) && IsStillFatal(unlimited, one)) {
-      const Json& fields = logged.line.fields;
-      fatal.push_back({one.file, fields.value("seed", ""), one.was, one.was, INFINITY,
-                       fields.value("error", "")});
-    } else {
-      all.push_back(std::move(one));
-    }
-    last = std::move(logged.line.fields);
-  }
-  for (const Path& file : ArtifactsUnder(prefix)) {
-    if (!named.contains(file.filename())) all.push_back({file});
-  }
-  if (all.empty()) return fatal;
-
-  Watch watch(unlimited);
-  Say("INFO: replaying {} from {}.", Count(all.size(), "artifact"), prefix.empty() ? "." : prefix);
-  const LoadedHarness loaded = LoadFor(options, all);
-  WarnOfChanges(last, loaded.harness, prefix);
-  JudgeAll(options, loaded.harness, watch, all);
-  all.insert(all.end(), fatal.begin(), fatal.end());
-  if (watch.reason() == Stop::kSignal) return std::nullopt;
-  return all;
+std::optional<Replayed> Recheck(const Options& options, const std::string& prefix) {
+  return Replayer(options, prefix).Run();
 }
 
 }  // namespace dxp

@@ -8,7 +8,7 @@
 
 namespace dxp {
 
-enum class Standing { kFixed, kStillFailing, kNew };
+enum class Standing { kFixed, kStillFailing, kNew, kEnded, kNotJudged };
 enum class Outcome { kPassed, kFailed, kAccepted, kBelowMargin, kIgnored };
 
 // As the JSON spells them.
@@ -20,7 +20,7 @@ struct RuledBucket {
   Standing standing = Standing::kFixed;
   Outcome outcome = Outcome::kPassed;
   std::string reason;               // Why one that holds does not fail the gate.
-  std::vector<Rechecked> findings;  // Those that hold, the worst first.
+  std::vector<Rechecked> findings;  // Those that hold, the worst first, or else those not judged.
 };
 
 // Seeds that differ untouched count as split, or a model that is wrong on all would split none.
@@ -36,24 +36,32 @@ struct GateEvidence {
   std::optional<std::vector<Rechecked>> fresh;  // Nothing if none were looked for.
   std::optional<SplitShare> old_split;
   std::optional<SplitShare> split;
+  std::string search_fault;  // Why the search proves nothing, if it does not.
 };
 
-struct Ruling {
-  // Old artifacts are fixed or still failing. Fresh ones are new, or found again in an old bucket.
+struct GateRuling {
+  // Old artifacts are fixed, ended or still failing. Fresh ones are new, or found again in an old bucket.
   std::vector<Rechecked> fixed;
+  std::vector<Rechecked> ended;
   std::vector<Rechecked> still_failing;
   std::vector<Rechecked> found_again;
   std::vector<Rechecked> added;
+  std::vector<Rechecked> not_judged;
   std::vector<RuledBucket> buckets;  // The worst first.
   std::vector<Acceptance> unused;    // Entries that match no finding that holds.
   bool searched = false;
   std::optional<SplitShare> old_split;
   std::optional<SplitShare> split;
   bool too_many_split = false;
-  std::vector<std::string> failures;  // A phrase each; none if the gate passes.
+  bool rejected = false;  // Whether the models fail, and not only the gate's own work.
+  std::vector<std::string> unchecked;  // What kept the gate from its work.
+  std::vector<std::string> failures;  // A phrase each; none if the gate passes. It ends with `unchecked`.
 };
 
-Ruling Decide(const GateEvidence& evidence, const std::vector<Acceptance>& accepted,
+// For a gate that did not get as far as a ruling.
+GateRuling Unfinished(const std::string& why);
+
+GateRuling Decide(const GateEvidence& evidence, const std::vector<Acceptance>& accepted,
               const GateOptions& options);
 
 }  // namespace dxp

@@ -7,32 +7,27 @@
 
 namespace dxp {
 
+struct WrongTally {
+  std::string model;
+  std::string what;  // "new finding" or "differing seed"
+  size_t wrong = 0;
+  size_t total = 0;
+};
+
 class WrongCounts {
  public:
-  // Both must outlive it.
-  WrongCounts(const TrueLabels& labels, const Harness& harness)
-      : labels_(labels), harness_(harness) {}
+  // The labels must outlive it.
+  WrongCounts(const TrueLabels& labels, const Harness& harness);
 
   // Counts a finding, and returns its true label.
   std::optional<int> Add(const Finding& finding);
 
-  // Prints rows of the summary, if any finding had a true label.
-  void Print() const;
+  // One for each model on mutants, and then one for each on seeds.
+  const std::vector<WrongTally>& tallies() const { return tallies_; }
 
  private:
-  struct Tally {
-    size_t findings = 0;
-    std::map<size_t, size_t> wrong;  // By model.
-  };
-
-  void PrintRows(const Tally& tally, const std::string& what) const;
-
   const TrueLabels& labels_;
-  const Harness& harness_;
-  Tally mutants_;
-  Tally untouched_;
-  std::map<uint64_t, bool>
-      right_;  // Of each split seed: whether the models' label is the true one.
+  std::vector<WrongTally> tallies_;
 };
 
 }  // namespace dxp

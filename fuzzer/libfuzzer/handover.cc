@@ -99,7 +99,11 @@ int Handover::Finish() {
   }
   if (!tried.empty()) Say("INFO: runs by mutator: {}", fmt::join(tried, ", "));
   if (options.print_coverage) PrintCoverage(*session_.campaign);
-  return fresh > 0 ? options.error_exitcode : 0;
+  for (const std::string& gap : session_.harness.Unchecked()) Say("WARNING: not checked: {}", gap);
+  // The campaign judged the seeds without the user's own preprocessing, if there is any.
+  const bool seeds_differ = session_.recorder->untouched().findings() > 0 ||
+                            (!session_.has_preprocess && session_.campaign->counters.seeds_differing > 0);
+  return found.findings() > 0 || seeds_differ ? options.error_exitcode : 0;
 }
 
 }  // namespace dxp::libfuzzer

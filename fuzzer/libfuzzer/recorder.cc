@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "fuzzer/process/death.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/triage/log_format.h"
 
@@ -42,6 +43,7 @@ Buckets::Novelty Recorder::Record(const Finding& finding) {
   const Turn turn(log_);
   if (LogSize() != log_size_) Read();
   const Buckets::Novelty novelty = findings_->Record(finding);
+  findings_->Flush();
   log_size_ = LogSize();
   return novelty;
 }
@@ -62,7 +64,20 @@ void Recorder::Read() {
         Describe(saved.finding.confirmed, harness_), saved.file.has_parent_path() ? "" : "./",
         saved.file.string());
   };
+  findings_->Resume([this](const Logged& logged) { return Rejudge(logged); });
   log_size_ = LogSize();
+}
+
+std::optional<Finding> Recorder::Rejudge(const Logged& logged) try {
+  if (IsFatalBucket(logged.line.bucket)) return std::nullopt;
+  if (!rejudged_.contains(logged.file)) {
+    Finding finding = JudgeInput(harness_, harness_.Read(logged.file));
+    finding.input = {{}, {nullptr, finding.input.origin.rule}};
+    rejudged_[logged.file] = std::move(finding);
+  }
+  return rejudged_.at(logged.file);
+} catch (const InputError&) {
+  return std::nullopt;
 }
 
 }  // namespace dxp::libfuzzer

@@ -22,12 +22,14 @@ class Recorder {
  private:
   uintmax_t LogSize() const;
   void Read();
+  std::optional<Finding> Rejudge(const Logged& logged);
 
   const Options& options_;
   const Harness& harness_;
   Path state_;
   Path log_;
   std::optional<Findings> findings_;
+  std::map<Path, Finding> rejudged_;  // Without their values.
   uintmax_t log_size_ = 0;
 };
 

@@ -29,10 +29,10 @@ void SeedFolder::Write(const std::vector<RootPtr>& roots, const Space& space) {
   for (const RootPtr& root : roots) {
     const std::string bytes = Encode({root->values, {root}}, space);
     files.push_back(units() / std::to_string(files.size()));
-    WriteFile(files.back(), bytes);
+    WriteFile(files.back(), bytes, Sync::kNo);
     largest_ = std::max(largest_, bytes.size());
   }
-  WriteFile(list(), fmt::to_string(fmt::join(files, ",")));
+  WriteFile(list(), fmt::to_string(fmt::join(files, ",")), Sync::kNo);
 }
 
 }  // namespace dxp::libfuzzer

@@ -54,7 +54,7 @@ void InheritRanges(const std::vector<Path>& folders) {
 }  // namespace
 
 Session::Session(Arguments given, const Preprocess& preprocess)
-    : arguments(std::move(given)), dry(DryOptions(arguments)), watch(WatchWithoutSignals(dry)) {
+    : arguments(std::move(given)), dry(DryOptions(arguments)), watch(WatchWithoutSignals(dry)), has_preprocess(preprocess != nullptr) {
   const Path folder = dry.paths.empty() || arguments.mode == Mode::kReplay ? Path() : dry.paths[0];
   if (!folder.empty() && dry.store_ranges) RefuseSourceFolder(folder);
   LoadedHarness loaded = Load(dry);
@@ -66,8 +66,11 @@ Session::Session(Arguments given, const Preprocess& preprocess)
 
   if (!folder.empty()) CreateFolder(dry.store_ranges ? StateFolder(folder) : folder);
   if (arguments.mode == Mode::kMerge && dry.store_ranges) InheritRanges(dry.paths);
-  if (arguments.mode == Mode::kFuzz)
+  if (arguments.mode == Mode::kFuzz) {
+    preprocessing = true;  // It judges earlier findings.
     recorder.emplace(arguments.options, harness, folder.empty() ? Path() : StateFolder(folder));
+    preprocessing = false;
+  }
   TakeInSeeds(folder, dry.batch > 0 ? dry.batch : UsualBatch(harness, loaded.device != "cpu"));
 }
 

@@ -20,6 +20,7 @@ struct Session {
   const Arguments arguments;
   const Options dry;
   std::unique_ptr<Watch> watch;
+  const bool has_preprocess;
   bool preprocessing = false;  // Whether the user's code runs before the models.
   Harness harness;
   std::optional<Units> units;

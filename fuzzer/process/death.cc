@@ -60,6 +60,8 @@ Note::Note() : descriptor_(memfd_create("dxp-fuzz", MFD_CLOEXEC)) {
 
 Note::~Note() { close(descriptor_); }
 
+Path Note::path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
+
 bool Note::Write(const Death& death) const {
   Json suspects = Json::array();
   for (const Input& input : death.suspects) suspects.push_back(PackInput(input));
@@ -75,7 +77,7 @@ bool Note::Write(const Death& death) const {
 }
 
 std::optional<Death> Note::Take() const {
-  const std::string bytes = ReadFile(fmt::format("/proc/self/fd/{}", descriptor_), SIZE_MAX);
+  const std::string bytes = ReadFile(path(), SIZE_MAX);
   if (ftruncate(descriptor_, 0) != 0) return std::nullopt;
   const Json json = Json::from_cbor(bytes, /*strict=*/true, /*allow_exceptions=*/false);
   if (!json.is_array()) return std::nullopt;

@@ -46,6 +46,9 @@ class Note {
 
   int descriptor() const { return descriptor_; }
 
+  // Under this name it can be read and appended to.
+  Path path() const;
+
   bool Write(const Death& death) const;
 
   // Leaves the note empty. Nothing if it was, or if its writer did not get to the end.

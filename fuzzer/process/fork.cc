@@ -19,7 +19,7 @@ class Supervisor {
       : options_(options), work_(work), places_(options.fork) {}
 
   int Run() {
-    Say("INFO: -fork={}: the workers share the seeds and the limits.", options_.fork);
+    if (options_.fork > 1) Say("INFO: -fork={}: the workers share the seeds and the limits.", options_.fork);
     for (Place& place : places_) Start(place);
     while (std::ranges::any_of(places_, [](const Place& one) { return one.worker.has_value(); })) {
       if (StopSignals::insisted()) return kExitInterrupted;
@@ -30,8 +30,12 @@ class Supervisor {
     }
     if (code_ != kExitBadInput) PrintEnd();
     if (StopSignals::interrupted()) return kExitInterrupted;
-    return code_.value_or(Total(&Place::findings, &Worker::findings) > 0 ? options_.error_exitcode
-                                                                         : 0);
+    if (code_) return *code_;
+    if (riddle_) return ExitCodeOf(*riddle_, options_);
+    if (failed_ || Total(&Place::findings, &Worker::findings) > 0) return options_.error_exitcode;
+    if (summary_) return 0;
+    Say("ERROR: no worker came to its end, so nothing is known of the models.");
+    return kExitBadInput;
   }
 
  private:
@@ -86,10 +90,20 @@ class Supervisor {
     relay_.Pass();
     place.runs += worker.runs();
     place.findings += worker.findings();
+    TakeResult(worker);
     const bool again = GoesOn(worker, place);
     place.worker.reset();
     place.deaths += again ? 1 : 0;
     if (again && !Ending()) Start(place);
+  }
+
+  void TakeResult(const Worker& worker) {
+    const std::optional<Ruling>& ruling = worker.ruling();
+    if (ruling && ruling->unexplained()) riddle_ = ruling;
+    failed_ |= ruling ? ruling->bucket[0] != '\0' : worker.ending().code == options_.error_exitcode;
+    const std::optional<Summary> summary = worker.summary();
+    if (summary && summary_) summary_->Join(*summary);
+    if (!summary_) summary_ = summary;
   }
 
   // Whether a worker that has ended needs a successor. Notes any reason to end the run.
@@ -138,15 +152,28 @@ class Supervisor {
     PrintStatus("DONE");
     const size_t runs = Total(&Place::runs, &Worker::runs);
     const size_t found = Total(&Place::findings, &Worker::findings);
-    Say("Done {} runs in {:.0f} second(s), with {} under {}findings*.jsonl", runs, Seconds(),
-        Count(found, "new finding"), options_.artifact_prefix);
+    if (summary_) {
+      // Workers that died have left no summary, but their work counts.
+      summary_->runs = runs;
+      summary_->found_now = found;
+      summary_->seconds = Seconds();
+      if (options_.max_findings > 0 && found >= options_.max_findings)
+        summary_->stop = "-max_findings reached";
+      if (summary_->stop == "asked to stop" && !StopSignals::requested()) summary_->stop.clear();
+      if (StopSignals::interrupted()) summary_->stop = "interrupted";
+      if (riddle_) summary_->unchecked.emplace_back("a runtime crashed, with no input to blame");
+      PrintSummary(*summary_);
+    } else {
+      Say("Done {} runs in {:.0f} second(s), with {} under {}findings*.jsonl", runs, Seconds(),
+          Count(found, "new finding"), options_.artifact_prefix);
+    }
     relay_.PrintCoverage();
     if (!options_.print_final_stats) return;
     PrintStat("number_of_executed_units", runs);
     PrintStat("average_exec_per_sec", runs / Seconds());
     for (const char* name :
          {"slowest_unit_time_sec", "peak_rss_mb", "features", "seeds", "seeds_differing",
-          "seeds_tied", "seeds_split", "findings", "buckets", "artifacts", "total_executed_units"})
+          "seeds_fatal", "seeds_tied", "seeds_split", "findings", "buckets", "artifacts", "total_executed_units"})
       PrintStat(name, relay_.Figure(name));
     PrintStat("new_findings", found);
     PrintStat("restarts", Deaths());
@@ -160,6 +187,9 @@ class Supervisor {
   Relay relay_;
   std::vector<Place> places_;
   std::optional<int> code_;  // Set once something ends the run early.
+  std::optional<Summary> summary_;
+  std::optional<Ruling> riddle_;
+  bool failed_ = false;  // Whether a worker knew of a finding that holds.
   double printed_at_ = 0;
 };
 

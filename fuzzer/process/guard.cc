@@ -72,7 +72,7 @@ size_t UsualMemoryLimit(const Options& options, const LoadedHarness& loaded) {
 // A seed on which a runtime reports an error is a finding, and no reason to refuse the model. So
 // loading begins again without it, a few times.
 LoadedHarness LoadClearOfHazards(const Options& options, const SeedSources& sources, Watch& watch,
-                                 Hazards& hazards) {
+                                 const Hazards* known, Hazards& hazards) {
   constexpr int kAttempts = 4;
   std::set<uint64_t> failing;
   bool plain = past.noise_is_fatal;
@@ -82,7 +82,7 @@ LoadedHarness LoadClearOfHazards(const Options& options, const SeedSources& sour
     size_t begun = 0;
     size_t ended = 0;
     const auto choose = [&](const std::vector<Sample>& samples, uint64_t models) {
-      hazards = ReadHazards(options, models);
+      hazards = known != nullptr ? *known : ReadHazards(options, models);
       seeds = SpreadSeeds(samples, kProbes, [&](uint64_t seed) {
         return hazards.perils.inputs.contains(seed) || failing.contains(seed);
       });
@@ -128,17 +128,17 @@ std::optional<int> ResumeAfterDeath(const Options& options) {
   return ExitCodeOf(ruling, options);
 }
 
-LoadedHarness LoadGuarded(const Options& options, const SeedSources& sources, Watch& watch) {
+LoadedHarness LoadGuarded(const Options& options, const SeedSources& sources, Watch& watch, const Hazards* known) {
   watch.Backdate(past.seconds);
   watch.OnDeath([](Death death) {
     death.plain = past.plain;
     if (!TellSupervisor(death)) StartAnew(death);
   });
   Hazards hazards;
-  LoadedHarness loaded = LoadClearOfHazards(options, sources, watch, hazards);
+  LoadedHarness loaded = LoadClearOfHazards(options, sources, watch, known, hazards);
   CheckRoom(options.rss_limit_mb);
   if (!options.rss_limit_given) watch.LimitMemory(UsualMemoryLimit(options, loaded));
-  PrintHazards(options, hazards);
+  if (known == nullptr) PrintHazards(options, hazards);
   watch.Heed(std::move(hazards.perils));
   return loaded;
 }

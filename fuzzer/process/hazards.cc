@@ -4,6 +4,7 @@
 #include "corpus/json.h"
 #include "corpus/state_files.h"
 #include "corpus/text.h"
+#include "fuzzer/commands/setup.h"
 #include "fuzzer/report/console.h"
 
 namespace dxp {
@@ -30,6 +31,19 @@ bool NoLooser(const Json& now, const Json& then) {
   return now == then || (now.is_number() && then.is_number() && now > 0 && now < then);
 }
 
+// Under other preprocessing or runtime options, the runtimes get another input.
+std::string SettingsOf(const Options& options) {
+  Json settings = Json::array();
+  for (const ModelSpec& model : SpecOf(options).models) {
+    const Preprocessing& steps = model.preprocessing;
+    settings.push_back(Json::array({model.options, steps.resize, steps.crop, steps.bgr,
+                                    steps.scale.value_or(0), steps.mean, steps.std, steps.layout}));
+    for (const auto& [name, input] : model.fixed_inputs)
+      settings.push_back(Json::array({name, input.values, input.shape}));
+  }
+  return Hex(Hash(ToLine(settings)));
+}
+
 uint64_t ReadHash(const Json& text) { return std::stoull(text.get<std::string>(), nullptr, 16); }
 
 }  // namespace
@@ -39,13 +53,19 @@ uint64_t HazardHash(const Input& input) {
   return input.values == root.values ? root.hash : Hash(input.values);
 }
 
+std::vector<Input> WithSeed(const Input& input) {
+  const RootPtr& root = input.origin.root;
+  return {{root->values, {root}}, input};
+}
+
 Hazards ReadHazards(const Options& options, uint64_t models) {
   Hazards hazards;
-  if (options.dry()) return hazards;
+  const std::string settings = SettingsOf(options);
   std::map<uint64_t, int> strikes;
   const auto take = [&](const Json& line) {
     const std::string failure = line.at("failure");
-    if (line.at("models") != Hex(models) || !NoLooser(LimitOf(options, failure), line.at("limit")))
+    if (line.at("models") != Hex(models) || line.value("settings", settings) != settings ||
+ !NoLooser(LimitOf(options, failure), line.at("limit")))
       return;
     if (line.at("input").is_null()) {
       hazards.noise = true;
@@ -54,6 +74,7 @@ Hazards ReadHazards(const Options& options, uint64_t models) {
     const uint64_t input = ReadHash(line.at("input"));
     const uint64_t seed = ReadHash(line.at("seed"));
     hazards.perils.inputs.insert(input);
+    if (line.value("finding", true)) hazards.perils.findings.insert(input);
     strikes[seed] += failure == ToString(Failure::kTimeout) ? kStrikes : 1;
     if (input != seed && strikes[seed] >= kStrikes) hazards.perils.seeds.insert(seed);
   };
@@ -75,12 +96,14 @@ Hazards ReadHazards(const Options& options, uint64_t models) {
   return hazards;
 }
 
-void AddHazard(const Options& options, uint64_t models, Failure failure, const Input* input) {
+void AddHazard(const Options& options, uint64_t models, Failure failure, const Input* input, bool finding) {
   if (options.dry()) return;
   const Path file = FileOf(options, options.shard.Suffix());
   const Json line = {{"version", kVersion},
                      {"models", Hex(models)},
-                     {"failure", ToString(failure)},
+{"settings", SettingsOf(options)},
+{"failure", ToString(failure)},
+{"finding", finding},
                      {"limit", LimitOf(options, ToString(failure))},
                      {"input", input != nullptr ? Json(Hex(HazardHash(*input))) : Json()},
                      {"seed", input != nullptr ? Json(Hex(input->origin.root->hash)) : Json()}};

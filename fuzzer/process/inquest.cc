@@ -64,9 +64,11 @@ size_t Record(const Finding& finding, const Options& options, const Harness& har
   Findings findings(options, harness,
                     options.paths.empty() ? Path() : StateFolder(options.paths[0]),
                     Findings::Guard::kLease);
+  findings.Resume();
   const Buckets& buckets = finding.untouched() ? findings.untouched() : findings.mutants();
   const size_t files = buckets.files();
   const bool is_new = findings.Record(finding).finding;
+  findings.Flush();
   const std::string& seed = finding.input.origin.root->name;
   const std::string text = fmt::format("{}{}: {}.", seed, finding.untouched() ? ", untouched" : "",
                                        Describe(finding.confirmed, harness));
@@ -118,7 +120,7 @@ Ruling Inquire(const Options& options, const Death& death) {
     Say("WARNING: a model {} on noise, with which models are checked as they load. That check is "
         "left out.",
         death.what);
-    AddHazard(options, trial.models_hash(), death.failure, nullptr);
+    AddHazard(options, trial.models_hash(), death.failure, nullptr, /*finding=*/false);
     return {death.failure, Culprit::kNoise};
   }
   const Input& input = *conviction->step.input;
@@ -137,9 +139,11 @@ Ruling Inquire(const Options& options, const Death& death) {
       return FindingOf(*conviction, harness);
     }();
     ruling.found = Record(finding, options, harness);
+    finding.Bucket().copy(ruling.bucket.data(), ruling.bucket.size() - 1);
+    Describe(finding.confirmed, harness).copy(ruling.answers.data(), ruling.answers.size() - 1);
   }
   // Last, so that an input is never passed over without having been reported.
-  AddHazard(options, trial.models_hash(), ruling.failure, &input);
+  AddHazard(options, trial.models_hash(), ruling.failure, &input, !conviction->step.graph);
   return ruling;
 }
 
@@ -162,8 +166,7 @@ int ExitCodeOf(const Ruling& ruling, const Options& options) {
   if (ruling.interrupted) return kExitInterrupted;
   const int code = ExitCodeOf(ruling.failure, options);
   // -error_exitcode=0 excuses findings, and not a run that broke off without one.
-  const bool unexplained = ruling.failure == Failure::kCrash && ruling.culprit == Culprit::kNone;
-  return code == 0 && unexplained ? kExitBadInput : code;
+  return code == 0 && ruling.unexplained() ? kExitBadInput : code;
 }
 
 }  // namespace dxp

@@ -14,12 +14,18 @@ enum class Culprit {
   kMutant,
 };
 
+// It passes between processes, so it holds no pointer.
 struct Ruling {
   Failure failure = Failure::kCrash;
   Culprit culprit = Culprit::kNone;
   uint64_t input = 0;  // Its HazardHash.
   size_t found = 0;    // New findings.
   bool interrupted = false;
+  std::array<char, 512> bucket{};  // Empty unless a runtime died of the input.
+  std::array<char, 1024> answers{};
+
+  // Whether a runtime crashed, with no input to blame.
+  bool unexplained() const { return failure == Failure::kCrash && culprit == Culprit::kNone; }
 };
 
 // Saves the culprit as a finding and as a hazard. The process must have no other threads. Throws

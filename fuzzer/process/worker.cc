@@ -10,6 +10,7 @@ namespace {
 
 // Set in a worker's process only.
 const Note* own_note = nullptr;
+const Note* own_summary = nullptr;
 Worker::Shared* own_shared = nullptr;
 
 }  // namespace
@@ -25,11 +26,16 @@ void TellSupervisor(size_t runs, size_t findings) {
   own_shared->findings = findings;
 }
 
+void TellSupervisor(const Summary& summary) {
+  if (own_summary != nullptr) AppendLine(own_summary->path(), EncodeSummary(summary), Sync::kNo);
+}
+
 Worker::Worker(Options options, const Work& work, int output)
     : options_(std::move(options)), output_(output) {
   child_.emplace(
       [&] {
         own_note = &note_;
+        own_summary = &summary_;
         own_shared = shared_.get();
         return work(options_);
       },
@@ -57,6 +63,11 @@ void Worker::Inquire() {
         return 0;
       },
       output_);
+}
+
+std::optional<Summary> Worker::summary() const {
+  const std::vector<std::string> lines = ReadLines(summary_.path(), /*repair=*/false);
+  return lines.empty() ? std::nullopt : std::optional(DecodeSummary(lines[0]));
 }
 
 void Worker::Stop() const {

@@ -6,12 +6,14 @@
 
 #include "fuzzer/process/children.h"
 #include "fuzzer/process/inquest.h"
+#include "fuzzer/report/summary.h"
 
 namespace dxp {
 
 // For the code that runs in a worker. Elsewhere they do nothing, and the first returns false.
 bool TellSupervisor(const Death& death);
 void TellSupervisor(size_t runs, size_t findings);
+void TellSupervisor(const Summary& summary);
 
 class Worker {
  public:
@@ -39,6 +41,7 @@ class Worker {
   // After kEnded. Without a ruling, the ending is that of the work, or of an inquest that failed.
   const std::optional<Ruling>& ruling() const { return ruling_; }
   Ending ending() const { return ending_; }
+  std::optional<Summary> summary() const;
 
   struct Shared {
     std::atomic<size_t> runs = 0;
@@ -51,6 +54,7 @@ class Worker {
   int output_;
   State state_ = State::kRunning;
   Note note_;
+  Note summary_;
   std::shared_ptr<Shared> shared_ = MakeShared<Shared>();
   std::optional<Death> death_;
   std::optional<Ruling> ruling_;

@@ -2,7 +2,9 @@
 
 #include <ranges>
 
+#include "corpus/hash.h"
 #include "corpus/state_files.h"
+#include "fuzzer/triage/stored_path.h"
 
 namespace dxp {
 
@@ -85,6 +87,18 @@ void CampaignRecord::Add(const Mutator& more) {
   }
 }
 
+size_t CampaignRecord::Tried() const {
+  size_t tried = 0;
+  for (const Mutator& mutator : mutators) tried += mutator.runs;
+  return tried;
+}
+
+std::string HashOfModels(const Json& models) {
+  std::string text;
+  for (const Json& model : models) text += model["hash"].get<std::string>() + ToLine(model["options"]);
+  return Hex(Hash(text));
+}
+
 Path CampaignRecordPath(const std::string& prefix, const std::string& suffix) {
   return prefix + ".campaign" + suffix + ".json";
 }
@@ -92,6 +106,7 @@ Path CampaignRecordPath(const std::string& prefix, const std::string& suffix) {
 void WriteCampaignRecord(const Path& file, const CampaignRecord& record) {
   Json fields = {{"version", kVersion}};
   to_json(fields, record);
+  fields["directory"] = StoredPath(record.directory, file.parent_path());
   const Noise& noise = record.noise;
   fields["noise"] = {{"seeds", noise.seeds}, {"median", noise.median}, {"high", noise.high}};
   WriteFile(file, ToLine(fields) + '\n');
@@ -105,6 +120,7 @@ std::map<Path, CampaignRecord> ReadCampaignRecords(const std::string& prefix,
       auto record = fields.get<CampaignRecord>();
       const Json& noise = fields.at("noise");
       record.noise = {noise.at("seeds"), noise.at("median"), noise.at("high")};
+      record.directory = LocatePath(record.directory, std::filesystem::absolute(file).parent_path());
       records[file] = std::move(record);
     });
   }

@@ -3,6 +3,7 @@
 // What a campaign has done over all its runs. Each process keeps its record beside its log, as
 // PREFIX.campaign.json or PREFIX.campaign.SHARD.json. docs/formats.md lists the fields.
 
+#include "corpus/json.h"
 #include "fuzzer/review/review.h"
 
 namespace dxp {
@@ -61,7 +62,13 @@ struct CampaignRecord {
   void Add(const Point& point);
   // Adds to the figures of the mutator of that name.
   void Add(const Mutator& more);
+
+  // The runs that went into searches, and not into judging seeds.
+  size_t Tried() const;
 };
+
+// The field `models_hash`, from the `hash` and `options` of each model as a log lists them.
+std::string HashOfModels(const Json& models);
 
 // `suffix` is a shard's.
 Path CampaignRecordPath(const std::string& prefix, const std::string& suffix = "");

@@ -1,18 +1,11 @@
 #include "fuzzer/report/recorder.h"
 
-#include "corpus/hash.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/replay_command.h"
+#include "fuzzer/triage/provenance.h"
 
 namespace dxp {
 namespace {
-
-std::string HashOfModels(const Harness& harness) {
-  std::string text;
-  for (const auto& model : harness.models)
-    text += Hex(model->info().hash) + ToLine(Json(model->info().options));
-  return Hex(Hash(text));
-}
 
 std::vector<CampaignRecord::Coverage> CoverageOf(const Campaign& campaign) {
   std::vector<CampaignRecord::Coverage> all;
@@ -33,7 +26,7 @@ double Rounded(double seconds) { return std::round(seconds * 1000) / 1000; }
 }  // namespace
 
 Recorder::Recorder(Campaign& campaign)
-    : campaign_(campaign), models_hash_(HashOfModels(campaign.harness)) {
+    : campaign_(campaign), models_hash_(HashOfModels(Provenance(campaign.harness)["models"])) {
   if (campaign.options.dry()) return;
   const std::map<Path, CampaignRecord> records = ReadRecords(Console());
   for (const auto& [file, record] : records)
@@ -63,7 +56,7 @@ Path Recorder::ShelterFile() const {
 bool Recorder::BesideLog() const {
   const Options& options = campaign_.options;
   const Findings& findings = campaign_.findings;
-  return !options.artifact_prefix.empty() || !options.report.empty() ||
+  return !options.artifact_prefix.empty() || !options.report.empty() || !options.gate.empty() ||
          findings.mutants().files() + findings.untouched().files() > 0;
 }
 
@@ -94,7 +87,7 @@ CampaignRecord Recorder::Now() const {
   const Counters& counters = campaign_.counters;
   const Buckets& found = campaign_.findings.mutants();
   std::error_code unknown;
-  CampaignRecord record{.flags = VerdictFlags(campaign_.options),
+  CampaignRecord record{.flags = VerdictFlags(WithStoredPaths(campaign_.options)),
                         .directory = std::filesystem::current_path(unknown),
                         .models_hash = models_hash_,
                         .class_names = campaign_.harness.class_names,
@@ -131,6 +124,7 @@ CampaignRecord Recorder::Now() const {
 
 void Recorder::Save(bool done) {
   if (campaign_.options.dry()) return;
+  campaign_.findings.Flush();
   const std::optional<Store>& store = campaign_.corpus.store();
   if (store) store->lease().Check();
   if (done && campaign_.options.shard.count > 1) campaign_.progress.Join(campaign_);
@@ -149,6 +143,7 @@ void Recorder::Save(bool done) {
 }
 
 void Recorder::SaveIfDue() {
+  campaign_.findings.FlushIfDue();
   const double now = campaign_.watch.Seconds();
   if (now - saved_at_ >= std::clamp(now / 10, 1.0, 30.0)) Save(/*done=*/false);
 }

@@ -3,8 +3,34 @@
 #include <cerrno>
 
 #include "corpus/text.h"
+#include "fuzzer/triage/stored_path.h"
 
 namespace dxp {
+namespace {
+
+// The console shows no control character, but the shell's wildcard finds the file all the same.
+std::string FileWord(const Path& file) {
+  const std::string path = (file.native().starts_with('-') ? "./" : "") + file.string();
+  std::string word;
+  std::string part;
+  for (const unsigned char letter : path) {
+    if (std::iscntrl(letter) == 0) {
+      part += static_cast<char>(letter);
+    } else {
+      word += ShellWord(std::exchange(part, "")) + '?';
+    }
+  }
+  return word + ShellWord(part);
+}
+
+}  // namespace
+
+Options WithStoredPaths(Options options) {
+  for (std::string& source : options.models) source = StoredSource(source);
+  options.harness = StoredPath(options.harness);
+  options.features = StoredPath(options.features);
+  return options;
+}
 
 std::vector<std::string> VerdictFlags(const Options& options) {
   std::vector<std::string> words;
@@ -26,8 +52,8 @@ std::vector<std::string> VerdictFlags(const Options& options) {
 
 std::string ReplayCommand(const Options& options, const Path& artifact) {
   std::vector<std::string> words = VerdictFlags(options);
-  words.insert(words.begin(), {program_invocation_name, artifact.string()});
   std::ranges::transform(words, words.begin(), ShellWord);
+  words.insert(words.begin(), {ShellWord(program_invocation_name), FileWord(artifact)});
   return fmt::to_string(fmt::join(words, " "));
 }
 

@@ -4,6 +4,9 @@
 
 namespace dxp {
 
+// With the paths of VerdictFlags as a stored file may hold them.
+Options WithStoredPaths(Options options);
+
 // The flags of a run that bear on a verdict: "-models=a.onnx,b.onnx", "-scale=1".
 std::vector<std::string> VerdictFlags(const Options& options);
 

@@ -2,6 +2,7 @@
 
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/summary.h"
+#include "fuzzer/search/campaign.h"
 
 namespace dxp {
 
@@ -37,6 +38,7 @@ void PrintFinalStats(const Campaign& campaign) {
   PrintStat("features", campaign.seen.count());
   PrintStat("seeds", counters.seeds);
   PrintStat("seeds_differing", counters.seeds_differing);
+  PrintStat("seeds_fatal", counters.seeds_fatal);
   PrintStat("seeds_tied", campaign.tied.size());
   PrintStat("seeds_split", counters.seeds_split);
   PrintStat("findings", findings.mutants().findings());

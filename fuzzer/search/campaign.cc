@@ -1,5 +1,7 @@
 #include "fuzzer/search/campaign.h"
 
+#include "fuzzer/process/hazards.h"
+
 namespace dxp {
 namespace {
 
@@ -37,6 +39,21 @@ size_t Campaign::AddNeighbours(const Matrix& scores) {
   for (size_t model = 0; model < neighbours.size(); ++model)
     added += neighbours[model].Add(scores[model]) ? 1 : 0;
   return added;
+}
+
+std::optional<Finding> Campaign::Rejudge(const Logged& logged) const try {
+  if (watch.reason() == Stop::kSignal) return std::nullopt;
+  const Input input = harness.Read(logged.file);
+  if (watch.Bars(HazardHash(input)) || watch.Bars(input.origin.root->hash)) return std::nullopt;
+  const Watch::Call call(watch, [&] { return WithSeed(input); });
+  return JudgeInput(harness, input);
+} catch (const InputError&) {
+  return std::nullopt;
+}
+
+bool Campaign::Fails() const {
+  return findings.mutants().findings() > 0 || findings.untouched().findings() > 0 ||
+         counters.seeds_differing > 0 || !watch.perils().findings.empty();
 }
 
 void Campaign::Credit(size_t seed, Buckets::Novelty novelty) {

@@ -22,6 +22,9 @@ struct Counters {
   size_t other_runs = 0;  // Of earlier runs and other processes.
   size_t seeds = 0;       // Judged, without duplicates.
   size_t seeds_differing = 0;
+  size_t seeds_fatal = 0;     // Left out, since a runtime dies of them.
+  size_t seeds_barred = 0;  // Left out, since our graph dies of them.
+  size_t seeds_late = 0;  // Left out for lack of time.
   size_t seeds_split = 0;  // Of those on which the models agree, in this run or an earlier one.
   size_t entries_added = 0;
   size_t entries_retired = 0;  // Since they add nothing.
@@ -40,6 +43,12 @@ struct Campaign {
 
   // Takes in a confirmed mutant of a seed of the corpus.
   Buckets::Novelty Record(size_t seed, const Finding& finding);
+
+  // Judges a logged artifact, unless it is gone, is known to be fatal, or the user wants an end.
+  std::optional<Finding> Rejudge(const Logged& logged) const;
+
+  // Whether any finding is known to hold, from this run or an earlier one.
+  bool Fails() const;
 
   // Notes a mutant that was counted, here or by another process, for a seed of the corpus.
   void Credit(size_t seed, Buckets::Novelty novelty);

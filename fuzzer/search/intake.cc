@@ -1,5 +1,6 @@
 #include "fuzzer/search/intake.h"
 
+#include <ranges>
 #include <unordered_map>
 
 #include "corpus/text.h"
@@ -74,6 +75,10 @@ void Intake::Sort(std::vector<Sample> samples) {
   if (offered > given_)
     messages_.info("the search leaves out " + Count(offered - given_, "duplicate seed") + ".");
   const auto barred = [&](const RootRef& root) { return campaign_.watch.Bars(root.hash()); };
+  for (const RootRef& root : roots_ | std::views::filter(barred)) {
+    const bool fatal = campaign_.watch.perils().findings.contains(root.hash());
+    ++(fatal ? campaign_.counters.seeds_fatal : campaign_.counters.seeds_barred);
+  }
   given_ -= std::ranges::count_if(std::span(roots_).first(given_), barred);
   std::erase_if(roots_, barred);
 }
@@ -145,6 +150,7 @@ void Intake::JudgeSeeds() {
   if (counters.seeds < roots_.size()) {
     messages_.warning(fmt::format("there was time for only the first {} of {}.",
                                   Grouped(counters.seeds), Count(roots_.size(), "seed")));
+    counters.seeds_late = roots_.size() - counters.seeds;
     roots_.resize(counters.seeds);
   }
   campaign_.noise = NoiseOf(std::move(gaps_));

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "corpus/formats/formats.h"
 #include "corpus/text.h"
 
 namespace dxp {
@@ -9,6 +10,13 @@ namespace {
 
 // "found/a-" is the folder "found" and the start "a-".
 Path FolderOf(const std::string& prefix) { return Path(prefix + "x").parent_path(); }
+
+bool IsArtifact(const Path& file, const Harness& harness) try {
+  const Input input = harness.Read(file);
+  return input.origin.rule.constraint != "none" || Encode(input, harness.space) == ReadFile(file);
+} catch (const InputError&) {
+  return false;
+}
 
 }  // namespace
 
@@ -32,6 +40,14 @@ std::string PrefixOf(const Path& path) {
   const std::string name = path.filename();
   const size_t mark = name.rfind(name.ends_with(".jsonl") ? "findings." : "crash-");
   return path.parent_path() / name.substr(0, mark == std::string::npos ? 0 : mark);
+}
+
+void CheckExactPath(const Path& file, const Harness& harness) {
+  if (IsVacant(file) || IsArtifact(file, harness)) return;
+  throw InputError(
+      "{} is no artifact for these models, and is left as it is. Name another "
+      "-exact_artifact_path.",
+      file.string());
 }
 
 std::vector<Logged> ReadLogs(const std::string& prefix) {

@@ -12,6 +12,9 @@ std::vector<Path> LogsOf(const std::string& prefix);
 // The prefix that a path names: a folder, a log, or an artifact.
 std::string PrefixOf(const Path& path);
 
+// Throws an InputError if -exact_artifact_path names a file that holds anything but an artifact.
+void CheckExactPath(const Path& file, const Harness& harness);
+
 struct Logged {
   Path file;
   LogLine line;

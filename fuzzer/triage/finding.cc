@@ -23,6 +23,12 @@ std::string Finding::Bucket() const {
          (has_node ? ':' + confirmed.detail : "") + (fatal.empty() ? "" : ':' + fatal);
 }
 
+Finding JudgeInput(const Harness& harness, Input input) {
+  const Reference seed = harness.oracle->Refer(harness.Confirm(input.origin.root->values).scores);
+  Confirmed confirmed = harness.Confirm(input.values, &seed);
+  return {std::move(input), seed.label, std::move(confirmed)};
+}
+
 std::string DisagreementBucket(int seed_label, const std::vector<int>& labels) {
   return Join(ToString(Verdict::Kind::kDisagreement), seed_label, labels);
 }

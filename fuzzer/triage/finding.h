@@ -23,6 +23,9 @@ struct Finding {
   std::string Bucket() const;
 };
 
+// Judges an input and its seed in the runtimes. The verdict says whether it is a finding at all.
+Finding JudgeInput(const Harness& harness, Input input);
+
 // The bucket of a mutant on which the models give these labels.
 std::string DisagreementBucket(int seed_label, const std::vector<int>& labels);
 

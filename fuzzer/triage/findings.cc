@@ -32,16 +32,16 @@ Findings::Findings(const Options& options, const Harness& harness, const Path& s
     : options_(options),
       harness_(harness),
       guard_(guard),
-      provenance_(ToLine(Provenance(harness))),
+      provenance_(Provenance(harness)),
+      provenance_line_(ToLine(provenance_)),
       journals_(state.empty() ? Path(options.artifact_prefix + ".counted-") : state / "counted-"),
       mutants_(CapsOf(options)),
       untouched_(CapsOf(options)) {
   if (options.dry()) return;
   PrepareFolderOf(LogOf(""));
-  if (!options.exact_artifact_path.empty()) PrepareFolderOf(options.exact_artifact_path);
-  Resume();
-  // A run that finds nothing leaves nothing in the working folder, even if it is killed.
-  if (!options.artifact_prefix.empty() || !FindLogs().empty()) Claim();
+  if (options.exact_artifact_path.empty()) return;
+  PrepareFolderOf(options.exact_artifact_path);
+  CheckExactPath(options.exact_artifact_path, harness);
 }
 
 std::string Findings::Claim() {
@@ -78,33 +78,35 @@ Buckets::Novelty Findings::Record(const Finding& finding) {
 
   const bool exact = !options_.exact_artifact_path.empty();
   if (options_.dry() || (exact && untouched)) return novelty;
-  if (!exact && !buckets.Admits(bucket, margin)) {
-    if (!untouched) journals_.Add(seed, bucket, Claim());
-    return novelty;
+  if (exact || buckets.Admits(bucket, margin)) {
+    Save(finding, true_label);
+  } else if (!untouched) {
+    writer_.AddCount(journals_.Own(Claim()), Journals::Line(seed, bucket));
   }
-  const SavedFinding saved{finding, Save(finding, true_label)};
-  if (untouched) return novelty;
-  if (!worst_ || margin > worst_->finding.confirmed.verdict.margin) worst_ = saved;
-  on_saved(saved);
+  FlushIfDue();
   return novelty;
 }
 
-// The artifact comes first, so that the log never names a file that is missing.
-Path Findings::Save(const Finding& finding, std::optional<int> true_label) {
-  const std::string bytes = Encode(finding.input, harness_.space);
+void Findings::Save(const Finding& finding, std::optional<int> true_label) {
+  std::string bytes = Encode(finding.input, harness_.space);
   const Path log = LogOf(Claim());
   Path file = options_.artifact_prefix + "crash-" + FileName(bytes, harness_.space);
   std::string name = file.filename();
   if (!options_.exact_artifact_path.empty()) {
     file = options_.exact_artifact_path;
     name = std::filesystem::proximate(file, std::filesystem::absolute(log).parent_path());
+    worst_.reset();  // Its file is about to be replaced.
   }
-  WriteFile(file, bytes);
   journals_.Clear(name);
-  AppendLine(log, WriteLogLine(finding, name, harness_, provenance_, true_label));
-  Learn({name, finding.untouched(), finding.input.origin.root->hash, finding.Bucket(),
-         finding.confirmed.verdict.margin});
-  return file;
+  std::function<void()> announce = [] {};
+  if (!finding.untouched()) announce = [this, saved = SavedFinding{finding, file}] { on_saved(saved); };
+  writer_.AddArtifact(file, std::move(bytes), log,
+                      WriteLogLine(finding, name, harness_, provenance_line_, true_label),
+                      std::move(announce));
+  Learn({file,
+         {name, finding.untouched(), finding.input.origin.root->hash, finding.Bucket(),
+          finding.confirmed.verdict.margin}},
+        &finding);
 }
 
 }  // namespace dxp

@@ -9,13 +9,13 @@
 #include "corpus/lease.h"
 #include "corpus/pace.h"
 #include "fuzzer/options.h"
+#include "fuzzer/triage/artifact_folder.h"
+#include "fuzzer/triage/artifact_writer.h"
 #include "fuzzer/triage/buckets.h"
 #include "fuzzer/triage/finding.h"
 #include "fuzzer/triage/journals.h"
 
 namespace dxp {
-
-struct LogLine;
 
 struct SavedFinding {
   Finding finding;
@@ -27,13 +27,36 @@ class Findings {
   // Who sees to it that two processes do not write to one log at once.
   enum class Guard { kCaller, kLease };
 
-  // Takes up what earlier runs found, and throws an InputError if that was for other models.
-  // `state` is the campaign's state folder, or empty.
+  // Judges a logged artifact as this run would. With no answer, the log's word stands.
+  using Rejudge = std::function<std::optional<Finding>(const Logged&)>;
+
+  // The saved finding with the largest margin. A mutant comes before any seed.
+  struct Worst {
+    Logged logged;
+    std::optional<Finding> finding;  // Unless only the log tells of it.
+  };
+
+  // What became of the artifacts that were found under other settings.
+  struct Rejudged {
+    size_t holding = 0;
+    size_t lapsed = 0;
+    std::string change;  // The first thing that differs for one that has lapsed.
+  };
+
+  // `state` is the campaign's state folder, or empty. Throws an InputError.
   Findings(const Options& options, const Harness& harness, const Path& state,
            Guard guard = Guard::kCaller);
 
-  // Counts a finding, and saves it unless it is known or past a cap.
+  // Takes up the findings of earlier runs that still hold, before any is recorded. Throws an
+  // InputError if they are for other models, which a dry run only passes over.
+  void Resume(const Rejudge& rejudge = {});
+
+  // Counts a finding, and saves it unless it is known or past a cap. It is on the disk, and is
+  // announced, after the next flush.
   Buckets::Novelty Record(const Finding& finding);
+
+  void Flush() { writer_.Flush(); }
+  void FlushIfDue() { writer_.FlushIfDue(); }
 
   // Takes in what other processes have found.
   void Refresh();
@@ -41,13 +64,13 @@ class Findings {
   // Claims this process's files under the prefix, and returns their suffix.
   std::string Claim();
 
-  // Both include earlier runs and other processes.
+  // These include earlier runs and other processes.
   const Buckets& mutants() const { return mutants_; }
   const Buckets& untouched() const { return untouched_; }
+  const std::optional<Worst>& worst() const { return worst_; }
 
   size_t found_now() const { return found_now_; }
-  // The saved finding of this run with the largest margin.
-  const std::optional<SavedFinding>& worst() const { return worst_; }
+  const Rejudged& rejudged() const { return rejudged_; }
 
   // The path of the logs, with a star if there are several.
   std::string Logs() const;
@@ -63,29 +86,33 @@ class Findings {
  private:
   Path LogOf(const std::string& suffix) const;
   std::vector<Path> FindLogs() const;
-  void Resume();
+  void ResumeLog(const Path& log, const Rejudge& rejudge);
+  void ResumeLine(Logged logged, const Rejudge& rejudge);
   void Follow();
   void CatchUp(uint64_t seed);
-  void Learn(const LogLine& line);
+  void Learn(const Logged& logged, const Finding* finding, bool same_rule = true);
   void Learn(uint64_t seed, const std::string& bucket);
-  Path Save(const Finding& finding, std::optional<int> true_label);
+  void Save(const Finding& finding, std::optional<int> true_label);
 
   const Options& options_;
   const Harness& harness_;
   Guard guard_;
-  std::string provenance_;
+  Json provenance_;
+  std::string provenance_line_;
   std::unique_ptr<Lease> lease_;
   bool claimed_ = false;
   Path own_log_;  // If no other process writes to it.
   std::map<Path, Tail> logs_;
   std::unordered_set<uint64_t> lines_;  // Those that have been taken in.
   Journals journals_;
+  ArtifactWriter writer_;
   Pace refreshing_{0.02};
   Pace following_{0.05};
   Buckets mutants_;
   Buckets untouched_;
   size_t found_now_ = 0;
-  std::optional<SavedFinding> worst_;
+  std::optional<Worst> worst_;
+  Rejudged rejudged_;
 };
 
 }  // namespace dxp

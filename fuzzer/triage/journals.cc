@@ -19,13 +19,17 @@ void Journals::Clear(const std::string& name) {
     std::filesystem::remove(orphan->second, ignored);
 }
 
-void Journals::Add(uint64_t seed, const std::string& bucket, const std::string& suffix) {
+const Path& Journals::Own(const std::string& suffix) {
   if (own_.empty()) {
     own_ = stem_.string() + first_key_ + suffix;
     CreateFolder(own_.parent_path());
     ReadLines(own_, /*repair=*/true);
   }
-  AppendLine(own_, Hex(seed) + ' ' + bucket);
+  return own_;
+}
+
+std::string Journals::Line(uint64_t seed, const std::string& bucket) {
+  return Hex(seed) + ' ' + bucket;
 }
 
 void Journals::Find() {

@@ -16,14 +16,17 @@ class Journals {
   // Their paths start with `stem`.
   explicit Journals(Path stem) : stem_(std::move(stem)) {}
 
-  // For each mutant that a log lists.
+  // For each mutant that a log lists and that holds. If it was logged under another rule, the name
+  // is followed by the hash of today's, since what a journal counts cannot be judged again.
   void NoteArtifact(const std::string& name);
 
   // Before a mutant is logged. A journal in its name is left from a log that was deleted.
   void Clear(const std::string& name);
 
-  // `suffix` is that of the process's log.
-  void Add(uint64_t seed, const std::string& bucket, const std::string& suffix);
+  // This process's journal, ready for the next line. `suffix` is that of its log.
+  const Path& Own(const std::string& suffix);
+
+  static std::string Line(uint64_t seed, const std::string& bucket);
 
   // Looks for journals that other processes have begun.
   void Find();

@@ -4,6 +4,7 @@
 
 #include "corpus/hash.h"
 #include "corpus/text.h"
+#include "fuzzer/triage/stored_path.h"
 
 namespace dxp {
 namespace {
@@ -30,8 +31,12 @@ std::vector<std::string> CpuFeatures() {
 
 Json Record(const ModelInfo& info, const ModelSpec& spec) {
   const Preprocessing& steps = info.preprocessing;
+  Json fixed = Json::object();
+  for (const auto& [name, input] : spec.fixed_inputs)
+    fixed[name] = Hex(Hash(ToLine(Json::array({input.values, input.shape}))));
+  const bool quantised = info.port.scale && !steps.unrounded;
   return {{"name", info.name},
-          {"source", info.source},
+          {"source", StoredSource(info.source)},
           {"hash", Hex(info.hash)},
           {"runtime", info.runtime},
           {"options", info.options},
@@ -40,10 +45,14 @@ Json Record(const ModelInfo& info, const ModelSpec& spec) {
           {"preprocessing",
            {{"resize", steps.resize},
             {"crop", steps.crop},
+            {"rounded", !steps.unrounded},
             {"bgr", steps.bgr},
             {"scale", steps.scale.value_or(1)},
             {"mean", steps.mean},
             {"std", steps.std},
+            {"quantization",
+             quantised ? Json::array({*info.port.scale, info.port.zero_point}) : Json()},
+            {"fixed_inputs", fixed},
             {"channels_first", steps.layout == Layout::kChannelsFirst},
             {"shape", info.port.shape},
             {"type", info.port.type}}}};
@@ -52,6 +61,14 @@ Json Record(const ModelInfo& info, const ModelSpec& spec) {
 Json Field(const Json& object, const std::string& key) {
   return object.is_object() ? object.value(key, Json()) : Json();
 }
+
+void Compare(const std::string& what, const Json& was, const Json& is,
+             std::vector<std::string>& changes) {
+  if (was == is) return;
+  changes.push_back(fmt::format("{} changed from {} to {}", what, ToLine(was), ToLine(is)));
+}
+
+std::string Of(const Json& model) { return " of " + model["name"].get<std::string>(); }
 
 }  // namespace
 
@@ -84,29 +101,58 @@ std::string ModelNames(const Json& provenance) {
   return fmt::to_string(fmt::join(names, ", "));
 }
 
-std::vector<std::string> Changes(const Json& then, const Json& now) {
+bool IsUnrounded(const Json& model) {
+  return Field(Field(model, "preprocessing"), "rounded") != true;
+}
+
+std::vector<std::string> SettingChanges(const Json& then, const Json& now) {
   std::vector<std::string> changes;
-  const auto compare = [&](const std::string& what, const Json& was, const Json& is) {
-    if (was == is) return;
-    changes.push_back(fmt::format("{} changed from {} to {}", what, ToLine(was), ToLine(is)));
-  };
-  compare("the oracle", Field(then, "oracle"), now["oracle"]);
-  compare("the least margin", Field(then, "min_margin"), now["min_margin"]);
-  compare("the CPU features", Field(then, "cpu"), now["cpu"]);
+  Compare("the output" + Of(now), Field(then, "output"), now["output"], changes);
+  Compare("`probabilities`" + Of(now), Field(then, "probabilities"), now["probabilities"], changes);
+  const Json before = Field(then, "preprocessing");
+  const Json& steps = now["preprocessing"];
+  for (const auto& [key, value] : steps.items()) {
+    // A line from before the rounding does not say what the other inputs were.
+    if (key == "rounded" || (key == "fixed_inputs" && !before.contains(key))) continue;
+    Compare(fmt::format("`{}`{}", key, Of(now)), Field(before, key), value, changes);
+  }
+  const bool resizes = !steps["resize"].empty() || !steps["crop"].empty();
+  if (resizes && IsUnrounded(then) != IsUnrounded(now))
+    changes.push_back(fmt::format("the rounding in the resize and crop{} changed", Of(now)));
+  return changes;
+}
+
+std::vector<std::string> RuleChanges(const Json& then, const Json& now) {
+  std::vector<std::string> changes;
+  Compare("the oracle", Field(then, "oracle"), now["oracle"], changes);
+  Compare("the least margin", Field(then, "min_margin"), now["min_margin"], changes);
   const Json models = Field(then, "models");
   if (!models.is_array() || models.size() != now["models"].size()) {
     changes.push_back("the models changed from " + ModelNames(then));
     return changes;
   }
+  for (size_t i = 0; i < models.size(); ++i)
+    std::ranges::move(SettingChanges(models[i], now["models"][i]), std::back_inserter(changes));
+  return changes;
+}
+
+std::string RuleHash(const Json& provenance) {
+  Json rule = Json::array({provenance["oracle"], provenance["min_margin"]});
+  for (const Json& model : provenance["models"]) {
+    for (const char* key : {"output", "probabilities", "preprocessing"}) rule.push_back(model[key]);
+  }
+  return Hex(Hash(ToLine(rule)));
+}
+
+std::vector<std::string> Changes(const Json& then, const Json& now) {
+  std::vector<std::string> changes = RuleChanges(then, now);
+  Compare("the CPU features", Field(then, "cpu"), now["cpu"], changes);
+  const Json models = Field(then, "models");
+  if (!models.is_array() || models.size() != now["models"].size()) return changes;
   for (size_t i = 0; i < models.size(); ++i) {
     const Json& model = now["models"][i];
-    const std::string of = " of " + model["name"].get<std::string>();
-    for (const char* key : {"hash", "runtime", "options", "output"}) {
-      compare(fmt::format("the {}{}", key, of), Field(models[i], key), model[key]);
-    }
-    for (const auto& [key, value] : model["preprocessing"].items()) {
-      compare(fmt::format("`{}`{}", key, of), Field(Field(models[i], "preprocessing"), key), value);
-    }
+    for (const char* key : {"hash", "runtime", "options"})
+      Compare(fmt::format("the {}{}", key, Of(model)), Field(models[i], key), model[key], changes);
   }
   return changes;
 }

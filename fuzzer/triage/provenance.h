@@ -17,7 +17,21 @@ bool SameModels(const Json& then, const Json& now);
 // "a.onnx, b.onnx"
 std::string ModelNames(const Json& provenance);
 
-// What differs, a phrase each.
+// Whether one entry of `models` was logged by version 0.2.0, whose resize did not round.
+bool IsUnrounded(const Json& model);
+
+// Each of the following lists what differs, a phrase each, and covers the one before it.
+
+// How two entries of `models` prepare the input and read the output.
+std::vector<std::string> SettingChanges(const Json& then, const Json& now);
+
+// What counts as a finding.
+std::vector<std::string> RuleChanges(const Json& then, const Json& now);
+
+// Also the files, the runtimes and the processor.
 std::vector<std::string> Changes(const Json& then, const Json& now);
+
+// Of all that RuleChanges compares.
+std::string RuleHash(const Json& provenance);
 
 }  // namespace dxp
