@@ -152,7 +152,7 @@ def test_nothing_that_could_pass_by_mistake_or_change_the_old_folder_is_run(old)
         ([], {"gate": "odl"}, "does not exist"),
         ([], {"gate": "."}, "/findings.jsonl?"),
         ([], {"seed_inputs": "rows.csv"}, "must end"),
-        ([], SEARCH | {"runs": 0}, "-runs=1"),
+        ([], SEARCH | {"runs": 0}, "tries nothing"),
         ([], SEARCH | {"artifact_prefix": "link/"}, "another -artifact_prefix"),
         (["old"], SEARCH, "never changes"),
         ([], {"gate_json": "link/gate.json"}, "never changes"),
@@ -174,6 +174,54 @@ def test_a_first_gate_starts_from_an_empty_folder_and_bare_artifacts_count(old):
     assert cases() == {"no findings": []}
     shutil.copy(old, "bare")
     assert (gate(14, gate="bare").code, outcomes()) == (77, {LATE: ("still_failing", "failed")})
+
+
+def test_other_preprocessing_on_unchanged_models_fixes_nothing():
+    Path("features.csv").write_text(FEATURES.replace("0,2", "0,20"))
+    run = gate(14)
+    assert (run.code, outcomes()) == (1, {LATE: ("not_judged", "failed")}), run.text
+    assert (result()["passed"], result()["fixed"]) == (False, [])
+    assert "preprocessing" in result()["not_judged"][0]["doubt"]
+
+
+def test_a_looser_margin_fixes_nothing():
+    assert (gate(14, min_margin=3).code, outcomes()) == (1, {LATE: ("not_judged", "failed")})
+
+
+def test_a_search_that_tried_nothing_cannot_pass():
+    run = gate(12.5, **SEARCH | {"runs": 1})
+    assert (run.code, result()["passed"]) == (1, False), run.text
+    assert "tried nothing" in cases()["complete"][0][1]
+
+
+def test_a_search_of_other_models_cannot_pass():
+    fuzz(**against(12.5), **SEARCH)
+    assert gate(12.5, gate_new="new").code == 0
+    run = gate(12.4, gate_new="new")
+    assert (run.code, "of other models" in result()["failures"][0]) == (1, True), run.text
+
+
+@pytest.mark.parametrize("second", ["missing.onnx", "rows.csv"])
+def test_a_model_that_does_not_load_fails_an_empty_baseline_and_leaves_no_stale_pass(second):
+    Path("empty").mkdir()
+    assert (gate(14, gate="empty").code, result()["passed"]) == (0, True)
+    gate(14, gate="empty", models=["first.onnx", second]).assert_refused(second)
+    assert (result()["passed"], cases()["complete"][0][0]) == (False, "failure")
+
+
+@pytest.mark.parametrize("flag", ["gate_json", "gate_junit"])
+@pytest.mark.parametrize("text", ['{"passed": true}', "<testsuites></testsuites>"])
+def test_a_file_of_the_users_is_not_replaced(flag, text):
+    Path("mine").write_text(text)
+    gate(14, **{flag: "mine"}).assert_refused("mine", "left as it is")
+    assert Path("mine").read_text() == text
+
+
+@pytest.mark.parametrize("name", ["\ufffe", "\x01", "\udcff", '<&">]]>'])
+def test_junit_is_well_formed_for_any_name(name):
+    shutil.copytree("old", f"old{name}")
+    assert gate(14, gate=f"old{name}").code == 77
+    assert cases()[LATE][0][0] == "failure"
 
 
 def test_old_images_are_sorted_as_onnx_runtime_sorts_them():

@@ -95,7 +95,7 @@ def test_with_fork_the_campaign_goes_on_and_blames_each_seed_once(fault):
     assert {line["seed"] for line in mutants()} == {"seeds.npy#0", "seeds.npy#3"}
     assert run.stat("number_of_executed_units") == 3000
     assert run.stat("restarts") >= 2 == run.stat("new_findings")
-    assert search(fault, fork=2).code == 0
+    assert search(fault, fork=2).code == 77
 
 
 @traps
@@ -106,12 +106,27 @@ def test_ignore_crashes_0_ends_a_forked_run():
 
 @traps
 @pytest.mark.parametrize("place", [0, 3])
-def test_a_seed_that_already_crashes_is_reported_and_the_run_goes_on(place):
+def test_a_seed_that_already_crashes_fails_the_run_which_goes_on(place):
     seeds = [(0, 3), (1, 4), (2, 6), (3, 0), (4, 0)]
     seeds.insert(place, (11, 0))
     run = search("crash", seeds)
-    assert (run.code, run.stat("number_of_executed_units")) == (0, 3000), run.text
+    assert (run.code, run.stat("number_of_executed_units")) == (77, 3000), run.text
+    assert "Crash or hang  1 of 6 untouched seeds" in run.text
     assert [(one["kind"], one["seed"]) for one in read_log()] == [("seed", f"seeds.npy#{place}")]
+
+
+@traps
+def test_the_gate_writes_its_result_when_a_new_model_dies_of_an_old_artifact():
+    twin = networks.dense("old.onnx", [[1.1, 0], [0, 1]])
+    before = search("crash", [(11, 10.5), (0, 3)], models=["a.onnx", twin])
+    assert (before.code, len(mutants())) == (77, 1), before.text
+    outputs = {"gate": "found", "gate_json": "gate.json", "gate_junit": "gate.xml"}
+    assert fuzz(models=["a.onnx", "a.onnx"], **outputs).code == 0
+    run = fuzz(**flags("crash"), **outputs)
+    result = json.loads(Path("gate.json").read_text())
+    assert (run.code, result["passed"], result["fixed"]) == (77, False, []), run.text
+    assert result["still_failing"][0]["bucket"].endswith(":crash")
+    assert "<failure" in Path("gate.xml").read_text()
 
 
 @traps

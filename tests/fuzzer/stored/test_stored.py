@@ -23,7 +23,7 @@ def test_a_stored_campaign_resumes_replays_reports_and_merges(stored, kind, monk
     monkeypatch.chdir(kind)
     flags, before, log = CAMPAIGNS[kind], inputs("."), read_log()
     run = fuzz("work", "seeds", runs=1, **flags)
-    assert (run.code, "WARNING" in run.text) == (0, False), run.text
+    assert (run.code, "WARNING" in run.text) == (77, False), run.text
     assert "profile stored in" in run.text and "beyond this run's budget" not in run.text
     for figure in ("findings", "buckets", "seeds_split"):
         assert run.stat(figure) == stored[kind][figure] > 0
@@ -34,6 +34,9 @@ def test_a_stored_campaign_resumes_replays_reports_and_merges(stored, kind, monk
     files = [f"found/{line['artifact']}" for line in log]
     assert f"differ on {len(files)} of {len(files)}" in fuzz(*files, **flags).text
     assert fuzz("found", report="report.html").code == 0
+    assert fuzz(gate="found", gate_json="gate.json", **flags).code == 77
+    ruling = json.loads(Path("gate.json").read_text())
+    assert sorted(one["artifact"] for one in ruling["still_failing"]) == sorted(files)
     assert fuzz("merged", "work", merge=1, **flags).code == 0
     assert fuzz("work", status=1).code == 0
 
@@ -50,7 +53,7 @@ def test_state_of_a_later_version_is_refused_and_damaged_state_is_worked_out_aga
     for file in [*Path("work/.dxp").glob("pro*"), Path("found/.campaign.json")]:
         file.write_bytes(file.read_bytes()[:9])
     run = fuzz("work", "seeds", runs=1, **CAMPAIGNS["image"])
-    assert (run.code, "WARNING" in run.text) == (0, True)
+    assert (run.code, "WARNING" in run.text) == (77, True)
 
 
 def test_stored_hazards_and_a_merge_journal_are_read(monkeypatch):
@@ -61,4 +64,6 @@ def test_stored_hazards_and_a_merge_journal_are_read(monkeypatch):
     assert "leaves out 1 input that ended a process" in run.text
     monkeypatch.chdir("../image")
     run = fuzz("merged", "work", merge=1, merge_control_file="journal", **CAMPAIGNS["image"])
-    assert run.code == 0
+    fresh = fuzz("fresh", "work", merge=1, **CAMPAIGNS["image"])
+    assert (run.code, fresh.code) == (0, 0)
+    assert inputs("merged") == inputs("fresh") != {}
