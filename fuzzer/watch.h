@@ -63,8 +63,8 @@ class Watch {
 
   // What earlier processes died of (process/hazards.h). It is set before any worker starts.
   struct Perils {
-    std::set<uint64_t> inputs;  // Not to be run: seeds by their hash, mutants by their values'.
-    std::set<uint64_t> seeds;   // Not to be searched.
+    std::set<uint64_t> inputs;    // Not to be run: seeds by their hash, mutants by their values'.
+    std::set<uint64_t> seeds;     // Not to be searched.
     std::set<uint64_t> findings;  // Those of `inputs` that a runtime died of, and not our graph.
   };
   void Heed(Perils perils) { perils_ = std::move(perils); }

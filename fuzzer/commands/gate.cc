@@ -44,9 +44,9 @@ void ProtectOld(const std::string& old, const Path& output) {
 
 // The files of -gate_json and -gate_junit. From the start they say that the gate has failed, so
 // that no way of ending leaves an earlier pass in them.
-class Outputs {
+class ResultFiles {
  public:
-  explicit Outputs(const Options& options) : options_(options) {}
+  explicit ResultFiles(const Options& options) : options_(options) {}
 
   // One that is refused does not keep the other from being written.
   void Claim() {
@@ -147,7 +147,7 @@ std::optional<std::string> CheckFlags(const Options& options, const std::string&
 }
 
 // No model runs in this process. Nothing if a signal came.
-std::optional<GateRuling> Rule(const Options& options) {
+std::optional<GateRuling> RunGate(const Options& options) {
   const std::string old = FindPrefix("gate", options.gate);
   const std::optional<std::string> fresh = CheckFlags(options, old);
   const size_t models = SpecOf(options).models.size();
@@ -185,11 +185,11 @@ int TriageFresh(Options options) {
 }  // namespace
 
 int Gate(const Options& options) {
-  Outputs outputs(options);
+  ResultFiles outputs(options);
   std::optional<GateRuling> ruling;
   try {
     outputs.Claim();
-    ruling = Rule(options);
+    ruling = RunGate(options);
   } catch (const InputError& error) {
     outputs.Write(Unfinished(error.what()));
     throw;

@@ -19,7 +19,7 @@ Json ToJson(const std::vector<Rechecked>& findings) {
                     {"bucket", OrNull(one.bucket)},
                     {"margin", WrittenMargin(one.margin)},
                     {"answers", one.answers},
-{"doubt", OrNull(one.doubt)}});
+                    {"doubt", OrNull(one.doubt)}});
   }
   return list;
 }
@@ -62,8 +62,8 @@ std::string RulingAsJson(const GateRuling& ruling, const Options& options) {
                     {"buckets", buckets},
                     {"unused_entries", unused},
                     {"fixed", ToJson(ruling.fixed)},
-{"ended", ToJson(ruling.ended)},
-{"not_judged", ToJson(ruling.not_judged)},
+                    {"ended", ToJson(ruling.ended)},
+                    {"not_judged", ToJson(ruling.not_judged)},
                     {"still_failing", ToJson(ruling.still_failing)},
                     {"found_again", ToJson(ruling.found_again)},
                     {"new", ToJson(ruling.added)}};

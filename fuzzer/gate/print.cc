@@ -45,18 +45,21 @@ void PrintBuckets(const GateRuling& ruling, Standing standing, std::string_view 
 }  // namespace
 
 void PrintRuling(const GateRuling& ruling, const Options& options) {
-  const size_t old = ruling.fixed.size() + ruling.ended.size() + ruling.still_failing.size() + ruling.not_judged.size();
+  const size_t old = ruling.fixed.size() + ruling.ended.size() + ruling.still_failing.size() +
+                     ruling.not_judged.size();
   const auto of_old = [&](const std::vector<Rechecked>& part) {
     return fmt::format("{} of {}", Grouped(part.size()), Count(old, "old finding"));
   };
   Say("");
   PrintBuckets(ruling, Standing::kFixed, "Fixed", of_old(ruling.fixed));
   if (!ruling.ended.empty()) {
-    PrintBuckets(ruling, Standing::kEnded, "Ended",
-                 of_old(ruling.ended) + ", which held only under the preprocessing of version 0.2.0");
+    PrintBuckets(
+        ruling, Standing::kEnded, "Ended",
+        of_old(ruling.ended) + ", which held only under the preprocessing of version 0.2.0");
   }
   if (!ruling.not_judged.empty())
-    PrintBuckets(ruling, Standing::kNotJudged, "Not judged", Count(ruling.not_judged.size(), "finding"));
+    PrintBuckets(ruling, Standing::kNotJudged, "Not judged",
+                 Count(ruling.not_judged.size(), "finding"));
   PrintBuckets(
       ruling, Standing::kStillFailing, "Still failing",
       of_old(ruling.still_failing) +
@@ -74,7 +77,8 @@ void PrintRuling(const GateRuling& ruling, const Options& options) {
   Say("");
   for (const Acceptance& entry : ruling.unused)
     Say("WARNING: {}: `{}` matches no finding that holds.", entry.place, entry.pattern);
-  if (!ruling.unchecked.empty()) Say("ERROR: the gate is incomplete: {}.", fmt::join(ruling.unchecked, "; "));
+  if (!ruling.unchecked.empty())
+    Say("ERROR: the gate is incomplete: {}.", fmt::join(ruling.unchecked, "; "));
   if (ruling.failures.empty()) return Say("GATE: passed");
   Say("GATE: failed: {}", fmt::join(ruling.failures, "; "));
 }

@@ -40,8 +40,8 @@ Json TryModels(const Options& options) {
   for (const Inspection& one : Inspect(SpecOf(options), {}, {.warning = Console().warning})) {
     // A model that declares no shape has loaded, but cannot run without a seed.
     const Shape& shape = one.declared.shape;
-    const bool needs_seed =
-        shape.empty() || std::ranges::any_of(std::span(shape).subspan(1), [](auto n) { return n < 0; });
+    const bool needs_seed = shape.empty() || std::ranges::any_of(std::span(shape).subspan(1),
+                                                                 [](auto n) { return n < 0; });
     if (!one.info && !needs_seed) throw InputError("{}: {}", one.spec.source, one.problem);
     const uint64_t hash = one.info ? one.info->hash : ModelFile(one.spec).hash();
     models.push_back({{"hash", Hex(hash)}, {"options", one.spec.options}});
@@ -65,7 +65,8 @@ class Replayer {
     options_.seed_inputs.clear();
     options_.paths = StandIns();
     if (!all_.empty())
-      Say("INFO: replaying {} from {}.", Count(all_.size(), "artifact"), prefix.empty() ? "." : prefix);
+      Say("INFO: replaying {} from {}.", Count(all_.size(), "artifact"),
+          prefix.empty() ? "." : prefix);
   }
 
   std::optional<Replayed> Run() {
@@ -74,7 +75,8 @@ class Replayer {
         [&](const Ruling& ruling) { return GoesOn(ruling); });
     if (code == kExitInterrupted) return std::nullopt;
     TakeReports();
-    if (all_.empty() && models_hash_.empty()) throw InputError("a model ended the process that tried it.");
+    if (all_.empty() && models_hash_.empty())
+      throw InputError("a model ended the process that tried it.");
     for (size_t i = 0; i < all_.size(); ++i) {
       if (done_.contains(i)) continue;
       Rechecked& one = all_[i];
@@ -149,8 +151,10 @@ class Replayer {
       }
       done_.insert(line["index"].get<size_t>());
       Rechecked& one = all_.at(line["index"]);
-      one = {one.file,       line["seed"],   one.was,         line["state"],
-             line["bucket"], line["margin"].is_null() ? INFINITY : line["margin"].get<float>(), line["answers"], line["doubt"]};
+      one = {one.file,        line["seed"],
+             one.was,         line["state"],
+             line["bucket"],  line["margin"].is_null() ? INFINITY : line["margin"].get<float>(),
+             line["answers"], line["doubt"]};
     }
   }
 

@@ -62,7 +62,8 @@ void NoteNotJudged(const std::vector<Acceptance>& accepted, GateRuling& ruling) 
     if (one.was.empty() || std::ranges::none_of(accepted, matches)) ++doubts[one.doubt];
   }
   for (const auto& [doubt, count] : doubts)
-    ruling.unchecked.push_back(fmt::format("{} not judged, since {}", Count(count, "finding"), doubt));
+    ruling.unchecked.push_back(
+        fmt::format("{} not judged, since {}", Count(count, "finding"), doubt));
 }
 
 void RuleOn(RuledBucket& bucket, const std::vector<Acceptance>& accepted,
@@ -100,11 +101,11 @@ std::string ToString(Outcome outcome) {
 GateRuling Unfinished(const std::string& why) { return {.unchecked = {why}, .failures = {why}}; }
 
 GateRuling Decide(const GateEvidence& evidence, const std::vector<Acceptance>& accepted,
-              const GateOptions& options) {
+                  const GateOptions& options) {
   GateRuling ruling{.unused = accepted,
-                .searched = evidence.fresh.has_value(),
-                .old_split = evidence.old_split,
-                .split = evidence.split};
+                    .searched = evidence.fresh.has_value(),
+                    .old_split = evidence.old_split,
+                    .split = evidence.split};
   ruling.buckets = Sort(evidence, ruling);
   std::map<Standing, size_t> failed;
   for (RuledBucket& bucket : ruling.buckets) {

@@ -40,7 +40,8 @@ struct GateEvidence {
 };
 
 struct GateRuling {
-  // Old artifacts are fixed, ended or still failing. Fresh ones are new, or found again in an old bucket.
+  // Old artifacts are fixed, ended or still failing. Fresh ones are new, or found again in an old
+  // bucket.
   std::vector<Rechecked> fixed;
   std::vector<Rechecked> ended;
   std::vector<Rechecked> still_failing;
@@ -53,15 +54,16 @@ struct GateRuling {
   std::optional<SplitShare> old_split;
   std::optional<SplitShare> split;
   bool too_many_split = false;
-  bool rejected = false;  // Whether the models fail, and not only the gate's own work.
+  bool rejected = false;               // Whether the models fail, and not only the gate's own work.
   std::vector<std::string> unchecked;  // What kept the gate from its work.
-  std::vector<std::string> failures;  // A phrase each; none if the gate passes. It ends with `unchecked`.
+  std::vector<std::string>
+      failures;  // A phrase each; none if the gate passes. It ends with `unchecked`.
 };
 
 // For a gate that did not get as far as a ruling.
 GateRuling Unfinished(const std::string& why);
 
 GateRuling Decide(const GateEvidence& evidence, const std::vector<Acceptance>& accepted,
-              const GateOptions& options);
+                  const GateOptions& options);
 
 }  // namespace dxp

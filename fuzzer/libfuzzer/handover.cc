@@ -101,8 +101,9 @@ int Handover::Finish() {
   if (options.print_coverage) PrintCoverage(*session_.campaign);
   for (const std::string& gap : session_.harness.Unchecked()) Say("WARNING: not checked: {}", gap);
   // The campaign judged the seeds without the user's own preprocessing, if there is any.
-  const bool seeds_differ = session_.recorder->untouched().findings() > 0 ||
-                            (!session_.has_preprocess && session_.campaign->counters.seeds_differing > 0);
+  const bool seeds_differ =
+      session_.recorder->untouched().findings() > 0 ||
+      (!session_.has_preprocess && session_.campaign->counters.seeds_differing > 0);
   return found.findings() > 0 || seeds_differ ? options.error_exitcode : 0;
 }
 

@@ -55,7 +55,10 @@ void InheritRanges(const std::vector<Path>& folders) {
 }  // namespace
 
 Session::Session(Arguments given, const Preprocess& preprocess)
-    : arguments(std::move(given)), dry(DryOptions(arguments)), watch(WatchWithoutSignals(dry)), has_preprocess(preprocess != nullptr) {
+    : arguments(std::move(given)),
+      dry(DryOptions(arguments)),
+      watch(WatchWithoutSignals(dry)),
+      has_preprocess(preprocess != nullptr) {
   const Path folder = dry.paths.empty() || arguments.mode == Mode::kReplay ? Path() : dry.paths[0];
   if (!folder.empty() && dry.store_ranges) RefuseSourceFolder(folder);
   LoadedHarness loaded = Load(dry);

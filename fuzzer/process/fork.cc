@@ -19,7 +19,8 @@ class Supervisor {
       : options_(options), work_(work), places_(options.fork) {}
 
   int Run() {
-    if (options_.fork > 1) Say("INFO: -fork={}: the workers share the seeds and the limits.", options_.fork);
+    if (options_.fork > 1)
+      Say("INFO: -fork={}: the workers share the seeds and the limits.", options_.fork);
     for (Place& place : places_) Start(place);
     while (std::ranges::any_of(places_, [](const Place& one) { return one.worker.has_value(); })) {
       if (StopSignals::insisted()) return kExitInterrupted;
@@ -171,9 +172,9 @@ class Supervisor {
     if (!options_.print_final_stats) return;
     PrintStat("number_of_executed_units", runs);
     PrintStat("average_exec_per_sec", runs / Seconds());
-    for (const char* name :
-         {"slowest_unit_time_sec", "peak_rss_mb", "features", "seeds", "seeds_differing",
-          "seeds_fatal", "seeds_tied", "seeds_split", "findings", "buckets", "artifacts", "total_executed_units"})
+    for (const char* name : {"slowest_unit_time_sec", "peak_rss_mb", "features", "seeds",
+                             "seeds_differing", "seeds_fatal", "seeds_tied", "seeds_split",
+                             "findings", "buckets", "artifacts", "total_executed_units"})
       PrintStat(name, relay_.Figure(name));
     PrintStat("new_findings", found);
     PrintStat("restarts", Deaths());

@@ -128,7 +128,8 @@ std::optional<int> ResumeAfterDeath(const Options& options) {
   return ExitCodeOf(ruling, options);
 }
 
-LoadedHarness LoadGuarded(const Options& options, const SeedSources& sources, Watch& watch, const Hazards* known) {
+LoadedHarness LoadGuarded(const Options& options, const SeedSources& sources, Watch& watch,
+                          const Hazards* known) {
   watch.Backdate(past.seconds);
   watch.OnDeath([](Death death) {
     death.plain = past.plain;

@@ -12,7 +12,9 @@ namespace dxp {
 std::optional<int> ResumeAfterDeath(const Options& options);
 
 // Loads like Load, clear of the inputs that have ended earlier processes. From then on the watch
-// has its memory limit, and a death leads to an inquest. `known` takes the place of the stored hazards.
-LoadedHarness LoadGuarded(const Options& options, const SeedSources& sources, Watch& watch, const Hazards* known = nullptr);
+// has its memory limit, and a death leads to an inquest. `known` takes the place of the stored
+// hazards.
+LoadedHarness LoadGuarded(const Options& options, const SeedSources& sources, Watch& watch,
+                          const Hazards* known = nullptr);
 
 }  // namespace dxp

@@ -65,7 +65,7 @@ Hazards ReadHazards(const Options& options, uint64_t models) {
   const auto take = [&](const Json& line) {
     const std::string failure = line.at("failure");
     if (line.at("models") != Hex(models) || line.value("settings", settings) != settings ||
- !NoLooser(LimitOf(options, failure), line.at("limit")))
+        !NoLooser(LimitOf(options, failure), line.at("limit")))
       return;
     if (line.at("input").is_null()) {
       hazards.noise = true;
@@ -96,14 +96,15 @@ Hazards ReadHazards(const Options& options, uint64_t models) {
   return hazards;
 }
 
-void AddHazard(const Options& options, uint64_t models, Failure failure, const Input* input, bool finding) {
+void AddHazard(const Options& options, uint64_t models, Failure failure, const Input* input,
+               bool finding) {
   if (options.dry()) return;
   const Path file = FileOf(options, options.shard.Suffix());
   const Json line = {{"version", kVersion},
                      {"models", Hex(models)},
-{"settings", SettingsOf(options)},
-{"failure", ToString(failure)},
-{"finding", finding},
+                     {"settings", SettingsOf(options)},
+                     {"failure", ToString(failure)},
+                     {"finding", finding},
                      {"limit", LimitOf(options, ToString(failure))},
                      {"input", input != nullptr ? Json(Hex(HazardHash(*input))) : Json()},
                      {"seed", input != nullptr ? Json(Hex(input->origin.root->hash)) : Json()}};

@@ -22,7 +22,8 @@ struct Hazards {
 Hazards ReadHazards(const Options& options, uint64_t models);
 
 // A null input stands for the made-up ones. `finding` says whether a runtime died of it.
-void AddHazard(const Options& options, uint64_t models, Failure failure, const Input* input, bool finding);
+void AddHazard(const Options& options, uint64_t models, Failure failure, const Input* input,
+               bool finding);
 
 // Says what the run leaves out, if anything.
 void PrintHazards(const Options& options, const Hazards& hazards);

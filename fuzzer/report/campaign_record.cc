@@ -95,7 +95,8 @@ size_t CampaignRecord::Tried() const {
 
 std::string HashOfModels(const Json& models) {
   std::string text;
-  for (const Json& model : models) text += model["hash"].get<std::string>() + ToLine(model["options"]);
+  for (const Json& model : models)
+    text += model["hash"].get<std::string>() + ToLine(model["options"]);
   return Hex(Hash(text));
 }
 
@@ -120,7 +121,8 @@ std::map<Path, CampaignRecord> ReadCampaignRecords(const std::string& prefix,
       auto record = fields.get<CampaignRecord>();
       const Json& noise = fields.at("noise");
       record.noise = {noise.at("seeds"), noise.at("median"), noise.at("high")};
-      record.directory = LocatePath(record.directory, std::filesystem::absolute(file).parent_path());
+      record.directory =
+          LocatePath(record.directory, std::filesystem::absolute(file).parent_path());
       records[file] = std::move(record);
     });
   }

@@ -76,8 +76,9 @@ Rows SeedRows(const Campaign& campaign) {
     rows[0].text += fmt::format("; {} more by less than the margin", Grouped(campaign.tied.size()));
   if (const size_t fatal = campaign.watch.perils().findings.size(); fatal > 0) {
     const size_t others = fatal - counters.seeds_fatal;
-    rows.push_back({"Crash or hang", Share(counters.seeds_fatal, all, "untouched seeds") +
-                                         (others > 0 ? ", and " + Count(others, "other input") : "")});
+    rows.push_back(
+        {"Crash or hang", Share(counters.seeds_fatal, all, "untouched seeds") +
+                              (others > 0 ? ", and " + Count(others, "other input") : "")});
   }
   if (const Noise& noise = campaign.noise; noise.seeds > 0 && campaign.harness.models.size() > 1) {
     rows.push_back({"Noise", fmt::format("the scores of untouched seeds lie {:.3g} apart at the "
@@ -173,7 +174,8 @@ Summary Summarise(const Campaign& campaign, const WrongCounts& wrong) {
   if (counters.seeds_late > 0)
     summary.unchecked.push_back(Count(counters.seeds_late, "seed") + ", for lack of time");
   if (counters.seeds_barred > 0)
-    summary.unchecked.push_back(Count(counters.seeds_barred, "seed") + " that our own graph dies of");
+    summary.unchecked.push_back(Count(counters.seeds_barred, "seed") +
+                                " that our own graph dies of");
   return summary;
 }
 

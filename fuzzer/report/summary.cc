@@ -91,7 +91,8 @@ void PrintSummary(const Summary& summary) {
       summary.stop.empty() ? "" : " (" + summary.stop + ")");
   Say("");
   if (summary.campaign_runs > summary.runs)
-    PrintRow("Campaign", Grouped(summary.campaign_runs) + " runs, with earlier ones and other shards");
+    PrintRow("Campaign",
+             Grouped(summary.campaign_runs) + " runs, with earlier ones and other shards");
   PrintRows(summary.seeds);
   if (summary.findings > 0) PrintFindings(summary);
   PrintRows(summary.worst);

@@ -22,10 +22,10 @@ struct Counters {
   size_t other_runs = 0;  // Of earlier runs and other processes.
   size_t seeds = 0;       // Judged, without duplicates.
   size_t seeds_differing = 0;
-  size_t seeds_fatal = 0;     // Left out, since a runtime dies of them.
+  size_t seeds_fatal = 0;   // Left out, since a runtime dies of them.
   size_t seeds_barred = 0;  // Left out, since our graph dies of them.
-  size_t seeds_late = 0;  // Left out for lack of time.
-  size_t seeds_split = 0;  // Of those on which the models agree, in this run or an earlier one.
+  size_t seeds_late = 0;    // Left out for lack of time.
+  size_t seeds_split = 0;   // Of those on which the models agree, in this run or an earlier one.
   size_t entries_added = 0;
   size_t entries_retired = 0;  // Since they add nothing.
   size_t unconfirmed = 0;

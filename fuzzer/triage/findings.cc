@@ -99,7 +99,8 @@ void Findings::Save(const Finding& finding, std::optional<int> true_label) {
   }
   journals_.Clear(name);
   std::function<void()> announce = [] {};
-  if (!finding.untouched()) announce = [this, saved = SavedFinding{finding, file}] { on_saved(saved); };
+  if (!finding.untouched())
+    announce = [this, saved = SavedFinding{finding, file}] { on_saved(saved); };
   writer_.AddArtifact(file, std::move(bytes), log,
                       WriteLogLine(finding, name, harness_, provenance_line_, true_label),
                       std::move(announce));

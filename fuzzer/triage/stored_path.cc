@@ -45,7 +45,8 @@ std::string StoredSource(const std::string& source) {
   for (std::smatch found; std::regex_search(rest, found, kPath); rest = found.suffix()) {
     const std::string path = StoredPath(found.str(2));
     // A shell looks for a bare name on its PATH.
-    stored += found.prefix().str() + found.str(1) + (Path(path).has_parent_path() ? "" : "./") + path;
+    stored +=
+        found.prefix().str() + found.str(1) + (Path(path).has_parent_path() ? "" : "./") + path;
   }
   return stored + rest;
 }
