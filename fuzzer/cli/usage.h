@@ -21,7 +21,7 @@ inline constexpr std::string_view kFirstExample =
 
 inline constexpr std::string_view kFirstExplanation =
     R"(This searches for a minute, near the images in photos/, for inputs on which the two models disagree.
-It saves these findings in found/, and its progress in work/. With no models at hand, try -demo=demo.
+It saves these findings in found/, and its progress in work/. To try it out, use -demo=demo.
 )";
 
 // The help shows these first, in this order.

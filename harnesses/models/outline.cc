@@ -209,8 +209,7 @@ std::optional<Ending::Kind> KindOf(const Backward& backward, const Step& last) {
 }  // namespace
 
 void ReadInputUse(const Outline& outline, Port& port) {
-  if (!port.whole()) return;
-  ReadQuantization(outline, port);
+  if (port.whole()) ReadQuantization(outline, port);
   port.token_ids = !port.scale && IndexesTable(outline, port);
 }
 

@@ -59,7 +59,7 @@ def test_equal_models_pass_twice():
 
 
 @pytest.mark.parametrize(
-    ("other", "word"), [({"min_margin": 5}, "margin"), ({"scale": 0.001}, "preprocessing")]
+    ("other", "word"), [({"min_margin": 5}, "margin"), ({"scale": 0.001}, "`scale`")]
 )
 def test_a_resume_under_other_settings_judges_the_old_findings_again(other, word):
     search()

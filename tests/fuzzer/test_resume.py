@@ -30,7 +30,7 @@ def test_a_resume_keeps_coverage_and_repeats_no_finding():
     first = fuzz_digits("work", max_per_bucket=1, linf=40)
     log = read_log()
     again = fuzz_digits("work", max_per_bucket=1, linf=40, runs=1)
-    assert (again.code, read_log()) == (0, log)
+    assert (again.code, read_log()) == (77, log)
     assert again.stat("findings") == first.stat("findings") > len(mutants())
     assert again.stat("seeds_split") == first.stat("seeds_split")
     assert again.stat("features") == first.stat("features")

@@ -119,9 +119,9 @@ def test_a_finding_in_a_second_output_replays_gates_and_minimises():
     assert fuzz(gate="found/", models=pair, gate_accept="accepted.txt").code == 0
     assert "b.onnx, its output box" in fuzz(artifact, models=pair, explain=1).text
 
-    assert fuzz(artifact, models=pair, minimize_crash=1, exact_artifact_path="least.npy").code == 0
-    assert np.load("least.npy").ravel() == pytest.approx([11.5, 8], abs=0.01)
-    assert fuzz("least.npy", models=pair).code == 77
+    assert fuzz(artifact, models=pair, minimize_crash=1, exact_artifact_path="least.npz").code == 0
+    assert np.load("least.npz")["input"].ravel() == pytest.approx([11.5, 8], abs=0.01)
+    assert fuzz("least.npz", models=pair).code == 77
 
 
 def mask(name, signs):

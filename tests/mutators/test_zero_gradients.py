@@ -22,7 +22,7 @@ def twins(first, last, outputs):
 @pytest.mark.parametrize("seed", range(1, 6))
 @pytest.mark.parametrize("threads", [1, 4])
 def test_random_search_gets_most_of_a_short_run(seed, threads):
-    run = fuzz(**twins("Round", "Identity", 3), runs=800, seed=seed, threads=threads)
+    run = fuzz(**twins("Sign", "Identity", 3), runs=800, seed=seed, threads=threads)
     assert "the gradient of 1.onnx is zero" in run.text
     assert int(re.search(r"MUTATOR: random +runs: (\d+)", run.text)[1]) > 300
     assert run.stat("seeds_split") > 0
@@ -30,6 +30,6 @@ def test_random_search_gets_most_of_a_short_run(seed, threads):
 
 @pytest.mark.parametrize("last", ["Identity", "Sigmoid"])
 def test_a_model_with_one_output_has_a_gradient(last):
-    run = fuzz(**twins("Identity", last, 1), runs=1000)
+    run = fuzz(**twins("Identity", last, 1), runs=1000, oracle="top1")
     assert "WARNING" not in run.text
     assert run.stat("seeds_split") > 0

@@ -19,6 +19,8 @@ def start_shard(*words):
     slurm = {"SLURM_ARRAY_JOB_ID": "7", "SLURM_ARRAY_TASK_ID": "1"}
     settings = os.environ | slurm | {"PATH": f"{Path.cwd()}:{os.environ['PATH']}"}
     script = [ROOT / "scripts/slurm/shard.sh", "2", *words]
+    # A shell cannot trap a signal that it was started to ignore, as a background job is.
+    script = ["env", "--default-signal", *script]
     return subprocess.Popen(script, env=settings, stderr=subprocess.PIPE, text=True)
 
 

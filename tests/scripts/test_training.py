@@ -37,7 +37,7 @@ def test_padded_drebin_models_learn_a_telling_feature(monkeypatch, capsys):
     assert capsys.readouterr().out.count(".onnx: 20 of 20 held-out apps right") == 3
     names = Path("out/names.txt").read_text().splitlines()
     assert len(set(names)) == 300
-    seeds = list(Path("out/seeds").iterdir())
+    seeds = list(Path("out/seeds").glob("[!.]*"))
     inputs = np.float32([np.isin(names, seed.read_text().splitlines()) for seed in seeds])
     for shape in ("200-200", "50-50", "200-10"):
         session = onnxruntime.InferenceSession(f"out/drebin-{shape}.onnx")
@@ -53,7 +53,7 @@ def test_driving_models_take_any_batch(monkeypatch):
     Path("angles.csv").write_text("frame_id,steering_angle\n" + rows)
     run(train_driving, monkeypatch, ".", "out", "--epochs=1")
 
-    assert sorted(int(seed.stem) for seed in Path("out/seeds").iterdir()) == [2, 7, 12, 17]
+    assert sorted(int(seed.stem) for seed in Path("out/seeds").glob("[!.]*")) == [2, 7, 12, 17]
     for name in ("orig", "norminit", "dropout"):
         session = onnxruntime.InferenceSession(f"out/dave-{name}.onnx")
         assert session.run(None, {"pixels": np.ones((5, 3, 100, 100), "f4")})[0].shape == (5, 1)

@@ -79,6 +79,7 @@ bool DescribesColumns(const Path& file, const std::vector<Path>& seeds) {
   const std::vector<std::string> lines = TopLines(seeds);
   if (lines.empty()) return NameKey(Bare(Split(Trim(text), '\n')[0])) == "name";
   const auto is_name = [&](const std::string& line) { return names.contains(line); };
+  if (std::ranges::count(lines, "name") > 0 && !names.contains("name")) return false;
   return names.size() == 1 || std::ranges::none_of(lines, is_name);
 }
 

@@ -181,7 +181,7 @@ def test_other_preprocessing_on_unchanged_models_fixes_nothing():
     run = gate(14)
     assert (run.code, outcomes()) == (1, {LATE: ("not_judged", "failed")}), run.text
     assert (result()["passed"], result()["fixed"]) == (False, [])
-    assert "preprocessing" in result()["not_judged"][0]["doubt"]
+    assert "`std` of first.onnx changed" in result()["not_judged"][0]["doubt"]
 
 
 def test_a_looser_margin_fixes_nothing():

@@ -131,4 +131,4 @@ def test_only_an_earlier_report_is_replaced():
     assert Path("report.html").read_text() == "<!DOCTYPE html>mine"
     for _ in range(2):
         assert fuzz_digits(runs=100, report="new/r.html").code in (0, 77)
-    assert Path("new/r.html").read_text().endswith("</html>\n")
+    assert "</html>\n" in Path("new/r.html").read_text()

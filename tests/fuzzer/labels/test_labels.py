@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support.cli import fuzz, fuzz_digits, mutants, read_log
+from tests.support import networks
+from tests.support.cli import DIGITS, ORIGINAL, fuzz, fuzz_digits, mutants, read_log
 from tests.support.networks import dense
 
 # The first model names the largest value of a point, and the second the one after it.
@@ -116,8 +117,9 @@ def test_labels_that_do_not_fit_are_refused_before_anything_is_found(flags, text
     assert read_log() == []
 
 
-def test_the_summary_counts_wrong_answers_and_warns_of_labels_in_another_order():
-    truth = np.random.default_rng(1).integers(0, 10, 200)
+def test_the_summary_counts_wrong_answers_and_labels_in_another_order_stop_the_run():
+    digits = np.frombuffer(gzip.decompress(DIGITS.read_bytes())[16:], np.uint8)
+    truth = networks.run(ORIGINAL, digits.reshape(-1, 1, 28, 28) / 255).argmax(1)
     np.save("labels.npy", truth)
     run = fuzz_digits(labels="labels.npy", linf=40, threads=1, max_per_bucket=0)
     found = mutants()
@@ -125,7 +127,8 @@ def test_the_summary_counts_wrong_answers_and_warns_of_labels_in_another_order()
     for model, name in enumerate(["original", "retrained"]):
         wrong = sum(line["labels"][model] != line["true_label"] for line in found)
         assert f"{name}.onnx on {wrong} of {len(found)} new findings" in run.text
-    assert "Check the order of the seeds" in run.text
+    np.save("labels.npy", np.random.default_rng(1).permutation(truth))
+    fuzz_digits(labels="labels.npy").assert_refused("no better than chance", "another order")
 
 
 def save_points(names):

@@ -74,7 +74,7 @@ def test_seeds_that_differ_are_logged_and_do_not_end_the_run():
     flags = {"models": [*MODELS, cli.PRUNED], "max_seeds": 200, "linf": 1, "coverage": "none"}
     differing = re.search(r"Already differ (\d+)", cli.fuzz_digits(runs=0, **flags).text)[1]
     run = libfuzz_digits("-runs=201", **flags)
-    assert run.code == 0, run.text
+    assert (run.code, "Done 201 runs" in run.text) == (77, True), run.text
     assert [line["kind"] for line in cli.read_log()] == ["seed"] * int(differing) != []
 
 

@@ -51,7 +51,7 @@ def test_a_hundred_kills_at_random_moments():
             assert all(int(now) >= before for now, before in zip(line, said, strict=True)), text
             said = list(map(int, line))
 
-    assert fuzz_digits("work", **FLAGS, runs=1).code == 0
+    assert fuzz_digits("work", **FLAGS, runs=1).code == 77
     logged = [line["artifact"] for line in read_log()]
     assert len({(line["seed"], line["bucket"]) for line in read_log()}) == len(logged)
     assert set(logged) >= set(announced) and len(announced) == len(set(announced)) > 50

@@ -25,7 +25,7 @@ def test_shards_divide_the_seeds_and_a_report_spans_them():
         own = [line for line in mutants() if line["artifact"] in log]
         assert {int(line["seed_hash"], 16) % 3 for line in own} == {index}
     whole = fuzz_digits("work", runs=1, linf=32)
-    assert (whole.code, whole.stat("findings")) == (0, len(mutants()))
+    assert (whole.code, whole.stat("findings")) == (77, len(mutants()))
     assert whole.stat("total_executed_units") == 12000 + whole.stat("number_of_executed_units")
     assert f"{len(read_log())} findings" in fuzz("found", report="report.html").text
 

@@ -86,7 +86,7 @@ def test_names_that_a_sets_models_lack_are_not_stored_and_the_seed_is_still_know
     Path("names.txt").write_text("a\nb\nc\n")
     Path("apps").mkdir()
     Path("apps/one").write_text("a\nowner::ann@example.org\n")
-    models = [dense(f"{i}.onnx", [[1, 0], [0, 0], [0, weight]]) for i, weight in enumerate((0, 5))]
+    models = [dense(f"{i}.onnx", [[1, 0], [1, 0], [0, weight]]) for i, weight in enumerate((0, 5))]
     flags = {"models": models, "features": "names.txt"}
     for _ in range(2):
         run = fuzz("work", "apps", runs=200, artifact_prefix="found/", **flags)

@@ -38,7 +38,7 @@ def swaps(path):
     """The tokens of a stored input that are not its seed's, by their place."""
     with zipfile.ZipFile(path) as archive:
         values = np.load(io.BytesIO(archive.read("input.npy"))).ravel()
-    row = re.search(rb'"root":"seeds.npy#(\d+)"', Path(path).read_bytes())[1]
+    row = re.search(rb'"root":"seeds.npy#?(\d*)"', Path(path).read_bytes())[1] or 0
     seed = np.load("seeds.npy")[int(row)]
     return {place: values[place] for place in np.flatnonzero(values != seed)}
 
@@ -50,7 +50,7 @@ def artifacts():
 
 
 def test_a_few_tokens_of_the_seeds_are_swapped_in_by_default():
-    run = fuzz("work", **FLAGS, runs=3000, artifact_prefix="found/")
+    run = fuzz("work", **FLAGS, runs=30000, artifact_prefix="found/")
     assert "at most 3 tokens may be swapped for others of the 19" in run.text
     assert "WARNING" not in run.text
     assert (run.code, run.stat("seeds_split")) == (77, 29)

@@ -53,7 +53,7 @@ TEST_F(SetTest, NoChainOfMovesAndReloadsLeavesTheRules) {
       const Input loaded = Read(file);
       ASSERT_EQ(loaded.values, mutant.values);
       ASSERT_EQ(loaded.origin.root->hash, root->hash);
-      ASSERT_THAT(file, testing::HasSubstr("url::unknown\n"));
+      ASSERT_THAT(file, testing::Not(testing::HasSubstr("url::unknown")));
       std::multiset<int> added(loaded.values.begin(), loaded.values.end());
       ASSERT_EQ(added.erase(1) + added.erase(4), 2);
       ASSERT_TRUE(std::ranges::all_of(added, [](int feature) { return feature % 2 == 0; }));

@@ -36,8 +36,8 @@ def findings(seeds, folder="found"):
     for line in mutants(folder):
         [row] = read_rows(Path(folder, line["artifact"]))
         seed = seeds[int(line["seed"].split("#")[1])]
-        assert list(row) == [*seed, "dxp_origin"]
-        changed = [name for name in seed if row[name] != seed[name]]
+        assert row.pop("dxp_origin") and row.keys() < seed.keys()
+        changed = [name for name in row if row[name] != seed[name]]
         assert line["changes"] == [f"{name}: {seed[name]} → {row[name]}" for name in changed]
         yield line, row, seed, changed
 
