@@ -133,10 +133,9 @@ void CheckModels(const Harness& harness, const Probes& probes, const ProbeRunner
         "every value of the seeds is {}, so their range is unknown. Set -range=LOW,HIGH.",
         space.low);
   }
-  // A fair model gives one row the same scores whatever its protected columns hold.
+  // A sound model may give one row or set the same scores after any valid change.
   const bool must_vary =
-      probes.noise && (space.kind != InputKind::kTable ||
-                       std::ranges::count(inputs, inputs[0]) < std::ssize(inputs));
+      probes.noise && (!space.codec || std::ranges::count(inputs, inputs[0]) < std::ssize(inputs));
   if (probes.noise) inputs.push_back(Noise(harness, inputs[0]));
   CheckScaledOnce(harness, probes, run);
   const bool uses_gradients = std::ranges::any_of(harness.constraints, &Constraint::has_gradients);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "corpus/hash.h"
+#include "corpus/text.h"
 #include "harnesses/checks.h"
 #include "harnesses/domains/choice.h"
 #include "harnesses/domains/named_domain.h"
@@ -160,6 +161,8 @@ Confirmed Harness::Confirm(std::span<const float> input, const Reference* seed) 
 
 std::vector<std::string> Harness::Unchecked() const {
   std::vector<std::string> sentences = other_outputs.unchecked();
+  if (unreadable_files > 0)
+    sentences.push_back(Count(unreadable_files, "seed file") + " could not be read.");
   for (const auto& model : models) {
     const std::string failure = model->GraphFailure();
     if (failure.empty()) continue;
@@ -216,8 +219,10 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
     if (named) CheckWidth(harness.consumers.back(), named->space, spec.input.features);
   }
 
-  LoadedSeeds seeds = named ? LoadSeeds(sources, named->space, options.messages)
-                            : LoadSeeds(sources, harness.consumers, spec.input, options.messages);
+  SeedSources counted = sources;
+  counted.on_unreadable = [&](size_t files) { harness.unreadable_files = files; };
+  LoadedSeeds seeds = named ? LoadSeeds(counted, named->space, options.messages)
+                            : LoadSeeds(counted, harness.consumers, spec.input, options.messages);
   harness.space = seeds.space;
   if (named) harness.constraints = std::move(named->constraints);
   if (named && named->constrain) harness.constraints.push_back(named->constrain(seeds.samples));

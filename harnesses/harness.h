@@ -36,6 +36,7 @@ struct Harness {
   std::vector<std::string> class_names;
   std::vector<Consumer> consumers;
   OtherOutputs other_outputs;
+  size_t unreadable_files = 0;  // Among the seeds.
 
   int classes() const { return models[0]->info().classes; }
 

@@ -2,10 +2,14 @@
 
 #include "corpus/error.h"
 #include "corpus/formats/formats.h"
+#include "corpus/hash.h"
 #include "fuzzer/cli/flags.h"
 #include "fuzzer/cli/manual.h"
 #include "fuzzer/commands/artifacts.h"
+#include "fuzzer/commands/setup.h"
 #include "fuzzer/process/guard.h"
+#include "fuzzer/report/console.h"
+#include "fuzzer/triage/artifact_folder.h"
 
 namespace dxp {
 namespace {
@@ -26,10 +30,32 @@ bool NamesFindings(const Options& options) {
   });
 }
 
+// The working folder may hold the findings of other models. These then get a prefix of their own.
+std::string DefaultPrefix(const Options& options) {
+  const std::vector<Logged> logged = ReadLogs("");
+  if (logged.empty()) return "";
+  const auto is_logged = [](const ModelSpec& model, const Json& line) {
+    if (line.value("options", Json()) != Json(model.options)) return false;
+    return line.value("name", "") == model.name ||
+           (IsFile(model.path) &&
+            line.value("hash", "") == Hex(Hash(ReadFile(model.path, SIZE_MAX))));
+  };
+  const std::vector<ModelSpec> models = SpecOf(options).models;
+  if (std::ranges::equal(models, logged[0].line.fields.value("models", Json()), is_logged))
+    return "";
+  std::string names;
+  for (const ModelSpec& model : models) names += model.name + ToLine(model.options);
+  const std::string prefix = Hex(Hash(names)).substr(0, 8) + '-';
+  Say("INFO: findings.jsonl is for other models, so this run uses -artifact_prefix={}.", prefix);
+  return prefix;
+}
+
 // The search gives the exit code, whatever triage then makes of its findings.
 int Search(Options options) {
   if (WantsTriage(options) && options.dry())
     throw InputError("-runs=0 saves no findings to explain, report or export. Use -runs=1.");
+  if (options.artifact_prefix.empty() && !options.dry())
+    options.artifact_prefix = DefaultPrefix(options);
   CheckTriage(options);
   const std::optional<int> ended = ResumeAfterDeath(options);
   const bool supervised = options.fork > 0 || options.jobs > 0;

@@ -156,8 +156,9 @@ std::optional<GateRuling> RunGate(const Options& options) {
                                                : ReadAccepted(options.gate_accept, models);
   const std::optional<Replayed> replayed = Recheck(options, old);
   if (!replayed) return std::nullopt;
-  GateEvidence evidence{.old = replayed->findings, .old_split = SplitUnder(old)};
-  if (!fresh) return Decide(evidence, accepted, options);
+  GateEvidence evidence{
+      .old = replayed->findings, .old_split = SplitUnder(old), .fatal = replayed->fatal};
+  if (!fresh || !evidence.fatal.empty()) return Decide(evidence, accepted, options);
 
   const int code = Searches(options) ? SearchAfresh(options) : 0;
   if (code == kExitInterrupted) return std::nullopt;

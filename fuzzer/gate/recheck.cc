@@ -83,10 +83,11 @@ class Replayer {
       if (models_hash_.empty() && IsFatalBucket(one.was)) {
         SetFatal(one.was, lines_[i].value("error", ""), one);
       } else {
-        one.doubt = "the replay broke off";
+        one.doubt =
+            models_hash_.empty() ? "the models could not be loaded" : "the replay broke off";
       }
     }
-    return Replayed{std::move(all_), models_hash_};
+    return Replayed{std::move(all_), models_hash_, models_hash_.empty() ? last_death_ : ""};
   }
 
  private:
@@ -145,6 +146,11 @@ class Replayer {
     for (const std::string& text : ReadLines(reports_.path(), /*repair=*/true)) {
       const Json line = Json::parse(text);
       if (line.contains("error")) throw InputError("{}", line["error"].get<std::string>());
+      if (line.contains("death")) {
+        last_death_ =
+            fmt::format("a model {} on every seed tried", line["death"].get<std::string>());
+        continue;
+      }
       if (line.contains("models")) {
         models_hash_ = HashOfModels(line["models"]);
         continue;
@@ -166,6 +172,7 @@ class Replayer {
       return 0;
     }
     Watch watch(options_);
+    watch.OnDeath([&](const Death& death) { Report({{"death", death.what}}); });
     const Harness harness = LoadGuarded(options_, SourcesOf(options_), watch, &hazards_).harness;
     Report({{"models", Provenance(harness)["models"]}});
     Rechecker rechecker(options_, harness);
@@ -210,6 +217,7 @@ class Replayer {
   std::vector<Json> lines_;  // Null for an artifact that no log names.
   std::set<size_t> done_;
   std::string models_hash_;
+  std::string last_death_;
   Hazards hazards_;
   std::map<uint64_t, Ruling> fatal_;
   size_t most_deaths_ = 10;  // Each costs an inquest, and a hang the timeout twice over.

@@ -11,6 +11,7 @@ namespace dxp {
 struct Replayed {
   std::vector<Rechecked> findings;  // Those that the logs name, and then any others beside them.
   std::string models_hash;          // As a campaign's record has it; empty if loading was fatal.
+  std::string fatal;                // How a model died then.
 };
 
 // The prefix of the folder, log or prefix that -flag names. Throws an InputError if no campaign

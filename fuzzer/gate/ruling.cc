@@ -42,11 +42,12 @@ std::vector<RuledBucket> Sort(const GateEvidence& evidence, GateRuling& ruling) 
     doubtful[one.was].push_back(one);
     known.insert(one.was);
   }
-  std::set<std::string> fixed;
-  for (const Rechecked& one : ruling.fixed) fixed.insert(one.was);
+  std::set<std::string> ended;
+  for (const Rechecked& one : ruling.ended) ended.insert(one.was);
+  for (const Rechecked& one : ruling.fixed) ended.erase(one.was);
   for (const std::string& name : known) {
     if (name.empty() || holding.contains(name)) continue;
-    const Standing gone = fixed.contains(name) ? Standing::kFixed : Standing::kEnded;
+    const Standing gone = ended.contains(name) ? Standing::kEnded : Standing::kFixed;
     buckets.push_back({.name = name,
                        .standing = doubtful.contains(name) ? Standing::kNotJudged : gone,
                        .findings = doubtful[name]});
@@ -125,6 +126,7 @@ GateRuling Decide(const GateEvidence& evidence, const std::vector<Acceptance>& a
     ruling.failures.push_back(fmt::format("{:.3g}% of the seeds split, above -gate_max_split={}%",
                                           ruling.split->percent(), *options.gate_max_split));
   }
+  if (!evidence.fatal.empty()) ruling.failures.insert(ruling.failures.begin(), evidence.fatal);
   ruling.rejected = !ruling.failures.empty();
   NoteNotJudged(accepted, ruling);
   if (!evidence.search_fault.empty()) ruling.unchecked.push_back(evidence.search_fault);

@@ -36,6 +36,7 @@ struct GateEvidence {
   std::optional<std::vector<Rechecked>> fresh;  // Nothing if none were looked for.
   std::optional<SplitShare> old_split;
   std::optional<SplitShare> split;
+  std::string fatal;         // How a model died, if that kept it from being loaded.
   std::string search_fault;  // Why the search proves nothing, if it does not.
 };
 

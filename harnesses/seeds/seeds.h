@@ -17,7 +17,8 @@ struct SeedSources {
   size_t memory = std::numeric_limits<size_t>::max();
   size_t enough = std::numeric_limits<size_t>::max();  // No file is begun after so many samples.
   bool lenient = false;  // Whether any file of `paths` that cannot be read is skipped, silently.
-  std::function<void(double)> progress;  // Optional; it is told the share that has been read.
+  std::function<void(double)> progress;       // Optional; it is told the share that has been read.
+  std::function<void(size_t)> on_unreadable;  // Is told how many files were skipped.
 };
 
 struct LoadedSeeds {

@@ -54,6 +54,7 @@ void Report(const SeedSources& sources, const std::vector<std::string>& unreadab
                      places.empty() ? "the arguments" : fmt::to_string(fmt::join(places, ", ")));
   }
   if (sources.lenient) return;
+  if (sources.on_unreadable) sources.on_unreadable(unreadable.size());
   for (size_t i = 0; i < std::min(unreadable.size(), kMostWarnings); ++i) {
     messages.warning(unreadable[i] + " It is skipped.");
   }

@@ -54,6 +54,23 @@ def test_a_second_run_fails_while_the_findings_of_the_first_hold(more):
     assert row(again, "Findings").startswith("1 in 1 bucket, 0 new in this run")
 
 
+def test_other_models_in_the_working_folder_get_a_prefix_of_their_own():
+    assert search(artifact_prefix="").code == 77
+    before = read_log(".")
+    Path("twin.onnx").rename("renamed.onnx")
+    flags = {"seed_inputs": "seeds.npy", "runs": 1}
+    assert fuzz(models=["a.onnx", "renamed.onnx"], **flags).code == 77
+    assert fuzz(models=["a.onnx", "a.onnx"], **flags).code == 0
+    run = fuzz(models=["a.onnx", networks.dense("b.onnx", [[0, 1], [1, 0]])], **flags)
+    assert (run.code, replay(run), read_log(".")) == (77, 77, before), run.text
+
+
+def test_a_seed_file_that_cannot_be_read_stands_in_the_summary():
+    Path("work").mkdir()
+    Path("work/torn.npy").write_bytes(b"\x93NUMPY")
+    assert row(search(), "Not checked") == "1 seed file could not be read."
+
+
 def test_equal_models_pass_twice():
     assert [search(twin=np.eye(2)).code for _ in range(2)] == [0, 0]
 

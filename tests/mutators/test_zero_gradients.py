@@ -22,9 +22,9 @@ def twins(first, last, outputs):
 @pytest.mark.parametrize("seed", range(1, 6))
 @pytest.mark.parametrize("threads", [1, 4])
 def test_random_search_gets_most_of_a_short_run(seed, threads):
-    run = fuzz(**twins("Sign", "Identity", 3), runs=800, seed=seed, threads=threads)
+    run = fuzz(**twins("Sign", "Identity", 3), runs=800 * threads, seed=seed, threads=threads)
     assert "the gradient of 1.onnx is zero" in run.text
-    assert int(re.search(r"MUTATOR: random +runs: (\d+)", run.text)[1]) > 300
+    assert int(re.search(r"MUTATOR: random +runs: (\d+)", run.text)[1]) > 300 * threads
     assert run.stat("seeds_split") > 0
 
 

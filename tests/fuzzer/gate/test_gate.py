@@ -7,9 +7,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 
+from tests.harnesses.models.onnx.making import model, node
 from tests.support import networks
 from tests.support.cli import DIGITS, ORIGINAL, PRUNED, contents, fuzz, fuzz_digits, read_log
 from tests.support.paths import ROOT
@@ -184,6 +186,28 @@ def test_other_preprocessing_on_unchanged_models_fixes_nothing():
     assert "`std` of first.onnx changed" in result()["not_judged"][0]["doubt"]
 
 
+def test_a_finding_that_only_the_rounding_of_the_resize_ends_is_neither_fixed_nor_failing():
+    def above(limit):
+        nodes = [node("Flatten", "x", "f"), node("Gemm", "f,w,b")]
+        weights = {"w": np.float32([[0, 1]]), "b": np.float32([limit, 0])}
+        onnx.save(model(nodes, ["N", 1, 1, 1], weights), f"{limit}.onnx")
+        return f"{limit}.onnx"
+
+    # The two pixels become 10.5 without rounding, and 11 with it.
+    Path("seeds").mkdir()
+    Image.fromarray(np.uint8([[10, 11]])).save("seeds/one.png")
+    Path("h.toml").write_text("[defaults]\nresize = [1, 1]\nscale = 1\n")
+    flags = {"harness": "h.toml", "models": [above(10.25), above(20)]}
+    assert fuzz("work", "seeds", **flags, runs=1, artifact_prefix="known/").code == 77
+    log = Path("known/findings.jsonl")
+    log.write_text(log.read_text().replace('"rounded":true,', ""))
+    flags |= {"gate": "known", "gate_json": "out/gate.json"}
+    assert fuzz(**flags | {"models": [above(10.25), above(10.75)]}).code == 0
+    assert (len(result()["ended"]), result()["fixed"]) == (1, [])
+    assert fuzz(**flags | {"models": [above(10.25), above(10.3)]}).code == 0
+    assert (result()["ended"], len(result()["fixed"])) == ([], 1)
+
+
 def test_a_looser_margin_fixes_nothing():
     assert (gate(14, min_margin=3).code, outcomes()) == (1, {LATE: ("not_judged", "failed")})
 
@@ -230,7 +254,7 @@ def test_old_images_are_sorted_as_onnx_runtime_sorts_them():
     holding = set()
     for line in read_log():
         image = np.asarray(Image.open(f"found/{line['artifact']}"))[None, None] / 255
-        scores = [networks.run(model, image)[0] for model in (ORIGINAL, PRUNED)]
+        scores = [networks.run(one, image)[0] for one in (ORIGINAL, PRUNED)]
         if networks.margin(*scores) >= 0.1:
             holding.add(f"found/{line['artifact']}")
     assert {one["artifact"] for one in result()["still_failing"]} == holding

@@ -130,6 +130,14 @@ def test_the_gate_writes_its_result_when_a_new_model_dies_of_an_old_artifact():
 
 
 @traps
+def test_the_gate_fails_a_model_that_dies_of_every_old_seed():
+    search("crash", [(11, 10.5)], models=["a.onnx", networks.dense("old.onnx", [[1.1, 0], [0, 1]])])
+    run = fuzz(**flags("crash"), gate="found", gate_fail="none", gate_json="gate.json")
+    failures = json.loads(Path("gate.json").read_text())["failures"]
+    assert (run.code, "died of signal 8" in failures[0]) == (77, True), run.text
+
+
+@traps
 def test_triage_and_the_gate_outlive_a_fatal_artifact():
     search("crash")
     run = fuzz("found", explain=1, report="report.html", **flags("crash"))

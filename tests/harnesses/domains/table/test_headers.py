@@ -28,8 +28,8 @@ def test_a_features_file_with_only_names_is_a_tables(features, seeds):
 
 
 def test_a_set_may_have_a_feature_called_name():
-    run, read = seeds_of("name\nage\n", "name\nage\n")
-    assert read == ["age\nname\n#"], run.text
+    run, read = seeds_of("name\nage\n", "name\n")
+    assert read == ["name\n#"], run.text
 
 
 @pytest.mark.parametrize(

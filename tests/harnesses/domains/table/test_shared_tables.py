@@ -106,6 +106,6 @@ def test_the_census_model_changes_its_label_with_protected_columns_alone():
     for _, row, seed, changed in findings(seeds):
         assert set(changed) <= {"age", "race", "sex"}
         assert 17 <= int(row["age"]) <= 90
-        inputs = np.array([encode(seed, columns), encode(row, columns)], np.float32)
+        inputs = np.array([encode(seed, columns), encode(seed | row, columns)], np.float32)
         before, after = session.run(None, {"row": inputs})[0]
         assert after.max() - after[before.argmax()] >= 0.1 - 1e-5
