@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "corpus/input.h"
-#include "corpus/random.h"
-#include "corpus/shelf.h"
+#include "corpus/base/input.h"
+#include "corpus/base/random.h"
+#include "corpus/spill_file.h"
 #include "corpus/store.h"
 
 namespace dxp {

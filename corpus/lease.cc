@@ -7,10 +7,10 @@
 #include <condition_variable>
 #include <fstream>
 
-#include "corpus/error.h"
-#include "corpus/json.h"
-#include "corpus/process_id.h"
-#include "corpus/temporary.h"
+#include "corpus/base/error.h"
+#include "corpus/base/json.h"
+#include "corpus/base/process.h"
+#include "corpus/base/files.h"
 
 namespace dxp {
 namespace {

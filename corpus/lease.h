@@ -8,7 +8,7 @@
 #include <atomic>
 #include <thread>
 
-#include "corpus/files.h"
+#include "corpus/base/files.h"
 
 namespace dxp {
 

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "corpus/error.h"
-#include "corpus/state_files.h"
-#include "corpus/temporary.h"
+#include "corpus/base/error.h"
+#include "corpus/base/shared_files.h"
+#include "corpus/base/files.h"
 
 namespace dxp {
 namespace {

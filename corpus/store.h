@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "corpus/files.h"
+#include "corpus/base/files.h"
 #include "corpus/lease.h"
 
 namespace dxp {

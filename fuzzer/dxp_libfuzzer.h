@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "corpus/space.h"
+#include "corpus/base/space.h"
 
 namespace dxp {
 

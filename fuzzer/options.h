@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "corpus/files.h"
+#include "corpus/base/files.h"
 #include "fuzzer/options/campaign.h"
 #include "fuzzer/options/gate.h"
 #include "fuzzer/options/limits.h"

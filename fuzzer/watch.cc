@@ -1,6 +1,6 @@
 #include "fuzzer/watch.h"
 
-#include "corpus/hash.h"
+#include "corpus/base/hash.h"
 #include "fuzzer/process/children.h"
 #include "fuzzer/report/console.h"
 

@@ -13,7 +13,7 @@
 
 #include "fuzzer/options.h"
 #include "fuzzer/process/death.h"
-#include "fuzzer/process/memory.h"
+#include "corpus/base/process.h"
 #include "fuzzer/process/signals.h"
 
 namespace dxp {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "corpus/hash.h"
-#include "corpus/text.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/text.h"
 #include "harnesses/checks.h"
-#include "harnesses/domains/choice.h"
+#include "harnesses/constraints.h"
 #include "harnesses/domains/named_domain.h"
-#include "harnesses/models/device.h"
+#include "harnesses/models/graph/device.h"
 #include "harnesses/quantized_input.h"
 
 namespace dxp {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "harnesses/domains/constraint.h"
-#include "harnesses/models/model_file.h"
+#include "harnesses/models/load/model_file.h"
 #include "harnesses/oracles/oracle.h"
 #include "harnesses/outputs.h"
 #include "harnesses/seeds/seeds.h"

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "corpus/hash.h"
-#include "corpus/text.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/text.h"
 #include "harnesses/domains/named_domain.h"
 
 namespace dxp {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 
 namespace dxp {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harnesses/models/model.h"
+#include "harnesses/models/api/model.h"
 #include "harnesses/oracles/oracle.h"
 
 namespace dxp {

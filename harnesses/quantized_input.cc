@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harnesses/models/input_fit.h"
+#include "harnesses/models/api/input_fit.h"
 
 namespace dxp {
 namespace {

@@ -2,7 +2,7 @@
 
 // A strategy is a named set of mutators.
 
-#include "mutators/mutator.h"
+#include "mutators/core/mutator.h"
 
 namespace dxp {
 

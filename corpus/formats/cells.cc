@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 
 namespace dxp {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "corpus/formats/cells.h"
 #include "corpus/formats/gzip.h"
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 
 namespace dxp {
 namespace {

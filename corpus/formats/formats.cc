@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "corpus/codec.h"
+#include "corpus/formats/codec.h"
 #include "corpus/formats/gzip.h"
 #include "corpus/formats/idx.h"
 #include "corpus/formats/jpeg.h"
@@ -11,8 +11,8 @@
 #include "corpus/formats/png.h"
 #include "corpus/formats/raster.h"
 #include "corpus/formats/zip.h"
-#include "corpus/hash.h"
-#include "corpus/text.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/text.h"
 
 namespace dxp {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "corpus/formats/npy.h"
-#include "corpus/input.h"
+#include "corpus/base/input.h"
 
 namespace dxp {
 

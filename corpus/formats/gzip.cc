@@ -8,7 +8,7 @@
 #include <bit>
 #include <memory>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 
 namespace dxp {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 
 namespace dxp {
 namespace {

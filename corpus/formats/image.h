@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 #include <vector>
-
-#include "corpus/error.h"
+#include "corpus/base/error.h"
+#include <string_view>
 
 namespace dxp {
 
@@ -37,5 +37,14 @@ struct Image {
 // one colour throughout, with the picture in the alpha channel alone. Such a picture is laid on
 // white, or on black if it is light.
 void DropAlpha(Image& image);
+
+// Cameras store pixels as the sensor lay, and say in an EXIF record how to turn them.
+
+// Turns and mirrors an image as `exif`, a TIFF header with its first table, says. A record that is
+// empty or damaged leaves it as it is.
+Image Upright(Image stored, std::string_view exif);
+
+// A TIFF file that a decoder will neither turn nor multiply by its alpha.
+std::string AsStored(std::string tiff);
 
 }  // namespace dxp

@@ -9,7 +9,7 @@
 #include <array>
 #include <memory>
 
-#include "corpus/formats/exif.h"
+#include "corpus/formats/image.h"
 
 namespace dxp {
 namespace {

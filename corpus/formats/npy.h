@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "corpus/space.h"
+#include "corpus/base/space.h"
 
 namespace dxp {
 

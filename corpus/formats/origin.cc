@@ -1,10 +1,10 @@
 #include "corpus/formats/origin.h"
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "corpus/formats/gzip.h"
 #include "corpus/formats/npy.h"
-#include "corpus/hash.h"
-#include "corpus/json.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/json.h"
 
 namespace dxp {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "corpus/input.h"
+#include "corpus/base/input.h"
 
 namespace dxp {
 

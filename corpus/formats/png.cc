@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "corpus/formats/exif.h"
+#include "corpus/formats/image.h"
 #include "corpus/formats/gzip.h"
 
 namespace dxp {

@@ -7,8 +7,8 @@
 #include <optional>
 #include <span>
 
-#include "corpus/formats/exif.h"
-#include "corpus/text.h"
+#include "corpus/formats/image.h"
+#include "corpus/base/text.h"
 
 namespace dxp {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "corpus/files.h"
+#include "corpus/base/files.h"
 
 struct zip;
 

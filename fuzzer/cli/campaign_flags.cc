@@ -1,4 +1,4 @@
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/cli/flag_setters.h"
 
 namespace dxp {

@@ -1,6 +1,6 @@
 #include "fuzzer/cli/flag_values.h"
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 
 namespace dxp {
 

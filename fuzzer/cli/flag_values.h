@@ -5,7 +5,7 @@
 #include <charconv>
 #include <limits>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 
 namespace dxp {
 

@@ -1,6 +1,6 @@
 #include "fuzzer/cli/flags.h"
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "coverage/criterion.h"
 #include "fuzzer/cli/flag_setters.h"
 #include "fuzzer/cli/manual.h"

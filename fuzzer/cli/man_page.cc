@@ -1,4 +1,4 @@
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/cli/flags.h"
 #include "fuzzer/cli/manual.h"
 #include "fuzzer/cli/usage.h"

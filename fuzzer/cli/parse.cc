@@ -1,5 +1,5 @@
-#include "corpus/error.h"
-#include "corpus/text.h"
+#include "corpus/base/error.h"
+#include "corpus/base/text.h"
 #include "fuzzer/cli/flags.h"
 #include "fuzzer/cli/libfuzzer_flags.h"
 

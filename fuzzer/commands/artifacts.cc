@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/cli/flags.h"
 #include "fuzzer/commands/setup.h"
 #include "fuzzer/process/death.h"

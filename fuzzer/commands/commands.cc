@@ -1,8 +1,8 @@
 #include "fuzzer/commands/commands.h"
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "corpus/formats/formats.h"
-#include "corpus/hash.h"
+#include "corpus/base/hash.h"
 #include "fuzzer/cli/flags.h"
 #include "fuzzer/cli/manual.h"
 #include "fuzzer/commands/artifacts.h"

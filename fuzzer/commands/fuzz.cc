@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/commands/commands.h"
 #include "fuzzer/commands/setup.h"
 #include "fuzzer/export/export.h"

@@ -1,4 +1,4 @@
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/commands/commands.h"
 #include "fuzzer/commands/outputs.h"
 #include "fuzzer/commands/setup.h"

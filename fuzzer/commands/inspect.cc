@@ -1,6 +1,6 @@
 #include "harnesses/inspect.h"
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/commands/commands.h"
 #include "fuzzer/commands/setup.h"
 #include "fuzzer/report/console.h"

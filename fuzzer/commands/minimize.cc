@@ -1,6 +1,6 @@
-#include "corpus/codec.h"
+#include "corpus/formats/codec.h"
 #include "corpus/formats/formats.h"
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/commands/artifacts.h"
 #include "fuzzer/commands/commands.h"
 #include "fuzzer/commands/setup.h"
@@ -8,8 +8,8 @@
 #include "fuzzer/report/console.h"
 #include "fuzzer/triage/artifact_folder.h"
 #include "fuzzer/watch.h"
-#include "harnesses/domains/change.h"
-#include "harnesses/domains/recorded_region.h"
+#include "harnesses/domains/describe_change.h"
+#include "harnesses/constraints.h"
 
 namespace dxp {
 namespace {

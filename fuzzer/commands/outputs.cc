@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "fuzzer/triage/artifact_folder.h"
 
 namespace dxp {

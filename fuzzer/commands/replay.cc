@@ -1,7 +1,7 @@
 #include <numeric>
 
-#include "corpus/codec.h"
-#include "corpus/text.h"
+#include "corpus/formats/codec.h"
+#include "corpus/base/text.h"
 #include "fuzzer/commands/commands.h"
 #include "fuzzer/commands/setup.h"
 #include "fuzzer/report/console.h"
@@ -9,7 +9,7 @@
 #include "fuzzer/triage/artifact_folder.h"
 #include "fuzzer/triage/provenance.h"
 #include "fuzzer/watch.h"
-#include "harnesses/domains/change.h"
+#include "harnesses/domains/describe_change.h"
 
 namespace dxp {
 namespace {

@@ -1,9 +1,9 @@
 #include <ctime>
 
-#include "corpus/process_id.h"
-#include "corpus/state_files.h"
+#include "corpus/base/process.h"
+#include "corpus/base/shared_files.h"
 #include "corpus/store.h"
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/commands/commands.h"
 #include "fuzzer/report/campaign_record.h"
 #include "fuzzer/report/console.h"

@@ -1,4 +1,4 @@
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "fuzzer/commands/commands.h"
 #include "fuzzer/commands/setup.h"
 #include "fuzzer/process/crew.h"

@@ -3,7 +3,7 @@
 
 #include <mutex>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/commands/artifacts.h"
 #include "fuzzer/commands/commands.h"
 #include "fuzzer/commands/outputs.h"

@@ -1,5 +1,5 @@
 #include "fuzzer/export/examples.h"
-#include "harnesses/domains/table/row.h"
+#include "harnesses/domains/table/schema.h"
 #include "harnesses/domains/table/table_codec.h"
 
 namespace dxp {

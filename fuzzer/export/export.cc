@@ -1,6 +1,6 @@
 #include "fuzzer/export/export.h"
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/commands/outputs.h"
 #include "fuzzer/export/examples.h"
 #include "fuzzer/export/own_files.h"

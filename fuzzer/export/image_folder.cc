@@ -4,7 +4,7 @@
 #include <set>
 
 #include "corpus/formats/png.h"
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/export/examples.h"
 #include "fuzzer/export/own_files.h"
 #include "fuzzer/export/relative_paths.h"

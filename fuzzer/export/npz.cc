@@ -1,10 +1,10 @@
 #include "corpus/formats/zip.h"
-#include "corpus/json.h"
-#include "corpus/text.h"
+#include "corpus/base/json.h"
+#include "corpus/base/text.h"
 #include "fuzzer/export/examples.h"
 #include "fuzzer/export/own_files.h"
 #include "fuzzer/export/relative_paths.h"
-#include "harnesses/domains/table/row.h"
+#include "harnesses/domains/table/schema.h"
 #include "harnesses/domains/table/table_codec.h"
 
 namespace dxp {

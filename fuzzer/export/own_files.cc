@@ -1,7 +1,7 @@
 #include "fuzzer/export/own_files.h"
 
-#include "corpus/error.h"
-#include "corpus/hash.h"
+#include "corpus/base/error.h"
+#include "corpus/base/hash.h"
 
 namespace dxp {
 namespace {

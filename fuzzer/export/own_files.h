@@ -9,7 +9,7 @@
 #include <set>
 #include <vector>
 
-#include "corpus/files.h"
+#include "corpus/base/files.h"
 
 namespace dxp {
 

@@ -1,6 +1,6 @@
 #include "fuzzer/export/relative_paths.h"
 
-#include "corpus/files.h"
+#include "corpus/base/files.h"
 
 namespace dxp {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "corpus/error.h"
-#include "corpus/text.h"
+#include "corpus/base/error.h"
+#include "corpus/base/text.h"
 
 namespace dxp {
 namespace {

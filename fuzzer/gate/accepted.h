@@ -5,7 +5,7 @@
 //   disagreement:4:4,9   Fours and nines look alike to people too.
 //   seed:*               The test set is checked elsewhere.
 
-#include "corpus/files.h"
+#include "corpus/base/files.h"
 
 namespace dxp {
 

@@ -1,4 +1,4 @@
-#include "corpus/json.h"
+#include "corpus/base/json.h"
 
 #include "fuzzer/gate/outputs.h"
 #include "fuzzer/triage/log_format.h"

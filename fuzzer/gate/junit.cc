@@ -2,8 +2,8 @@
 
 #include <regex>
 
-#include "corpus/json.h"
-#include "corpus/text.h"
+#include "corpus/base/json.h"
+#include "corpus/base/text.h"
 #include "fuzzer/gate/outputs.h"
 #include "fuzzer/report/replay_command.h"
 

@@ -1,4 +1,4 @@
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/gate/outputs.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/replay_command.h"

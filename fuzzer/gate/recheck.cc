@@ -3,8 +3,8 @@
 #include <future>
 #include <set>
 
-#include "corpus/hash.h"
-#include "corpus/text.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/text.h"
 #include "fuzzer/commands/setup.h"
 #include "fuzzer/process/guard.h"
 #include "fuzzer/process/worker.h"

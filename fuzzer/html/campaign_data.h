@@ -1,6 +1,6 @@
 #pragma once
 
-#include "corpus/json.h"
+#include "corpus/base/json.h"
 #include "fuzzer/report/campaign_record.h"
 
 namespace dxp {

@@ -1,6 +1,6 @@
 #include "fuzzer/html/details.h"
 
-#include "corpus/hash.h"
+#include "corpus/base/hash.h"
 #include "fuzzer/export/relative_paths.h"
 #include "fuzzer/html/planes.h"
 

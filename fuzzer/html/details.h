@@ -3,7 +3,7 @@
 // What is bulky about a finding: its pictures, its changed features and its long outputs. A page
 // holds as many as fit in a fixed size. Causes take turns, each with its worst finding first.
 
-#include "corpus/json.h"
+#include "corpus/base/json.h"
 #include "fuzzer/review/review.h"
 
 namespace dxp {

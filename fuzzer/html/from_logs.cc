@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/export/relative_paths.h"
 #include "fuzzer/html/campaign_data.h"
 #include "fuzzer/html/logged_bucket.h"

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "corpus/formats/formats.h"
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 
 namespace dxp {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "corpus/json.h"
+#include "corpus/base/json.h"
 #include "fuzzer/review/review.h"
 
 namespace dxp {

@@ -7,8 +7,8 @@
 // stands for a block of step × step places. `bytes` is Base64 of gzip. With `running`, each byte is
 // stored as its difference from the one a place before, which packs a photo better.
 
-#include "corpus/input.h"
-#include "corpus/json.h"
+#include "corpus/base/input.h"
+#include "corpus/base/json.h"
 
 namespace dxp {
 

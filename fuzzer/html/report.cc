@@ -1,7 +1,7 @@
 #include "fuzzer/html/report.h"
 
-#include "corpus/hash.h"
-#include "corpus/text.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/text.h"
 #include "fuzzer/export/own_files.h"
 #include "fuzzer/html/assets.h"
 #include "fuzzer/html/page_data.h"

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "harnesses/checks.h"
 
 namespace dxp {

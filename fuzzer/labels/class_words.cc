@@ -1,8 +1,8 @@
 #include "fuzzer/labels/class_words.h"
 
 #include "corpus/formats/cells.h"
-#include "corpus/text.h"
-#include "harnesses/domains/table/column.h"
+#include "corpus/base/text.h"
+#include "harnesses/domains/table/schema.h"
 
 namespace dxp {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "corpus/formats/csv.h"
 
 namespace dxp {

@@ -1,10 +1,10 @@
 #include <charconv>
 #include <cstring>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "corpus/formats/idx.h"
 #include "corpus/formats/zip.h"
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/labels/label_list.h"
 
 namespace dxp {

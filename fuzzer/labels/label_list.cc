@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "corpus/formats/cells.h"
 #include "corpus/formats/gzip.h"
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "harnesses/domains/table/header.h"
 
 namespace dxp {

@@ -2,7 +2,7 @@
 
 // Labels as a file or a folder spells them, before they are matched to seeds and to classes.
 
-#include "corpus/files.h"
+#include "corpus/base/files.h"
 #include "corpus/formats/csv.h"
 
 namespace dxp {

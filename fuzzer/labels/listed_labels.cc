@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 
 namespace dxp {
 namespace {

@@ -10,7 +10,7 @@
 #include "corpus/formats/idx.h"
 #include "harnesses/domains/table/row_reader.h"
 #include "harnesses/domains/table/table_codec.h"
-#include "harnesses/seeds/arrays.h"
+#include "harnesses/seeds/sample.h"
 
 namespace dxp {
 namespace {

@@ -1,6 +1,6 @@
 #include "fuzzer/labels/true_labels.h"
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "harnesses/domains/table/row_reader.h"
 #include "harnesses/domains/table/table_codec.h"
 

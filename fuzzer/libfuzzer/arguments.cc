@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "fuzzer/cli/flag_values.h"
 #include "fuzzer/cli/flags.h"
 

@@ -1,6 +1,6 @@
 #include "fuzzer/libfuzzer/changes.h"
 
-#include "mutators/moves.h"
+#include "mutators/core/moves.h"
 
 namespace dxp::libfuzzer {
 namespace {

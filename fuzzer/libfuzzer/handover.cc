@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/summary.h"
 #include "fuzzer/triage/log_format.h"

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "corpus/formats/formats.h"
 
 namespace dxp::libfuzzer {

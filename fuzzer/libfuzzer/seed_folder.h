@@ -2,8 +2,8 @@
 // each with its name inside, from a temporary folder.
 #pragma once
 
-#include "corpus/files.h"
-#include "corpus/input.h"
+#include "corpus/base/files.h"
+#include "corpus/base/input.h"
 
 namespace dxp::libfuzzer {
 

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "corpus/hash.h"
+#include "corpus/base/hash.h"
 
 namespace dxp::libfuzzer {
 

@@ -4,10 +4,10 @@
 
 #include "fuzzer/minimize/minimizer.h"
 
-#include "corpus/hash.h"
+#include "corpus/base/hash.h"
 #include "fuzzer/minimize/slopes.h"
 #include "fuzzer/minimize/trader.h"
-#include "harnesses/domains/change.h"
+#include "harnesses/domains/describe_change.h"
 
 namespace dxp {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "mutators/moves.h"
+#include "mutators/core/moves.h"
 
 namespace dxp {
 

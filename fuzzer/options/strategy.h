@@ -2,7 +2,7 @@
 
 // The flags of cli/strategy_flags.cc.
 
-#include "mutators/tuning.h"
+#include "mutators/core/tuning.h"
 
 namespace dxp {
 

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "corpus/json.h"
+#include "corpus/base/json.h"
 
 namespace dxp {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "corpus/input.h"
+#include "corpus/base/input.h"
 #include "fuzzer/options.h"
 
 namespace dxp {

@@ -1,7 +1,7 @@
 #include <random>
 #include <thread>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/process/crew.h"
 #include "fuzzer/process/relay.h"
 #include "fuzzer/process/signals.h"

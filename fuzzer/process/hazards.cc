@@ -1,9 +1,9 @@
 #include "fuzzer/process/hazards.h"
 
-#include "corpus/hash.h"
-#include "corpus/json.h"
-#include "corpus/state_files.h"
-#include "corpus/text.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/json.h"
+#include "corpus/base/shared_files.h"
+#include "corpus/base/text.h"
 #include "fuzzer/commands/setup.h"
 #include "fuzzer/report/console.h"
 

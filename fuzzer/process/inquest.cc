@@ -2,7 +2,7 @@
 
 #include "corpus/formats/formats.h"
 #include "corpus/store.h"
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/commands/setup.h"
 #include "fuzzer/process/hazards.h"
 #include "fuzzer/process/trial.h"

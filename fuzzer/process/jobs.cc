@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "fuzzer/process/crew.h"
 #include "fuzzer/process/signals.h"
 #include "fuzzer/report/console.h"

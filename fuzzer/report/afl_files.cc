@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "corpus/process_id.h"
+#include "corpus/base/process.h"
 #include "fuzzer/export/relative_paths.h"
 
 namespace dxp {

@@ -3,7 +3,7 @@
 // `fuzzer_stats` and `plot_data` in the state folder, with AFL++'s names where it has one.
 // AFL's tools expect a folder for each process, so a shard links its files into one of its own.
 
-#include "corpus/tail.h"
+#include "corpus/base/shared_files.h"
 #include "fuzzer/report/campaign_record.h"
 #include "fuzzer/search/campaign.h"
 

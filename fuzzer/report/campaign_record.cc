@@ -2,8 +2,8 @@
 
 #include <ranges>
 
-#include "corpus/hash.h"
-#include "corpus/state_files.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/shared_files.h"
 #include "fuzzer/triage/stored_path.h"
 
 namespace dxp {

@@ -3,7 +3,7 @@
 // What a campaign has done over all its runs. Each process keeps its record beside its log, as
 // PREFIX.campaign.json or PREFIX.campaign.SHARD.json. docs/formats.md lists the fields.
 
-#include "corpus/json.h"
+#include "corpus/base/json.h"
 #include "fuzzer/review/review.h"
 
 namespace dxp {

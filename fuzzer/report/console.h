@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 
 namespace dxp {
 

@@ -2,7 +2,7 @@
 
 #include <cerrno>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/triage/stored_path.h"
 
 namespace dxp {

@@ -1,7 +1,7 @@
 // Puts into words how a campaign stands.
 
-#include "corpus/codec.h"
-#include "corpus/text.h"
+#include "corpus/formats/codec.h"
+#include "corpus/base/text.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/replay_command.h"
 #include "fuzzer/report/summary.h"

@@ -1,7 +1,7 @@
 #include "fuzzer/report/summary.h"
 
-#include "corpus/json.h"
-#include "corpus/text.h"
+#include "corpus/base/json.h"
+#include "corpus/base/text.h"
 #include "fuzzer/report/console.h"
 
 namespace dxp {

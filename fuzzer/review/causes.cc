@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/review/median.h"
 
 namespace dxp {

@@ -6,12 +6,12 @@
 #include <cmath>
 #include <ranges>
 
-#include "corpus/codec.h"
+#include "corpus/formats/codec.h"
 #include "fuzzer/export/relative_paths.h"
 #include "fuzzer/report/replay_command.h"
 #include "fuzzer/review/causes.h"
 #include "fuzzer/triage/provenance.h"
-#include "harnesses/domains/change.h"
+#include "harnesses/domains/describe_change.h"
 
 namespace dxp {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "harnesses/harness.h"
-#include "harnesses/models/engine.h"
+#include "harnesses/models/api/engine.h"
 
 namespace dxp {
 namespace {

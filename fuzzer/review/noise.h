@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "harnesses/models/matrix.h"
+#include "harnesses/models/api/matrix.h"
 
 namespace dxp {
 

@@ -3,7 +3,7 @@
 // Finds by intervention where a model departs from its twin.
 
 #include "harnesses/harness.h"
-#include "harnesses/models/twins/twins.h"
+#include "harnesses/models/compare/twins.h"
 
 namespace dxp {
 

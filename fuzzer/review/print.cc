@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/report/console.h"
 
 namespace dxp {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "corpus/input.h"
+#include "corpus/base/input.h"
 #include "fuzzer/review/noise.h"
 #include "fuzzer/triage/log_format.h"
 

@@ -1,6 +1,6 @@
 #include "fuzzer/review/story.h"
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/export/relative_paths.h"
 #include "fuzzer/review/regions.h"
 #include "fuzzer/review/teller.h"

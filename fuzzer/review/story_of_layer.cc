@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/review/teller.h"
 
 namespace dxp {

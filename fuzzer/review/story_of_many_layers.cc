@@ -1,6 +1,6 @@
 // The stories of causes in which the small differences of many layers add up.
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/review/in_float.h"
 #include "fuzzer/review/median.h"
 #include "fuzzer/review/teller.h"

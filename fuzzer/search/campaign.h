@@ -12,8 +12,8 @@
 #include "fuzzer/search/scheduler.h"
 #include "fuzzer/triage/findings.h"
 #include "fuzzer/watch.h"
-#include "mutators/effort.h"
-#include "mutators/survey.h"
+#include "mutators/core/effort.h"
+#include "mutators/core/neuron_profile.h"
 
 namespace dxp {
 

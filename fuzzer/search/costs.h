@@ -3,7 +3,7 @@
 // The cheapest way to answer each question of a search, and its rough price. Prices are worked out
 // from the models, never timed, so that a run repeats.
 
-#include "mutators/mutator.h"
+#include "mutators/core/mutator.h"
 
 namespace dxp {
 

@@ -1,6 +1,6 @@
 #include "fuzzer/search/entries.h"
 
-#include "corpus/hash.h"
+#include "corpus/base/hash.h"
 #include "fuzzer/search/batches.h"
 #include "fuzzer/search/judge.h"
 

@@ -3,7 +3,7 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/report/progress_bar.h"
 #include "fuzzer/search/batches.h"
 #include "fuzzer/search/entries.h"

@@ -1,6 +1,6 @@
 #include "fuzzer/search/profiles.h"
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 #include "fuzzer/report/progress_bar.h"
 #include "fuzzer/search/batches.h"
 #include "fuzzer/search/judge.h"

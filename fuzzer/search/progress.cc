@@ -1,7 +1,7 @@
 #include "fuzzer/search/progress.h"
 
-#include "corpus/hash.h"
-#include "corpus/state_files.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/shared_files.h"
 #include "fuzzer/search/campaign.h"
 #include "fuzzer/search/progress_format.h"
 

@@ -4,7 +4,7 @@
 // every setting that bears on it. With other models or settings it is worked out again.
 
 #include "corpus/corpus.h"
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "coverage/profile.h"
 
 namespace dxp {

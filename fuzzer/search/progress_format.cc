@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "corpus/formats/base64.h"
-#include "corpus/state_files.h"
+#include "corpus/base/shared_files.h"
 
 namespace dxp {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <optional>
 
-#include "corpus/error.h"
-#include "corpus/files.h"
-#include "mutators/effort.h"
+#include "corpus/base/error.h"
+#include "corpus/base/files.h"
+#include "mutators/core/effort.h"
 
 namespace dxp {
 

@@ -1,6 +1,6 @@
 #include "fuzzer/search/reloader.h"
 
-#include "corpus/hash.h"
+#include "corpus/base/hash.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/search/entries.h"
 

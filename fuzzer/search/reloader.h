@@ -4,7 +4,7 @@
 
 #include <unordered_set>
 
-#include "corpus/pace.h"
+#include "corpus/base/pace.h"
 #include "fuzzer/search/campaign.h"
 
 namespace dxp {

@@ -3,7 +3,7 @@
 // Shares the effort among mutators by what each has lately earned for its cost. Cost is counted in
 // passes through a model, not in seconds, so that a run repeats.
 
-#include "mutators/mutator.h"
+#include "mutators/core/mutator.h"
 
 namespace dxp {
 

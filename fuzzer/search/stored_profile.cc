@@ -1,8 +1,8 @@
 #include "fuzzer/search/stored_profile.h"
 
 #include "corpus/formats/npy.h"
-#include "corpus/hash.h"
-#include "corpus/temporary.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/files.h"
 
 namespace dxp {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <optional>
 
-#include "corpus/error.h"
-#include "corpus/files.h"
+#include "corpus/base/error.h"
+#include "corpus/base/files.h"
 #include "coverage/profile.h"
-#include "harnesses/models/model.h"
+#include "harnesses/models/api/model.h"
 
 namespace dxp {
 

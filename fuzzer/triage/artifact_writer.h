@@ -6,8 +6,8 @@
 #include <functional>
 #include <mutex>
 
-#include "corpus/files.h"
-#include "corpus/pace.h"
+#include "corpus/base/files.h"
+#include "corpus/base/pace.h"
 
 namespace dxp {
 

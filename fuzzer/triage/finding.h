@@ -1,6 +1,6 @@
 #pragma once
 
-#include "corpus/input.h"
+#include "corpus/base/input.h"
 #include "harnesses/harness.h"
 
 namespace dxp {

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "corpus/formats/formats.h"
-#include "corpus/temporary.h"
+#include "corpus/base/files.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/triage/log_format.h"
 #include "fuzzer/triage/provenance.h"

@@ -7,7 +7,7 @@
 #include <unordered_set>
 
 #include "corpus/lease.h"
-#include "corpus/pace.h"
+#include "corpus/base/pace.h"
 #include "fuzzer/options.h"
 #include "fuzzer/triage/artifact_folder.h"
 #include "fuzzer/triage/artifact_writer.h"

@@ -1,8 +1,8 @@
 // The part of Findings that reads what earlier runs and other processes have logged.
 
-#include "corpus/hash.h"
-#include "corpus/state_files.h"
-#include "corpus/text.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/shared_files.h"
+#include "corpus/base/text.h"
 #include "fuzzer/process/death.h"
 #include "fuzzer/triage/findings.h"
 #include "fuzzer/triage/log_format.h"

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "corpus/hash.h"
+#include "corpus/base/hash.h"
 
 namespace dxp {
 

@@ -7,7 +7,7 @@
 #include <functional>
 #include <set>
 
-#include "corpus/tail.h"
+#include "corpus/base/shared_files.h"
 
 namespace dxp {
 

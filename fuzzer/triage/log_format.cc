@@ -2,9 +2,9 @@
 
 #include <charconv>
 
-#include "corpus/codec.h"
-#include "corpus/hash.h"
-#include "corpus/text.h"
+#include "corpus/formats/codec.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/text.h"
 
 namespace dxp {
 namespace {

@@ -2,8 +2,8 @@
 
 // The lines of findings.jsonl. docs/formats.md lists the fields.
 
-#include "corpus/files.h"
-#include "corpus/json.h"
+#include "corpus/base/files.h"
+#include "corpus/base/json.h"
 #include "fuzzer/triage/finding.h"
 
 namespace dxp {

@@ -2,8 +2,8 @@
 
 #include <fstream>
 
-#include "corpus/hash.h"
-#include "corpus/text.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/text.h"
 #include "fuzzer/triage/stored_path.h"
 
 namespace dxp {

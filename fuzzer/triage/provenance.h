@@ -3,7 +3,7 @@
 // What a finding may depend on besides its input. Quantised models answer differently on another
 // processor, or with another version or options of their runtime.
 
-#include "corpus/json.h"
+#include "corpus/base/json.h"
 #include "harnesses/harness.h"
 
 namespace dxp {

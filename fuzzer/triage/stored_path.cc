@@ -2,7 +2,7 @@
 
 #include <regex>
 
-#include "harnesses/harness_spec.h"
+#include "harnesses/settings/harness_spec.h"
 
 namespace dxp {
 namespace {

@@ -2,7 +2,7 @@
 
 // Stored files get passed around, so their paths are relative and do not spell out a home folder.
 
-#include "corpus/files.h"
+#include "corpus/base/files.h"
 
 namespace dxp {
 

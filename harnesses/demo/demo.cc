@@ -1,6 +1,6 @@
 #include "harnesses/demo/demo.h"
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "corpus/formats/formats.h"
 #include "corpus/formats/png.h"
 

@@ -2,7 +2,7 @@
 
 // Small models and seeds that are built into the program.
 
-#include "corpus/files.h"
+#include "corpus/base/files.h"
 
 namespace dxp {
 

@@ -1,10 +1,9 @@
 #include "harnesses/domains/constraint.h"
-
+#include <algorithm>
+#include <cmath>
 #include <fmt/ranges.h>
-
 #include <array>
-
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "harnesses/domains/built_in.h"
 #include "harnesses/domains/tokens.h"
 
@@ -33,6 +32,20 @@ std::vector<ConstraintType>& Types() {
 }
 
 }  // namespace
+
+void Region::Settle(Values& values) const {
+  const float low = space_.low;
+  const float high = space_.high;
+  for (float& value : values) value = std::min(std::max(value, low), high);
+  if (!space_.whole) return;
+  // Adding this pushes the fraction out of a small number. Unlike a call, it vectorises anywhere.
+  constexpr float kShift = 0x1.8p23F;
+  if (std::max(-low, high) < 0x1p22F) {
+    for (float& value : values) value = (value + kShift) - kShift;
+  } else {
+    for (float& value : values) value = std::nearbyint(value);
+  }
+}
 
 void RegisterConstraint(const std::string& name, ConstraintFactory make) {
   if (std::ranges::count(Types(), name, &ConstraintType::name) > 0) {

@@ -2,9 +2,9 @@
 
 // A domain whose values have names, which a features file gives.
 
-#include "corpus/codec.h"
+#include "corpus/formats/codec.h"
 #include "harnesses/domains/constraint.h"
-#include "harnesses/harness_spec.h"
+#include "harnesses/settings/harness_spec.h"
 #include "harnesses/seeds/seeds.h"
 
 namespace dxp {

@@ -1,10 +1,10 @@
 #include "harnesses/domains/squares.h"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
-
-#include "corpus/error.h"
+#include "corpus/base/error.h"
+#include <fmt/format.h>
+#include "harnesses/domains/built_in.h"
 
 namespace dxp {
 namespace {
@@ -18,6 +18,161 @@ Values Contrast(const Values& image) {
                          [&](float value) { return std::abs(value - median); });
   return contrast;
 }
+
+// Anything may appear inside one square. The parameters are its values.
+
+constexpr double kHiddenShare = 0.15;
+
+class OcclusionRegion : public Region {
+ public:
+  OcclusionRegion(RootPtr seed, const Space& space, const Squares& squares,
+                  const std::vector<int>& corner)
+      : Region({std::move(seed), {"occl", {{"occl", squares.side()}}, corner}}, space),
+        cover_(squares.Cover(corner)) {
+    box_ = {Point(cover_.size(), space.low),
+            Point(cover_.size(), space.high),
+            Gather(root()),
+            (space.high - space.low) / 2,
+            {squares.side(), squares.side(), space.shape[2]}};
+  }
+
+  void Render(const Point& point, Values& values) const override {
+    Values patch = point;
+    Settle(patch);
+    values = root();
+    for (size_t i = 0; i < cover_.size(); ++i) values[cover_[i]] = patch[i];
+  }
+
+  Point PullBack(const Point& /*point*/, std::span<const float> gradient) const override {
+    return Gather(gradient);
+  }
+
+  Point Locate(const Values& values) const override { return Gather(values); }
+
+  bool Contains(const Values& values) const override { return SameOutside(cover_, root(), values); }
+
+ private:
+  Point Gather(std::span<const float> values) const {
+    Point point(cover_.size());
+    for (size_t i = 0; i < cover_.size(); ++i) point[i] = values[cover_[i]];
+    return point;
+  }
+
+  std::vector<size_t> cover_;
+};
+
+class Occlusion : public Constraint {
+ public:
+  Occlusion(const Space& space, int side)
+      : space_(space), squares_(space.shape, side, 1, kHiddenShare, "occl") {}
+
+  std::string name() const override { return "occl"; }
+
+  std::string Describe() const override {
+    return fmt::format("anything inside one {0}x{0} square", squares_.side());
+  }
+
+  bool takes_hint() const override { return true; }
+
+  std::vector<int> Place(const Root& root, std::span<const float> hint, Rng& rng) const override {
+    const auto worth = [&](size_t i) {
+      return hint.empty() ? 0
+                          : hint[i] * ((hint[i] > 0 ? space_.high : space_.low) - root.values[i]);
+    };
+    return squares_.Place(root.values, worth, rng);
+  }
+
+  std::unique_ptr<Region> Open(RootPtr root, const std::vector<int>& parameters) const override {
+    if (!squares_.Valid(parameters)) return nullptr;
+    return std::make_unique<OcclusionRegion>(std::move(root), space_, squares_, parameters);
+  }
+
+ private:
+  Space space_;
+  Squares squares_;
+};
+
+// A few small squares are darkened, like dirt on a lens. A square's parameter is the share of its
+// brightness that is left.
+
+constexpr int kMostSquares = 3;
+constexpr double kHiddenShare = 0.15;
+
+class BlackoutRegion : public Region {
+ public:
+  BlackoutRegion(RootPtr seed, const Space& space, const Squares& squares,
+                 const std::vector<int>& corners)
+      : Region({std::move(seed), {"blackout", {{"blackout", squares.side()}}, corners}}, space),
+        cover_(squares.Cover(corners)) {
+    const int64_t count = std::ssize(corners) / 2;
+    area_ = cover_.size() / count;
+    box_ = {Point(count, 0), Point(count, 1), Point(count, 1), 1, {1, count, 1}};
+  }
+
+  void Render(const Point& point, Values& values) const override {
+    values = root();
+    for (size_t i = 0; i < cover_.size(); ++i) values[cover_[i]] *= point[i / area_];
+    Settle(values);
+  }
+
+  Point PullBack(const Point& /*point*/, std::span<const float> gradient) const override {
+    return Project(gradient);
+  }
+
+  Point Locate(const Values& values) const override {
+    Point point = Project(values);
+    const Point whole = Project(root());
+    for (size_t i = 0; i < point.size(); ++i) point[i] = whole[i] > 0 ? point[i] / whole[i] : 1;
+    return point;
+  }
+
+  bool Contains(const Values& values) const override {
+    return SameOutside(cover_, root(), values) &&
+           std::ranges::all_of(cover_, [&](size_t i) { return values[i] <= root()[i]; });
+  }
+
+ private:
+  // The dot product with the root, square by square.
+  Point Project(std::span<const float> values) const {
+    Point sums(box_.rest.size());
+    for (size_t i = 0; i < cover_.size(); ++i) {
+      sums[i / area_] += values[cover_[i]] * root()[cover_[i]];
+    }
+    return sums;
+  }
+
+  std::vector<size_t> cover_;
+  size_t area_ = 1;
+};
+
+class Blackout : public Constraint {
+ public:
+  Blackout(const Space& space, int side)
+      : space_(space), squares_(space.shape, side, kMostSquares, kHiddenShare, "blackout") {}
+
+  std::string name() const override { return "blackout"; }
+
+  std::string Describe() const override {
+    return fmt::format("up to {0} squares of {1}x{1} are darkened", kMostSquares, squares_.side());
+  }
+
+  bool takes_hint() const override { return true; }
+
+  // Without a hint, any place with something to darken is as good as another.
+  std::vector<int> Place(const Root& root, std::span<const float> hint, Rng& rng) const override {
+    const auto worth = [&](size_t i) { return root.values[i] * (hint.empty() ? 1 : -hint[i]); };
+    return squares_.Place(root.values, worth, rng);
+  }
+
+  std::unique_ptr<Region> Open(RootPtr root, const std::vector<int>& parameters) const override {
+    if (!squares_.Valid(parameters)) return nullptr;
+    return std::make_unique<BlackoutRegion>(std::move(root), space_, squares_, parameters);
+  }
+
+ private:
+  Space space_;
+  Squares squares_;
+};
 
 }  // namespace
 
@@ -95,6 +250,20 @@ std::vector<size_t> Squares::Cover(std::span<const int> corners) const {
 bool SameOutside(const std::vector<size_t>& cover, const Values& root, Values values) {
   for (const size_t index : cover) values[index] = root[index];
   return values == root;
+}
+
+// DeepXplore's 50 pixels of a photograph's 224. Its 10 of a digit's 28 can draw another digit.
+std::unique_ptr<Constraint> MakeOcclusion(const Space& space, std::optional<double> bound) {
+  const int64_t size = std::min(space.shape[0], space.shape[1]);
+  const int64_t side = std::max<int64_t>(1, size * 50 / 224);
+  return std::make_unique<Occlusion>(space, bound.value_or(side));
+}
+
+// 4 pixels of a digit's 28, and a smaller share of a larger image.
+std::unique_ptr<Constraint> MakeBlackout(const Space& space, std::optional<double> bound) {
+  const int64_t size = std::min(space.shape[0], space.shape[1]);
+  const int64_t side = std::max(std::clamp<int64_t>(size / 7, 1, 4), size / 12);
+  return std::make_unique<Blackout>(space, bound.value_or(side));
 }
 
 }  // namespace dxp

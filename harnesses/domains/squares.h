@@ -8,9 +8,8 @@
 #include <span>
 #include <string>
 #include <vector>
-
-#include "corpus/random.h"
-#include "corpus/space.h"
+#include "corpus/base/random.h"
+#include "corpus/base/space.h"
 
 namespace dxp {
 

@@ -10,7 +10,7 @@
 #include <limits>
 #include <set>
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 
 namespace dxp {
 namespace {

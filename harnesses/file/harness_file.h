@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "corpus/files.h"
-#include "harnesses/harness_spec.h"
+#include "corpus/base/files.h"
+#include "harnesses/settings/harness_spec.h"
 
 namespace dxp {
 

@@ -2,9 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include "corpus/json.h"
+#include "corpus/base/json.h"
 #include "harnesses/domains/table/table_domain.h"
-#include "harnesses/models/input_fit.h"
+#include "harnesses/models/api/input_fit.h"
 
 namespace dxp {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "harnesses/models/engine.h"
+#include "harnesses/models/api/engine.h"
 
 namespace dxp {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "harnesses/models/matrix.h"
+#include "harnesses/models/api/matrix.h"
 
 namespace dxp {
 

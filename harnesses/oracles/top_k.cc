@@ -3,8 +3,8 @@
 
 #include <numeric>
 
-#include "corpus/error.h"
-#include "harnesses/models/engine.h"
+#include "corpus/base/error.h"
+#include "harnesses/models/api/engine.h"
 #include "harnesses/oracles/built_in.h"
 
 namespace dxp {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harnesses/models/input_fit.h"
-#include "harnesses/models/resize.h"
+#include "harnesses/models/api/input_fit.h"
+#include "harnesses/models/graph/resize.h"
 
 namespace dxp {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "harnesses/harness_spec.h"
+#include "harnesses/settings/harness_spec.h"
 #include "harnesses/seeds/sample.h"
 
 namespace dxp {

@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "harnesses/harness_spec.h"
+#include "harnesses/settings/harness_spec.h"
 #include "harnesses/seeds/sample.h"
 
 namespace dxp {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "mutators/moves.h"
+#include "mutators/core/moves.h"
 #include "mutators/published/published.h"
 
 namespace dxp {

@@ -3,7 +3,7 @@
 // DeepXplore's search: ascend Σ F_k[c] − λ1·F_j[c] + λ2·Σ neuron over all models with gradients,
 // until they differ. F is the probability of the seed's class c, or else the first output.
 
-#include "mutators/mutator.h"
+#include "mutators/core/mutator.h"
 
 namespace dxp {
 

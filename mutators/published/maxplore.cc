@@ -1,7 +1,7 @@
 // MaXplore (Lee): push positions of a convolution's feature maps past their ranges. Its rates are
 // for inputs scaled to 0..1.
 
-#include "mutators/moves.h"
+#include "mutators/core/moves.h"
 #include "mutators/published/joint_ascent.h"
 #include "mutators/published/published.h"
 

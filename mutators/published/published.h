@@ -3,7 +3,7 @@
 // Methods from the literature, each as a mutator in the common loop. docs/strategies.md says where
 // they depart from their papers. A check throws an InputError that continues "-strategy=NAME ".
 
-#include "mutators/mutator.h"
+#include "mutators/core/mutator.h"
 
 namespace dxp {
 

@@ -1,6 +1,6 @@
 #include "corpus/corpus.h"
 
-#include "corpus/hash.h"
+#include "corpus/base/hash.h"
 #include "tests/support/files.h"
 
 namespace dxp {

@@ -1,4 +1,4 @@
-#include "corpus/json.h"
+#include "corpus/base/json.h"
 
 #include <gtest/gtest.h>
 

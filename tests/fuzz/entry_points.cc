@@ -1,7 +1,7 @@
 // build/dxp-parsers is a libFuzzer target for the parser that $DXP_PARSER names. It writes scratch
 // files into the current folder. scripts/fuzz_parsers.py runs it.
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "tests/fuzz/structure.h"
 #include "tests/fuzz/targets.h"
 

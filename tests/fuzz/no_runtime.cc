@@ -1,7 +1,7 @@
 // Takes the place of ort_runtime.cc. ONNX Runtime has fuzzers of its own, and opening a session
 // would take most of the time.
 
-#include "harnesses/models/onnx/ort_runtime.h"
+#include "harnesses/models/runtimes/onnx_runtime.h"
 
 namespace dxp::onnx {
 

@@ -2,7 +2,7 @@
 
 #include <google/protobuf/unknown_field_set.h>
 
-#include "corpus/json.h"
+#include "corpus/base/json.h"
 
 namespace dxp::fuzz {
 namespace {

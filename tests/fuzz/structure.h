@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "corpus/random.h"
+#include "corpus/base/random.h"
 
 namespace dxp::fuzz {
 

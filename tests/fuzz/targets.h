@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "corpus/files.h"
+#include "corpus/base/files.h"
 #include "harnesses/domains/constraint.h"
 
 namespace dxp::fuzz {

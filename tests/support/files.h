@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "corpus/error.h"
-#include "corpus/files.h"
+#include "corpus/base/error.h"
+#include "corpus/base/files.h"
 
 namespace dxp {
 

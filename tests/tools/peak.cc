@@ -5,9 +5,9 @@
 #include <chrono>
 #include <iostream>
 
-#include "corpus/random.h"
-#include "harnesses/models/chain/kernels.h"
-#include "harnesses/models/model_file.h"
+#include "corpus/base/random.h"
+#include "harnesses/models/engines/chain/kernels.h"
+#include "harnesses/models/load/model_file.h"
 
 namespace dxp {
 namespace {

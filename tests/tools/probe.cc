@@ -6,11 +6,11 @@
 #include <fstream>
 #include <iostream>
 
-#include "corpus/files.h"
-#include "corpus/hash.h"
-#include "harnesses/models/device.h"
-#include "harnesses/models/model_file.h"
-#include "harnesses/models/onnx/conformance.h"
+#include "corpus/base/files.h"
+#include "corpus/base/hash.h"
+#include "harnesses/models/graph/device.h"
+#include "harnesses/models/load/model_file.h"
+#include "harnesses/models/import/onnx/lowering.h"
 
 namespace dxp {
 namespace {

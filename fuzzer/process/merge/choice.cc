@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "corpus/formats/formats.h"
-#include "corpus/temporary.h"
+#include "corpus/base/files.h"
 #include "fuzzer/process/merge/cover.h"
 
 namespace dxp {

@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "corpus/hash.h"
+#include "corpus/base/hash.h"
 #include "corpus/lease.h"
-#include "corpus/state_files.h"
-#include "corpus/temporary.h"
-#include "corpus/text.h"
+#include "corpus/base/shared_files.h"
+#include "corpus/base/files.h"
+#include "corpus/base/text.h"
 #include "fuzzer/report/campaign_record.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/triage/artifact_folder.h"

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "corpus/files.h"
+#include "corpus/base/files.h"
 
 namespace dxp {
 

@@ -3,10 +3,10 @@
 #include <set>
 #include <sstream>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "corpus/formats/base64.h"
-#include "corpus/hash.h"
-#include "corpus/json.h"
+#include "corpus/base/hash.h"
+#include "corpus/base/json.h"
 
 namespace dxp {
 namespace {

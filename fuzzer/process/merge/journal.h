@@ -12,7 +12,7 @@
 
 #include <fstream>
 
-#include "corpus/files.h"
+#include "corpus/base/files.h"
 #include "coverage/bitmap.h"
 
 namespace dxp {

@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "corpus/hash.h"
+#include "corpus/base/hash.h"
 #include "fuzzer/report/progress_bar.h"
 #include "fuzzer/search/batches.h"
 

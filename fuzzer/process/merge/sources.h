@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "corpus/shelf.h"
+#include "corpus/spill_file.h"
 #include "fuzzer/options.h"
 #include "harnesses/harness.h"
 

@@ -1,9 +1,9 @@
 // The features file of a table: a line for each column. docs/tables.md lists the keys.
 #pragma once
 
-#include "corpus/error.h"
-#include "corpus/files.h"
-#include "harnesses/domains/table/column.h"
+#include "corpus/base/error.h"
+#include "corpus/base/files.h"
+#include "harnesses/domains/table/schema.h"
 
 namespace dxp {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "corpus/error.h"
-#include "harnesses/domains/table/column.h"
+#include "corpus/base/error.h"
+#include "harnesses/domains/table/schema.h"
 
 namespace dxp {
 namespace {

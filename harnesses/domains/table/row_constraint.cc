@@ -6,8 +6,8 @@
 
 #include <set>
 
-#include "corpus/error.h"
-#include "corpus/text.h"
+#include "corpus/base/error.h"
+#include "corpus/base/text.h"
 #include "harnesses/domains/table/row_region.h"
 
 namespace dxp {

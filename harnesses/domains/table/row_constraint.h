@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harnesses/domains/constraint.h"
-#include "harnesses/domains/table/facts.h"
+#include "harnesses/domains/table/column_facts.h"
 
 namespace dxp {
 

@@ -1,9 +1,9 @@
 // Reads a table's rows by the columns of a schema.
 #pragma once
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 #include "harnesses/domains/table/header.h"
-#include "harnesses/domains/table/row.h"
+#include "harnesses/domains/table/schema.h"
 
 namespace dxp {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harnesses/domains/region.h"
+#include "harnesses/domains/constraint.h"
 #include "harnesses/domains/table/leeway.h"
 
 namespace dxp {

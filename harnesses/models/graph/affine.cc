@@ -1,6 +1,6 @@
 #include "harnesses/models/graph/affine.h"
 
-#include "corpus/text.h"
+#include "corpus/base/text.h"
 
 namespace dxp {
 

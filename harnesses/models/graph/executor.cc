@@ -5,7 +5,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "corpus/error.h"
+#include "corpus/base/error.h"
 
 namespace dxp {
 namespace {

@@ -1,12 +1,25 @@
 #pragma once
 
 #include <vector>
-
-#include "harnesses/models/engine.h"
-#include "harnesses/models/graph/batching.h"
-#include "harnesses/models/preprocessor.h"
+#include "harnesses/models/graph/layers.h"
+#include "harnesses/models/api/engine.h"
+#include "harnesses/models/graph/preprocessor.h"
 
 namespace dxp {
+
+// Many exports fix the batch at 1, also inside reshapes, and dynamic quantisation lets an input
+// depend on its batch-mates. So batching is tried, and kept only if it changes nothing.
+
+enum class Batching {
+  kNative,
+  kWidened,  // With Call::widen set.
+  kOneByOne,
+};
+
+// `inputs` holds several different inputs as the graph takes them, `rows` of them. Sets the batch
+// axes of the layers' taps.
+Batching ChooseBatching(const Graph& graph, const at::Tensor& inputs, int64_t rows,
+                        std::vector<TappedLayer>& layers);
 
 // Runs a graph node by node on ATen, with autograd for input gradients. It takes any graph, on
 // any device.

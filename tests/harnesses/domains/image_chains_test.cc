@@ -5,7 +5,7 @@
 
 #include "corpus/formats/formats.h"
 #include "harnesses/harness.h"
-#include "mutators/moves.h"
+#include "mutators/core/moves.h"
 #include "tests/support/files.h"
 
 namespace dxp {

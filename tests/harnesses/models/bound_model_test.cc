@@ -1,5 +1,5 @@
-#include "corpus/random.h"
-#include "harnesses/models/model_file.h"
+#include "corpus/base/random.h"
+#include "harnesses/models/load/model_file.h"
 #include "tests/support/files.h"
 
 namespace dxp {

@@ -1,4 +1,4 @@
-#include "harnesses/models/engine.h"
+#include "harnesses/models/api/engine.h"
 
 #include "tests/support/files.h"
 

@@ -1,4 +1,4 @@
-#include "harnesses/models/preprocessor.h"
+#include "harnesses/models/graph/preprocessor.h"
 
 #include <ATen/ATen.h>
 

@@ -2,8 +2,7 @@
 #include <numbers>
 
 #include "harnesses/domains/constraint.h"
-#include "harnesses/domains/natural/conditions.h"
-#include "harnesses/domains/natural/filters.h"
+#include "harnesses/domains/conditions.h"
 #include "tests/support/files.h"
 
 namespace dxp {

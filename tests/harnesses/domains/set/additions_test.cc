@@ -2,7 +2,7 @@
 
 #include "harnesses/domains/set/set_domain.h"
 #include "harnesses/file/harness_file.h"
-#include "mutators/moves.h"
+#include "mutators/core/moves.h"
 #include "tests/support/files.h"
 
 namespace dxp {

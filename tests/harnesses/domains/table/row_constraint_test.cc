@@ -1,5 +1,5 @@
 #include "corpus/formats/cells.h"
-#include "mutators/moves.h"
+#include "mutators/core/moves.h"
 #include "tests/harnesses/domains/table/table.h"
 
 namespace dxp {

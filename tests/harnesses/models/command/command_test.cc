@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "corpus/formats/npy.h"
-#include "harnesses/models/model_file.h"
+#include "harnesses/models/load/model_file.h"
 #include "tests/support/files.h"
 
 namespace dxp {

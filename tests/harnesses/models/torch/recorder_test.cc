@@ -1,4 +1,4 @@
-#include "harnesses/models/torch/recorder.h"
+#include "harnesses/models/import/pytorch/recorder.h"
 
 #include <ATen/ATen.h>
 

@@ -1,0 +1,139 @@
+#include "corpus/base/text.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+#include "corpus/base/error.h"
+
+namespace dxp {
+namespace {
+
+std::optional<std::string> ToUtf8(std::string bytes, const char* encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
+  std::string text(3 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t unread = bytes.size();
+  size_t room = text.size();
+  iconv(converter, &in, &unread, &out, &room);
+  iconv_close(converter);
+  if (unread > 0) return std::nullopt;
+  return text.substr(0, text.size() - room);
+}
+
+// Two neighbouring letters that changed places are one edit.
+size_t EditDistance(const std::string& from, const std::string& to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  std::vector<size_t> last = row;
+  for (size_t j = 0; j < from.size(); ++j) {
+    const std::vector<size_t> before = std::exchange(last, row);
+    row[0] = j + 1;
+    for (size_t i = 1; i < row.size(); ++i) {
+      row[i] =
+          std::min({last[i - 1] + (from[j] == to[i - 1] ? 0 : 1), last[i] + 1, row[i - 1] + 1});
+      if (i > 1 && j > 0 && from[j] == to[i - 2] && from[j - 1] == to[i - 1])
+        row[i] = std::min(row[i], before[i - 2] + 1);
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string ReadText(const Path& path) {
+  constexpr size_t kMaxTextBytes = size_t{64} << 20;
+  return DecodeText(ReadFile(path, kMaxTextBytes), path.string());
+}
+
+std::string DecodeText(std::string_view bytes, const std::string& name) {
+  const bool wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+  const bool ascii = std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; });
+  std::optional<std::string> text =
+      ascii ? std::string(bytes) : ToUtf8(std::string(bytes), wide ? "UTF-16" : "UTF-8");
+  if (!text && !wide) text = ToUtf8(std::string(bytes), "CP1252");
+  if (!text || text->find('\0') != std::string::npos) {
+    throw InputError("{} is not a text file. Save it as UTF-8.", name);
+  }
+  size_t kept = 0;
+  for (size_t i = text->starts_with("\xef\xbb\xbf") ? 3 : 0; i < text->size(); ++i) {
+    const char letter = (*text)[i];
+    if (letter != '\r' || (*text)[i + 1] != '\n') (*text)[kept++] = letter == '\r' ? '\n' : letter;
+  }
+  text->resize(kept);
+  return std::move(*text);
+}
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kBlank = " \t\n\r";
+  text.remove_prefix(std::min(text.find_first_not_of(kBlank), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlank) + 1);
+}
+
+std::string Lower(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = std::tolower(static_cast<unsigned char>(letter));
+  return lower;
+}
+
+std::vector<std::string> Split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (size_t start = 0; !text.empty() && start <= text.size();) {
+    const size_t end = std::min(text.find(separator, start), text.size());
+    parts.emplace_back(Trim(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return parts;
+}
+
+std::optional<double> ParseNumber(std::string_view text) {
+  const std::vector<std::string> parts = Split(text, '/');
+  if (parts.empty() || parts.size() > 2) return std::nullopt;
+  double terms[] = {0, 1};
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const char* end = parts[i].data() + parts[i].size();
+    const auto read = std::from_chars(&parts[i][parts[i].starts_with('+') ? 1 : 0], end, terms[i]);
+    if (read.ec != std::errc() || read.ptr != end) return std::nullopt;
+  }
+  const double number = terms[0] / terms[1];
+  return std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+std::string Nearest(const std::string& word, const std::vector<std::string>& choices) {
+  const size_t most_edits = (word.size() + 1) / 3;
+  // A choice that holds the whole word comes after those that are near it.
+  const auto distance = [&, lower = Lower(word)](const std::string& choice) {
+    const size_t edits = EditDistance(lower, Lower(choice));
+    const bool part = lower.size() >= 4 && Lower(choice).find(lower) != std::string::npos;
+    return edits <= most_edits || part ? edits : SIZE_MAX;
+  };
+  const auto best = std::ranges::min_element(choices, {}, distance);
+  return best != choices.end() && distance(*best) != SIZE_MAX ? *best : "";
+}
+
+std::string Grouped(size_t number) {
+  return number < 1000 ? std::to_string(number)
+                       : fmt::format("{},{:03}", Grouped(number / 1000), number % 1000);
+}
+
+std::string Count(size_t number, const std::string& noun) {
+  return fmt::format("{} {}{}", Grouped(number), noun, number == 1 ? "" : "s");
+}
+
+std::string ShellWord(const std::string& word) {
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("-_./=,:+@%").find(letter) != std::string::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+}  // namespace dxp

@@ -1,0 +1,41 @@
+// Text as people type and save it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "corpus/base/files.h"
+
+namespace dxp {
+
+// Returns a text file as UTF-8 with \n line ends. UTF-16, a byte order mark, Windows-1252 and other
+// line ends are converted.
+std::string ReadText(const Path& path);
+
+// The same for the bytes of the file `name`.
+std::string DecodeText(std::string_view bytes, const std::string& name);
+
+std::string_view Trim(std::string_view text);
+std::string Lower(std::string_view text);
+
+// The parts between separators, trimmed. Empty text has none.
+std::vector<std::string> Split(std::string_view text, char separator);
+
+// A finite number, or a quotient such as "1/255".
+std::optional<double> ParseNumber(std::string_view text);
+
+// The choice that a mistyped word most likely means, or "" if none is near.
+std::string Nearest(const std::string& word, const std::vector<std::string>& choices);
+
+// "10,000"
+std::string Grouped(size_t number);
+
+// "1 seed", "1,200 seeds"
+std::string Count(size_t number, const std::string& noun);
+
+// Quotes a word for a POSIX shell, if it needs that.
+std::string ShellWord(const std::string& word);
+
+}  // namespace dxp

@@ -1,0 +1,21 @@
+// Chooses the domain and the constraints that a harness works with.
+#pragma once
+
+#include "harnesses/harness.h"
+
+namespace dxp {
+
+// The constraints on images or tensors: those that the user names, or else the one that suits the
+// input. The harness needs only its space and its models. Throws an InputError.
+std::vector<std::unique_ptr<Constraint>> ChooseConstraints(const HarnessSpec& spec,
+                                                           const Harness& harness,
+                                                           const std::vector<Sample>& samples,
+                                                           const Probes& probes,
+                                                           const LoadOptions& options);
+
+// The region that an artifact was found in, by the constraint and bounds that it records, whatever
+// the harness allows today. Throws an InputError that names the file.
+std::unique_ptr<Region> RecordedRegion(const Harness& harness, HarnessSpec spec, const Path& file,
+                                       const Input& input);
+
+}  // namespace dxp

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "harnesses/models/graph/graph_engine.h"
+#include "harnesses/models/graph/runtime.h"
+#include "harnesses/models/load/model_file.h"
+#include "harnesses/models/api/piecewise.h"
+
+namespace dxp {
+
+// A model with its preprocessing: its own runtime for the truth and, unless it is a black box,
+// our graph for neurons and gradients.
+class BoundModel : public Model {
+ public:
+  BoundModel(const ModelSpec& spec, ImportedModel imported, const BindOptions& options);
+
+  const ModelInfo& info() const override { return info_; }
+  Response Run(const Request& request) const override;
+  Confirmation Confirm(std::span<const float> input) const override;
+  std::string FirstNonFinite(std::span<const float> input) const override;
+  std::string GraphFailure() const override;
+
+  const Piecewise* piecewise() const override { return pieces_.get(); }
+
+  // Null for a black box.
+  const GraphEngine* graph() const { return graph_.get(); }
+
+  // What that graph takes for one input.
+  at::Tensor GraphInput(std::span<const float> input) const;
+
+ private:
+  at::Tensor Probe(const ModelSpec& spec, const ImportedModel& imported, const at::Tensor& probes,
+                   const BindOptions& options);
+  std::vector<Returned> RunOnFixedInputs(const at::Tensor& like, const ProbeRunner& run) const;
+  void NoteFailure(const std::string& cause) const;
+  void Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
+             const at::Tensor& expected, const BindOptions& options);
+  at::Tensor Rows(std::span<const std::span<const float>> inputs) const;
+  at::Tensor RuntimeOutputs(const at::Tensor& rows) const;
+  Matrix RuntimeScores(const Request& request) const;
+  Response Blank(const Request& request) const;
+
+  ModelInfo info_;
+  Preprocessor preprocessor_;
+  std::unique_ptr<Runtime> runtime_;
+  int64_t set_width_;  // 0 unless the inputs are sets.
+  std::unique_ptr<GraphEngine> graph_;
+  std::unique_ptr<Piecewise> pieces_;
+  std::unique_ptr<Engine> faster_;  // Takes the place of `graph_` where it can.
+  Messages messages_;
+  mutable std::mutex mutex_;
+  mutable std::string graph_failure_;
+};
+
+}  // namespace dxp

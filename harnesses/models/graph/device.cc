@@ -1,0 +1,47 @@
+#include "harnesses/models/graph/device.h"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+
+#include <charconv>
+
+#include "corpus/base/error.h"
+
+namespace dxp {
+
+std::string ResolveDevice(const std::string& wanted) {
+  if (wanted == "cpu") return wanted;
+  int index = 0;
+  if (wanted != "auto" && wanted != "cuda") {
+    constexpr std::string_view kPrefix = "cuda:";
+    const char* end = wanted.data() + wanted.size();
+    if (!wanted.starts_with(kPrefix) || wanted == kPrefix ||
+        std::from_chars(wanted.data() + kPrefix.size(), end, index).ptr != end || index < 0) {
+      throw InputError("-device={} is not auto, cpu, cuda or cuda:N.", wanted);
+    }
+  }
+  const int count = at::hasCUDA() ? at::detail::getCUDAHooks().deviceCount() : 0;
+  if (index < count) {
+    // TF32 keeps ten bits of mantissa, which is coarser than the differences that we look for.
+    at::globalContext().setAllowTF32CuDNN(false);
+    return fmt::format("cuda:{}", index);
+  }
+  if (wanted == "auto") return "cpu";
+  if (!at::detail::getCUDAHooks().isBuilt()) {
+    throw InputError(
+        "-device={}: this build has no CUDA. Build with `scripts/build.sh --cuda`, or use "
+        "-device=cpu.",
+        wanted);
+  }
+  throw InputError("-device={}: {} CUDA devices were found. Check the driver, or use -device=cpu.",
+                   wanted, count);
+}
+
+void PrepareThread() {
+  thread_local bool prepared = false;
+  if (std::exchange(prepared, true)) return;
+  static const bool kLimited = (at::set_num_threads(1), true);
+  if (kLimited) at::internal::lazy_init_num_threads();
+}
+
+}  // namespace dxp

@@ -1,0 +1,29 @@
+// Tells what each output of a model holds. The answer comes from the file and from fixed inputs,
+// so that a campaign and a replay of one of its findings read the model alike.
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "harnesses/models/api/model.h"
+#include "harnesses/models/graph/outline.h"
+#include "harnesses/models/graph/runtime.h"
+
+namespace dxp {
+
+// What speaks for reading an output as class scores, from least to most.
+enum class ClassEvidence { kAgainst, kNone, kFor };
+
+// `shape` is that for one input; sizes below 0 are not known.
+ClassEvidence WeighOutput(std::string_view name, const Shape& shape = {},
+                          const Ending& ending = {});
+
+// `on_seeds` has at least one answer. `on_fixed` runs the model on inputs that are the same in
+// every campaign; it is called only if the file leaves open whether values are probabilities.
+// `rounds` is whether the model is known to compute in less than float32.
+std::vector<OutputInfo> ReadOutputs(const std::vector<Ending>& endings, bool rounds,
+                                    const std::vector<Returned>& on_seeds,
+                                    const std::function<std::vector<Returned>()>& on_fixed);
+
+}  // namespace dxp

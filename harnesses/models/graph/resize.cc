@@ -1,0 +1,26 @@
+#include "harnesses/models/graph/resize.h"
+
+#include <ATen/ATen.h>
+
+#include "harnesses/models/graph/device.h"
+#include "harnesses/models/graph/scores.h"
+
+namespace dxp {
+
+Values ResizeImage(const Values& image, const Shape& shape, int64_t height, int64_t width,
+                   bool keep_aspect) {
+  PrepareThread();
+  const std::span<const float> values = image;
+  at::Tensor pixels = Stack({&values, 1}).view(shape);
+  if (keep_aspect) {
+    const int64_t rows = std::clamp<int64_t>(shape[1] * height / width, 1, shape[0]);
+    const int64_t columns = std::clamp<int64_t>(shape[0] * width / height, 1, shape[1]);
+    pixels =
+        pixels.narrow(0, (shape[0] - rows) / 2, rows).narrow(1, (shape[1] - columns) / 2, columns);
+  }
+  pixels = at::_upsample_bilinear2d_aa(pixels.permute({2, 0, 1}).unsqueeze(0), {height, width},
+                                       /*align_corners=*/false);
+  return ToMatrix(pixels.permute({0, 2, 3, 1}).round().clamp(0, 255).reshape({1, -1}), 1).data;
+}
+
+}  // namespace dxp

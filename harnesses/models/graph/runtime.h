@@ -1,0 +1,55 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <string>
+#include <vector>
+#include <memory>
+#include <optional>
+#include "harnesses/models/graph/graph.h"
+#include "harnesses/models/graph/outline.h"
+#include "harnesses/models/api/spec.h"
+
+namespace dxp {
+
+// All that a model returns, in its own order.
+struct Returned {
+  struct Output {
+    std::string name;     // Empty if it has none.
+    at::Tensor values;    // Dequantised. A string becomes its hash. Undefined if it is no tensor.
+    bool labels = false;  // Whether the model gave wide integers, booleans or strings.
+  };
+
+  std::vector<Output> outputs;
+  size_t main = 0;  // The one that scores come from.
+
+  const at::Tensor& scores() const { return outputs[main].values; }
+};
+
+// The engine that a model ships on. Its answer is the truth; our graph only guides the search.
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  // Name and version, such as "ONNX Runtime 1.24.2".
+  virtual std::string Describe() const = 0;
+
+  // Takes a CPU tensor in the model's layout and units, of any floating type, and converts it to
+  // the type that the model wants. Throws if the model fails. May be called from several threads
+  // at once.
+  virtual Returned Run(const at::Tensor& input) const = 0;
+
+  // Whether a call costs so much that the search should pass whole batches.
+  virtual bool PrefersBatches() const { return false; }
+};
+
+// What an importer makes of a model file, whatever its format.
+struct ImportedModel {
+  Port port;
+  uint64_t hash = 0;
+  std::unique_ptr<Runtime> runtime;
+  std::optional<Graph> graph;
+  std::string black_box_reason;  // Why there is no graph: "we lack the operator Foo".
+  std::vector<Ending> endings;   // For each output; empty if the file shows no operators.
+};
+
+}  // namespace dxp

@@ -1,0 +1,277 @@
+#include "harnesses/models/import/onnx/lowering.h"
+#include <ATen/ATen.h>
+#include <fmt/ranges.h>
+#include <ranges>
+#include <set>
+#include "harnesses/models/import/onnx/operators/builder.h"
+#include "harnesses/models/import/onnx/file/structure.h"
+#include "harnesses/models/import/onnx/operators/rounding.h"
+#include "corpus/base/files.h"
+#include "harnesses/models/graph/graph.h"
+#include "harnesses/models/import/onnx/operators/operator.h"
+
+namespace dxp::onnx {
+namespace {
+
+struct Grid {
+  double scale;
+  double zero_point;
+
+  bool operator==(const Grid&) const = default;
+};
+
+// A node's scale and zero point, if it is `op` and they are constant for the whole tensor.
+std::optional<Grid> GridOf(const Graph& graph, const Node& node, const std::string& op) {
+  if ((node.op != op && node.op != "com.microsoft." + op) || node.inputs.size() < 2) return {};
+  std::array<double, 2> numbers{};
+  for (size_t i = 1; i < std::min<size_t>(3, node.inputs.size()); ++i) {
+    if (node.inputs[i] == kNoValue) continue;
+    const auto& constant = graph.constants[node.inputs[i]];
+    if (!constant || constant->toTensor().numel() != 1) return {};
+    numbers[i - 1] = constant->toTensor().item<double>();
+  }
+  return numbers[0] > 0 ? std::optional(Grid{numbers[0], numbers[1]}) : std::nullopt;
+}
+
+bool Selects(const Node& node) {
+  static const std::set<std::string> kOperators = {"MaxPool", "Slice", "Gather", "Split", "Expand"};
+  return node.role == Role::kReshape || kOperators.contains(node.op);
+}
+
+// Asks the quantising node for its range, which depends on a type that the graph no longer has.
+void MakeRounding(const Graph& graph, Node& quantize, Grid grid) {
+  Call call{{at::tensor({-INFINITY, INFINITY})}};
+  for (size_t i = 1; i < quantize.inputs.size(); ++i) {
+    const ValueId id = quantize.inputs[i];
+    call.inputs.push_back(id == kNoValue ? c10::IValue() : *graph.constants[id]);
+  }
+  const std::vector<double> ends = ToReals(quantize.kernel(call)[0].toTensor());
+  // A value that merely rounds to an end is not saturated: a black pixel keeps its gradient.
+  constexpr double kSlack = 0.49;
+  const double low = (ends[0] - grid.zero_point - kSlack) * grid.scale;
+  const double high = (ends[1] - grid.zero_point + kSlack) * grid.scale;
+  quantize.primitive = {.kind = Primitive::Kind::kRound,
+                        .step = static_cast<float>(grid.scale),
+                        .low = static_cast<float>(low),
+                        .high = static_cast<float>(high)};
+  quantize.kernel = [=](const Call& given) {
+    const at::Tensor result = at::hardtanh(Inputs{given}[0], low, high);
+    result.detach().div_(grid.scale).round_().mul_(grid.scale);
+    return Results{result};
+  };
+}
+
+class Merger {
+ public:
+  explicit Merger(Graph& graph) : graph_(graph), readers_(graph.constants.size()) {
+    for (Node& node : graph.nodes) {
+      for (const ValueId id : node.inputs) {
+        if (id != kNoValue) readers_[id].push_back(&node);
+      }
+    }
+  }
+
+  void Merge(Node& node) {
+    const std::optional<Grid> grid = GridOf(graph_, node, "QuantizeLinear");
+    std::vector<Node*> undoers;
+    if (!grid || !FindUndoers(node.outputs[0], *grid, undoers)) return;
+    MakeRounding(graph_, node, *grid);
+    node.inputs.resize(1);
+    for (Node* undoer : undoers) Bypass(*undoer);
+  }
+
+ private:
+  // False if anything reads the integers themselves.
+  bool FindUndoers(ValueId start, Grid grid, std::vector<Node*>& undoers) const {
+    for (std::vector<ValueId> open{start}; !open.empty();) {
+      const ValueId value = open.back();
+      open.pop_back();
+      if (value == graph_.output) return false;
+      for (Node* reader : readers_[value]) {
+        if (reader->inputs[0] != value || std::ranges::count(reader->inputs, value) > 1)
+          return false;
+        if (GridOf(graph_, *reader, "DequantizeLinear") == grid) {
+          undoers.push_back(reader);
+        } else if (Selects(*reader) && (reader->op == "Split" || reader->outputs.size() == 1)) {
+          open.insert(open.end(), reader->outputs.begin(), reader->outputs.end());
+        } else if (reader->op != "Shape") {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  void Bypass(Node& node) {
+    const ValueId output = node.outputs[0];
+    for (Node* reader : readers_[output])
+      std::ranges::replace(reader->inputs, output, node.inputs[0]);
+    if (graph_.output == output) graph_.output = node.inputs[0];
+    node.outputs.clear();
+  }
+
+  Graph& graph_;
+  std::vector<std::vector<Node*>> readers_;
+};
+
+// Merges each quantisation with the dequantisations that undo it, also across nodes that only
+// move or select values. What is left rounds in the model's real units, so a quantised layer's
+// neurons compare with its original's, and it takes fewer passes over the data.
+void KeepRealUnits(Graph& graph) {
+  Merger merger(graph);
+  for (Node& node : graph.nodes) merger.Merge(node);
+  std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
+}
+
+// Whether adding `addend` to the output of `linear` adds one number to each unit.
+bool IsBias(const Graph& graph, const Node& linear, const at::Tensor& addend) {
+  if (linear.inputs.size() != 2 || !graph.IsConstant(linear.inputs[1])) return false;
+  const at::Tensor& weight = graph.constants[linear.inputs[1]]->toTensor();
+  if (addend.scalar_type() != weight.scalar_type()) return false;
+  const auto is = [&](at::IntArrayRef shape) { return addend.sizes() == shape; };
+  if (linear.primitive.kind == Primitive::Kind::kConvolution) {
+    return is({weight.size(0), 1, 1}) || is({1, weight.size(0), 1, 1});
+  }
+  if (linear.primitive.kind != Primitive::Kind::kDense) return false;
+  const int64_t units = weight.size(linear.primitive.weight_by_unit ? 0 : 1);
+  return is({units}) || is({1, units});
+}
+
+// CNTK, tf2onnx and PyTorch on sequences write a layer's bias as an Add of its own. This moves it
+// into the convolution or product, which saves a pass and makes the layer one primitive.
+void FuseBiases(Graph& graph) {
+  std::vector<int> uses(graph.constants.size());
+  std::vector<Node*> makers(uses.size());
+  ++uses[graph.output];
+  for (Node& node : graph.nodes) {
+    makers[node.outputs[0]] = &node;
+    for (const ValueId id : node.inputs) {
+      if (id != kNoValue) ++uses[id];
+    }
+  }
+  for (Node& add : graph.nodes) {
+    if (add.op != "Add" || add.inputs.size() != 2) continue;
+    const size_t side = graph.IsConstant(add.inputs[0]) ? 1 : 0;
+    const ValueId sum = add.inputs[side];
+    const ValueId addend = add.inputs[1 - side];
+    if (sum == kNoValue || addend == kNoValue || !graph.IsConstant(addend)) continue;
+    Node* linear = makers[sum];
+    const at::Tensor bias = graph.constants[addend]->toTensor();
+    if (linear == nullptr || uses[sum] != 1 || !IsBias(graph, *linear, bias)) continue;
+    linear->inputs.push_back(graph.AddValue(bias.flatten()));
+    linear->outputs = std::exchange(add.outputs, {});
+  }
+  std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
+}
+
+void FindLacking(const File& file, const Body& body, const Names& wanted,
+                 std::set<std::string>& lacking) {
+  for (const FileNode* node : NeededNodes(body, wanted)) {
+    std::vector<const Body*> inner = Subgraphs(*node);
+    if (FindOperator(node->op) == nullptr) {
+      const auto function = file.functions.find(node->op);
+      if (function == file.functions.end()) {
+        lacking.insert(node->op);
+      } else {
+        inner.push_back(&function->second);
+      }
+    }
+    for (const Body* one : inner) FindLacking(file, *one, OutputNames(*one), lacking);
+  }
+}
+
+Operand Cast(Builder& builder, const std::string& name, Operand value, Type type) {
+  return builder.Emit(name, "Cast", {value}, {{{"to", static_cast<int64_t>(type)}}});
+}
+
+// Makes of our float32 input what the runtime gets. Integers stay floats, for their gradient.
+Operand Admit(Builder& builder, const Declaration& declared) {
+  const Operand input = builder.Variable(Type::kFloat);
+  builder.graph().input = input.id;
+  const TypeInfo& info = Info(declared.type);
+  if (!info.whole()) return Cast(builder, declared.name, input, declared.type);
+  Node node{declared.name, "Clip", Role::kIdentity};
+  node.kernel = [&info](const Call& call) { return Results{Saturate(Inputs{call}[0], info)}; };
+  return builder.Add(std::move(node), {input}, {declared.type})[0];
+}
+
+Operand Integers(Builder& builder, const Shape& values) {
+  return builder.Constant({at::tensor(values), Type::kInt64});
+}
+
+Operand FillBatch(Builder& builder, Operand input, const Ports& ports) {
+  if (ports.copies == 1) return input;
+  Shape repeats(ports.input.shape.size(), 1);
+  repeats[0] = ports.copies;
+  return builder.Emit(ports.input.name, "Tile", {input, Integers(builder, repeats)});
+}
+
+Operand FirstRow(Builder& builder, Operand output, const Ports& ports) {
+  if (ports.copies == 1) return output;
+  return builder.Emit(ports.output().name, "Slice",
+                      {output, Integers(builder, {0}), Integers(builder, {1})});
+}
+
+// Whether a branch or a loop is steered by the input's values, and not only by its shape.
+bool BranchesOnValues(const Graph& graph) {
+  std::set<ValueId> varying{graph.input};
+  const auto varies = [&](ValueId id) { return varying.contains(id); };
+  for (const Node& node : graph.nodes) {
+    const size_t steering = node.op == "If" ? 1 : node.op == "Loop" ? 2 : 0;
+    if (std::ranges::any_of(node.inputs | std::views::take(steering), varies)) return true;
+    if (node.op == "Shape" || node.op == "Size") continue;
+    if (std::ranges::any_of(node.inputs, varies)) {
+      varying.insert(node.outputs.begin(), node.outputs.end());
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+void RequireOperators(const File& file, const Names& wanted) {
+  std::set<std::string> lacking;
+  FindLacking(file, file.main, wanted, lacking);
+  if (lacking.empty()) return;
+  throw Unsupported(fmt::format("we lack the operator{} {}", lacking.size() > 1 ? "s" : "",
+                                fmt::join(lacking, ", ")));
+}
+
+Graph LowerFile(const File& file, const Ports& ports) {
+  const std::string& name = ports.output().name;
+  RequireOperators(file, {name});
+  Builder builder(file);
+  Scope scope;
+  scope.values[ports.input.name] = FillBatch(builder, Admit(builder, ports.input), ports);
+  for (const auto& [input, literal] : ports.fixed) scope.values[input] = builder.Constant(literal);
+  Operand output = FirstRow(builder, builder.Lower(file.main, scope, {name})[0], ports);
+  if (const std::optional<double> scale = ports.output().scale) {
+    const auto scalar = [&](double value) { return builder.Constant({at::scalar_tensor(value)}); };
+    output = builder.Emit(name, "DequantizeLinear",
+                          {output, scalar(*scale), scalar(ports.output().zero_point)});
+  }
+  builder.graph().output = Cast(builder, name, output, Type::kFloat).id;
+  KeepRealUnits(builder.graph());
+  FuseBiases(builder.graph());
+  builder.graph().branches = BranchesOnValues(builder.graph());
+  return std::move(builder.graph());
+}
+
+std::vector<PlainTensor> EvaluateFile(const std::string& path) {
+  const File file = ParseFile(path, ReadFile(path));
+  const Names wanted = OutputNames(file.main);
+  RequireOperators(file, wanted);
+  Builder builder(file);
+  Scope scope;
+  std::vector<PlainTensor> outputs;
+  for (const Operand output : builder.Lower(file.main, scope, wanted)) {
+    const c10::IValue& value = builder.graph().constants.at(output.id).value();
+    for (const at::Tensor& tensor :
+         value.isTensor() ? std::vector{value.toTensor()} : value.toTensorVector()) {
+      outputs.push_back({tensor.sizes().vec(), ToReals(tensor)});
+    }
+  }
+  return outputs;
+}
+
+}  // namespace dxp::onnx

@@ -1,0 +1,13 @@
+// `cmd:PROGRAM`: any runtime, as a black box. docs/other-runtimes.md states the protocol.
+#pragma once
+
+#include "harnesses/models/graph/runtime.h"
+
+namespace dxp {
+
+bool IsCommand(const ModelSpec& spec);
+
+// Starts the program, which tells its input's shape and type.
+ImportedModel ImportCommand(const ModelSpec& spec);
+
+}  // namespace dxp

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include "harnesses/models/graph/runtime.h"
+#include "harnesses/models/import/pytorch/recorder.h"
+
+namespace dxp::pytorch {
+
+// The runtime of a PyTorch file. The file need not tell the input's shape, and its branches may
+// depend on it, so the graph is recorded only once an input is at hand.
+class TorchRuntime : public Runtime {
+ public:
+  // Gives the model its graph and its outputs' endings. `example` is one input as the model takes
+  // it, in float32. Throws Unsupported if the model must be a black box, and OverLimit if it must
+  // not run at all.
+  void Lower(const at::Tensor& example, ImportedModel& model) const;
+
+  Returned Run(const at::Tensor& input) const final;
+
+ protected:
+  explicit TorchRuntime(at::ScalarType input_type) : input_type_(input_type) {}
+
+  // The tensors that a model returns, real or symbolic.
+  struct Tensors {
+    Stack values;
+    std::vector<std::string> names;
+    size_t main = 0;
+  };
+
+  virtual Tensors Execute(const at::Tensor& input) const = 0;
+  virtual Tensors Record(Recorder& recorder, const c10::IValue& input) const = 0;
+
+ private:
+  void LowerAs(const at::Tensor& example, at::ScalarType type, ImportedModel& model) const;
+
+  at::ScalarType input_type_;
+};
+
+}  // namespace dxp::pytorch

@@ -1,0 +1,98 @@
+// A mutator chooses parents and gives each a search. Choosing happens in one thread, in a fixed
+// order; the searches run on the workers, and touch nothing but their lineage and the survey.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "corpus/corpus.h"
+#include "coverage/feature_map.h"
+#include "mutators/core/effort.h"
+#include "mutators/core/lineage.h"
+#include "mutators/core/neuron_profile.h"
+#include "mutators/core/tuning.h"
+
+namespace dxp {
+
+// The campaign as it stands. It outlives the mutators.
+struct Scene {
+  const Harness& harness;
+  const Corpus& corpus;
+  const Survey& survey;
+  const FeatureMap& features;
+  const Bitmap& seen;
+  Effort& effort;  // For the choosing thread only.
+  const Tuning& tuning;
+  bool by_neighbours;  // Whether -coverage has ann.
+
+  int models() const { return static_cast<int>(harness.models.size()); }
+  const ModelInfo& info(int model) const { return harness.models[model]->info(); }
+
+  std::vector<int> WhiteBoxes() const {
+    std::vector<int> found;
+    for (int model = 0; model < models(); ++model) {
+      if (info(model).white_box()) found.push_back(model);
+    }
+    return found;
+  }
+  const Constraint* AnyConstraint(Rng& rng) const {
+    return harness.constraints[rng.Below(harness.constraints.size())].get();
+  }
+};
+
+// How a search ended.
+struct Result {
+  bool found = false;
+  float lead = INFINITY;    // The least lead of the seed's label that it saw.
+  float value = -INFINITY;  // The best value of its own objective, if it has one.
+  bool strayed = false;     // The models' scores lay much further apart than on any seed.
+};
+
+struct Job {
+  Parent parent;
+  const Constraint* constraint = nullptr;  // Applies if the parent is a root.
+  std::function<Task<Result>(Lineage&)> search;
+  std::function<void(const Result&)> learn;  // Optional; called in the choosing thread.
+  bool seeks_coverage = true;  // If not, a model whose neurons would cost another pass adds none.
+};
+
+class Mutator {
+ public:
+  virtual ~Mutator() = default;
+
+  // Mutators of one name are reported together.
+  virtual std::string name() const = 0;
+
+  // About how many passes through a model a search takes, until the campaign knows better.
+  virtual double usual_cost() const { return 20; }
+
+  // The share of its searches that split a seed, likewise.
+  virtual double promise() const { return 0.2; }
+
+  // Whether it takes over the effort of the others where their gradients are zero.
+  virtual bool is_fallback() const { return false; }
+
+  // For searches that do long work of their own, during which the run cannot stop.
+  virtual size_t most_at_once() const { return SIZE_MAX; }
+
+  // Nothing if there is no work for it at present.
+  virtual std::optional<Job> Plan(Rng& rng) = 0;
+
+  // What the user should know at the end, a line each.
+  virtual std::vector<std::string> Notes() const { return {}; }
+};
+
+using Mutators = std::vector<std::unique_ptr<Mutator>>;
+
+// Each adds the mutators of its kind that suit the scene, which may be none.
+void AddMarginMutators(const Scene& scene, Mutators& mutators);
+void AddExploreMutator(const Scene& scene, Mutators& mutators);
+void AddPressureMutator(const Scene& scene, Mutators& mutators);
+void AddNeuronMutator(const Scene& scene, Mutators& mutators);
+void AddRangeMutator(const Scene& scene, Mutators& mutators);
+void AddRandomMutator(const Scene& scene, Mutators& mutators);
+
+}  // namespace dxp
