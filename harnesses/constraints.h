@@ -2,8 +2,20 @@
 #pragma once
 
 #include "harnesses/harness.h"
+#include "harnesses/domains/named_domain.h"
 
 namespace dxp {
+
+// The constraints of tables and sets, and the bounds in HarnessSpec::bounds that they take.
+std::vector<std::string> NamedConstraints();
+std::vector<std::string> NamedBounds();
+
+// Throws an InputError unless the model takes as many values as the features file describes.
+void CheckWidth(const Consumer& consumer, const Space& space, const std::string& features);
+
+// Nothing if the inputs are images or tensors. Throws an InputError.
+std::optional<NamedDomain> LoadNamedDomain(const HarnessSpec& spec, const SeedSources& sources,
+                                           const Messages& messages);
 
 // The constraints on images or tensors: those that the user names, or else the one that suits the
 // input. The harness needs only its space and its models. Throws an InputError.

@@ -206,7 +206,7 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   const std::string device = ResolveDevice(options.device);
   Harness harness{.oracle = MakeOracle(spec.oracle),
                   .oracle_spec = spec.oracle,
-                  .class_names = spec.class_names};
+                  .class_names = spec.class_names, .device = device};
   std::optional<NamedDomain> named = LoadNamedDomain(spec, sources, options.messages);
   std::vector<ModelFile> files;
   std::vector<uint64_t> hashes;
@@ -250,7 +250,7 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   if (!named)
     harness.constraints = ChooseConstraints(spec, harness, seeds.samples, probes, options);
   if (probes.checks) CheckModels(harness, probes, probing.run, options.messages);
-  return {std::move(harness), std::move(seeds.samples), device};
+  return {std::move(harness), std::move(seeds.samples)};
 }
 
 }  // namespace dxp

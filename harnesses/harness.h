@@ -36,6 +36,7 @@ struct Harness {
   std::vector<std::string> class_names;
   std::vector<Consumer> consumers;
   OtherOutputs other_outputs;
+std::string device;  // Where gradients are computed: "cpu" or "cuda:N".
   size_t unreadable_files = 0;  // Among the seeds.
 
   int classes() const { return models[0]->info().classes; }
@@ -65,6 +66,20 @@ struct Harness {
   std::unique_ptr<Region> RegionOf(const Input& input) const;
 };
 
+// Models are tried on a few inputs while they load. Any input may crash or hang a runtime, so the
+// caller gets to choose those inputs and to watch the calls.
+struct Probes {
+  std::vector<Values> seeds;  // At least one.
+  bool noise = true;          // Whether the checks may add an input that is far from any seed.
+  bool checks = true;         // Whether checks.h applies at all.
+};
+
+struct Probing {
+  // Optional. `models` is a hash of all the models' files.
+  std::function<Probes(const std::vector<Sample>& samples, uint64_t models)> choose;
+  ProbeRunner run = RunPlainly;
+};
+
 struct LoadOptions {
   std::string device = "auto";
   Messages messages;
@@ -74,7 +89,6 @@ struct LoadOptions {
 struct LoadedHarness {
   Harness harness;
   std::vector<Sample> samples;
-  std::string device;
 };
 
 // Loads the models and the seeds, fits them to each other, and checks them (checks.h).

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "mutators/published/published.h"
+#include "mutators/guided/guided.h"
 
 namespace dxp {
 namespace {

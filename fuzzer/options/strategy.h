@@ -2,7 +2,7 @@
 
 // The flags of cli/strategy_flags.cc.
 
-#include "mutators/core/tuning.h"
+#include "mutators/core/mutator.h"
 
 namespace dxp {
 

@@ -12,7 +12,7 @@
 #include "fuzzer/search/scheduler.h"
 #include "fuzzer/triage/findings.h"
 #include "fuzzer/watch.h"
-#include "mutators/core/effort.h"
+#include "mutators/core/mutator.h"
 #include "mutators/core/neuron_profile.h"
 
 namespace dxp {

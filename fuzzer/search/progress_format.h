@@ -6,7 +6,7 @@
 
 #include "corpus/base/error.h"
 #include "corpus/base/files.h"
-#include "mutators/core/effort.h"
+#include "mutators/core/mutator.h"
 
 namespace dxp {
 

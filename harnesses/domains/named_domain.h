@@ -18,15 +18,4 @@ struct NamedDomain {
   std::function<void(ModelSpec&)> prepare = [](ModelSpec&) {};
 };
 
-// The constraints of these domains, and the bounds in HarnessSpec::bounds that they take.
-std::vector<std::string> NamedConstraints();
-std::vector<std::string> NamedBounds();
-
-// Throws an InputError unless the model takes as many values as the features file describes.
-void CheckWidth(const Consumer& consumer, const Space& space, const std::string& features);
-
-// Nothing if the inputs are images or tensors. Throws an InputError.
-std::optional<NamedDomain> LoadNamedDomain(const HarnessSpec& spec, const SeedSources& sources,
-                                           const Messages& messages);
-
 }  // namespace dxp

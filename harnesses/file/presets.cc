@@ -5,8 +5,8 @@
 namespace dxp {
 namespace {
 
-const std::map<std::string, const char*>& Presets() {
-  static const std::map<std::string, const char*> kPresets = {
+const std::map<std::string, std::string>& Presets() {
+  static const std::map<std::string, std::string> kPresets = {
       {"mnist", R"(
         [input]
         size = [28, 28]
@@ -22,13 +22,12 @@ const std::map<std::string, const char*>& Presets() {
         size = [100, 100]
         natural = 40  # A larger shift or turn of the camera would change the right angle.
       )"},
-      {"drebin", R"(
+      {"drebin", fmt::format(R"(
         classes = ["benign", "malicious"]
         [input]
         kind = "set"
-        addable = ["feature::*", "permission::*", "activity::*", "service_receiver::*",
-                   "provider::*", "intent::*"]
-      )"},
+        addable = {}
+      )", kManifestFeatures)},
       {"imagenet", R"(
         [defaults]
         mean = [0.485, 0.456, 0.406]
@@ -43,7 +42,7 @@ const std::map<std::string, const char*>& Presets() {
 }  // namespace
 
 const char* FindPreset(const std::string& name) {
-  return Presets().contains(name) ? Presets().at(name) : nullptr;
+  return Presets().contains(name) ? Presets().at(name).c_str() : nullptr;
 }
 
 std::vector<std::string> PresetNames() {

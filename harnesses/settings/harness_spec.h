@@ -11,6 +11,9 @@
 
 namespace dxp {
 
+// The kinds of Drebin's features that come from an app's manifest, and so may be added.
+inline const std::vector<std::string> kManifestFeatures = {"feature::*", "permission::*", "activity::*", "service_receiver::*", "provider::*", "intent::*"};
+
 struct InputSpec {
   Shape size;                 // Height and width that image seeds are scaled and cropped to.
   std::vector<double> range;  // The least and the largest value of a tensor.

@@ -2,20 +2,50 @@
 // order; the searches run on the workers, and touch nothing but their lineage and the survey.
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
-
+#include <cmath>
+#include <cstdint>
+#include <map>
+#include <unordered_map>
+#include <functional>
+#include <memory>
 #include "corpus/corpus.h"
 #include "coverage/feature_map.h"
-#include "mutators/core/effort.h"
 #include "mutators/core/lineage.h"
 #include "mutators/core/neuron_profile.h"
-#include "mutators/core/tuning.h"
 
 namespace dxp {
+
+// The settings of the published methods. Those left out have each paper's value.
+
+struct Tuning {
+  std::optional<double> lambda1;
+  std::optional<double> lambda2;
+  std::optional<double> step;
+  int steps = 0;
+  size_t cycles = 0;
+  int maxplore_k = 6;
+  std::string target_model;
+  std::string target_layer;
+  std::vector<std::string> mutators;  // Those of the strategy that take part; empty for all.
+};
+
+// What searches have been spent on. It outlasts a run, so that a resume goes on where that stopped.
+
+// The searches so far on one subject, such as a seed or a neuron.
+struct Tries {
+  int count = 0;
+  int signs = 0;          // Of a fault.
+  float best = INFINITY;  // What the best of them came to; less is better.
+};
+
+// By a number that names the subject in every run, such as a seed's hash.
+using Ledger = std::unordered_map<uint64_t, Tries>;
+
+// Each mutator keeps ledgers under names of its own.
+using Effort = std::map<std::string, Ledger>;
 
 // The campaign as it stands. It outlives the mutators.
 struct Scene {
@@ -86,13 +116,5 @@ class Mutator {
 };
 
 using Mutators = std::vector<std::unique_ptr<Mutator>>;
-
-// Each adds the mutators of its kind that suit the scene, which may be none.
-void AddMarginMutators(const Scene& scene, Mutators& mutators);
-void AddExploreMutator(const Scene& scene, Mutators& mutators);
-void AddPressureMutator(const Scene& scene, Mutators& mutators);
-void AddNeuronMutator(const Scene& scene, Mutators& mutators);
-void AddRangeMutator(const Scene& scene, Mutators& mutators);
-void AddRandomMutator(const Scene& scene, Mutators& mutators);
 
 }  // namespace dxp

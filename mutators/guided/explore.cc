@@ -1,6 +1,7 @@
 // Gradient steps toward any of the nearer classes, from any parent in the corpus. It finds further
 // buckets for seeds that are split already, and starts where coverage has led.
 #include "mutators/guided/descent.h"
+#include "mutators/guided/guided.h"
 
 namespace dxp {
 namespace {

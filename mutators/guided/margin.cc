@@ -4,6 +4,7 @@
 #include <queue>
 
 #include "mutators/guided/descent.h"
+#include "mutators/guided/guided.h"
 
 namespace dxp {
 namespace {

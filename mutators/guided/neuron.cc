@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 #include <queue>
 #include "corpus/base/text.h"
-#include "mutators/core/mutator.h"
 #include <cmath>
 #include "mutators/guided/boundary.h"
 #include "mutators/core/moves.h"
+#include "mutators/guided/guided.h"
 
 namespace dxp {
 namespace {

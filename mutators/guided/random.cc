@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "mutators/core/moves.h"
-#include "mutators/core/mutator.h"
+#include "mutators/guided/guided.h"
 
 namespace dxp {
 namespace {

@@ -10,7 +10,7 @@
 #include "corpus/base/hash.h"
 #include "harnesses/models/graph/device.h"
 #include "harnesses/models/load/model_file.h"
-#include "harnesses/models/import/onnx/lowering.h"
+#include "tests/tools/conformance.h"
 
 namespace dxp {
 namespace {

@@ -1,7 +1,6 @@
 #include "harnesses/domains/set/set_domain.h"
 #include <fnmatch.h>
 #include "harnesses/domains/set/set_codec.h"
-#include "harnesses/file/harness_file.h"
 #include "harnesses/domains/constraint.h"
 #include <queue>
 #include <set>
@@ -143,7 +142,7 @@ std::vector<int> Addable(const InputSpec& input, const Vocabulary& vocabulary,
   if (input.kind.empty() && !Matching(vocabulary, {"permission::*"}).empty()) {
     messages.info(
         "the names are Drebin's, so only manifest features are added, as with -harness=drebin.");
-    return Matching(vocabulary, ReadHarness("drebin").input.addable);
+    return Matching(vocabulary, kManifestFeatures);
   }
   return Matching(vocabulary, {"*"});
 }

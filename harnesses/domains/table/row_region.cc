@@ -1,40 +1,9 @@
 #include "harnesses/domains/table/row_region.h"
 #include <algorithm>
-#include <cmath>
-#include "harnesses/domains/table/column_facts.h"
 #include <limits>
 
 namespace dxp {
 namespace {
-
-// How far one column may move. All numbers are in the units of Values, that is less the offset.
-
-// The values that one seed's cell may take, beside its own.
-struct Span {
-  float low = 0;
-  float high = 0;
-};
-
-struct Leeway {
-  size_t first = 0;       // Its place in Values.
-  size_t categories = 0;  // Of a one-hot column, to which nothing below applies.
-  Change change = Change::kEither;
-  double least = -INFINITY;
-  double most = INFINITY;
-  double step = 0;  // 0: any number will do.
-  double reach = INFINITY;
-  double deviation = 0;  // 0: any change counts as 1 toward the total.
-
-  bool frozen() const { return categories == 0 && (reach <= 0 || reach < step * (1 - 1e-9)); }
-
-  float Round(double value) const {
-    return static_cast<float>(step > 0 ? std::nearbyint(value / step) * step : value);
-  }
-
-  // Nothing if the cell cannot move. The cells that Column::Spell writes for the span are within
-  // `distance` of the seed's own cell, even if a float does not hold that exactly.
-  std::optional<Span> Around(float root, double distance) const;
-};
 
 constexpr double kRoundingOfSteps = 1e-9;  // 0.3 / 0.1 is less than 3.
 constexpr double kLargest = std::numeric_limits<float>::max();
@@ -64,40 +33,6 @@ Leeway Valid(const Column& column, const std::optional<ColumnFacts>& facts) {
   if (column.min || facts) leeway.least = (column.min ? *column.min : facts->least) - column.offset;
   if (column.max || (inferred && facts->binary))
     leeway.most = column.max.value_or(1) - column.offset;
-  return leeway;
-}
-
-std::optional<Span> Leeway::Around(float root, double distance) const {
-  const double extent = std::abs(root) + (std::isfinite(distance) ? distance : 0);
-  const bool exact = step > 0 && extent < 0x1p22 * step && Round(root) == root;
-  const double centre = exact ? std::nearbyint(root / step) * step : root;
-  if (!exact) distance -= extent * 0x1p-22;
-  const double low = change == Change::kIncrease ? centre : centre - distance;
-  const double high = change == Change::kDecrease ? centre : centre + distance;
-  const Span span{Above(std::max({low, least, -kLargest}), step) + 0,
-                  0 - Above(-std::min({high, most, kLargest}), step)};
-  if (span.low > span.high || (span.low == root && span.high == root)) return std::nullopt;
-  return span;
-}
-
-// By the column's rules, within `max_change` deviations.
-Leeway BoundedLeeway(const Column& column, const std::optional<ColumnFacts>& facts,
-                     double max_change) {
-  Leeway leeway = Valid(column, facts);
-  leeway.change = column.change;
-  if (!column.is_choice()) {
-    leeway.deviation = column.std.value_or(facts ? facts->deviation : 0);
-    leeway.reach = max_change * leeway.deviation;
-  }
-  leeway.reach = column.limit.value_or(leeway.reach);
-  return leeway;
-}
-
-// To any valid value.
-Leeway FullLeeway(const Column& column, const std::optional<ColumnFacts>& facts) {
-  Leeway leeway = Valid(column, facts);
-  if (facts && std::isinf(leeway.most)) leeway.most = facts->most - column.offset;
-  if (std::isinf(leeway.least) || std::isinf(leeway.most)) leeway.reach = 0;
   return leeway;
 }
 
@@ -210,6 +145,38 @@ class RowRegion : public Region {
 };
 
 }  // namespace
+
+std::optional<Span> Leeway::Around(float root, double distance) const {
+  const double extent = std::abs(root) + (std::isfinite(distance) ? distance : 0);
+  const bool exact = step > 0 && extent < 0x1p22 * step && Round(root) == root;
+  const double centre = exact ? std::nearbyint(root / step) * step : root;
+  if (!exact) distance -= extent * 0x1p-22;
+  const double low = change == Change::kIncrease ? centre : centre - distance;
+  const double high = change == Change::kDecrease ? centre : centre + distance;
+  const Span span{Above(std::max({low, least, -kLargest}), step) + 0,
+                  0 - Above(-std::min({high, most, kLargest}), step)};
+  if (span.low > span.high || (span.low == root && span.high == root)) return std::nullopt;
+  return span;
+}
+
+Leeway BoundedLeeway(const Column& column, const std::optional<ColumnFacts>& facts,
+                     double max_change) {
+  Leeway leeway = Valid(column, facts);
+  leeway.change = column.change;
+  if (!column.is_choice()) {
+    leeway.deviation = column.std.value_or(facts ? facts->deviation : 0);
+    leeway.reach = max_change * leeway.deviation;
+  }
+  leeway.reach = column.limit.value_or(leeway.reach);
+  return leeway;
+}
+
+Leeway FullLeeway(const Column& column, const std::optional<ColumnFacts>& facts) {
+  Leeway leeway = Valid(column, facts);
+  if (facts && std::isinf(leeway.most)) leeway.most = facts->most - column.offset;
+  if (std::isinf(leeway.least) || std::isinf(leeway.most)) leeway.reach = 0;
+  return leeway;
+}
 
 std::unique_ptr<Region> MakeRowRegion(Origin origin, const std::vector<OpenCell>& cells) {
   return std::make_unique<RowRegion>(std::move(origin), cells);

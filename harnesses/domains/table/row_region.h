@@ -1,9 +1,46 @@
 #pragma once
 
+#include <cmath>
+#include "harnesses/domains/table/column_facts.h"
 #include "harnesses/domains/constraint.h"
-#include "harnesses/domains/table/leeway.h"
 
 namespace dxp {
+
+// How far one column may move. All numbers are in the units of Values, that is less the offset.
+
+// The values that one seed's cell may take, beside its own.
+struct Span {
+  float low = 0;
+  float high = 0;
+};
+
+struct Leeway {
+  size_t first = 0;       // Its place in Values.
+  size_t categories = 0;  // Of a one-hot column, to which nothing below applies.
+  Change change = Change::kEither;
+  double least = -INFINITY;
+  double most = INFINITY;
+  double step = 0;  // 0: any number will do.
+  double reach = INFINITY;
+  double deviation = 0;  // 0: any change counts as 1 toward the total.
+
+  bool frozen() const { return categories == 0 && (reach <= 0 || reach < step * (1 - 1e-9)); }
+
+  float Round(double value) const {
+    return static_cast<float>(step > 0 ? std::nearbyint(value / step) * step : value);
+  }
+
+  // Nothing if the cell cannot move. The cells that Column::Spell writes for the span are within
+  // `distance` of the seed's own cell, even if a float does not hold that exactly.
+  std::optional<Span> Around(float root, double distance) const;
+};
+
+// By the column's rules, within `max_change` deviations.
+Leeway BoundedLeeway(const Column& column, const std::optional<ColumnFacts>& facts,
+                     double max_change);
+
+// To any valid value.
+Leeway FullLeeway(const Column& column, const std::optional<ColumnFacts>& facts);
 
 // A cell that a lineage may change.
 struct OpenCell {

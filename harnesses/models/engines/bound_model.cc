@@ -11,7 +11,7 @@
 #include "harnesses/models/graph/device.h"
 #include "harnesses/models/graph/ignored_leaks.h"
 #include "harnesses/models/graph/output_kinds.h"
-#include "harnesses/models/engines/packed/pack.h"
+#include "harnesses/models/engines/packed_layers.h"
 #include "harnesses/models/graph/scores.h"
 #include "harnesses/models/engines/set_engine.h"
 

@@ -5,7 +5,7 @@
 
 #include "harnesses/models/graph/graph_engine.h"
 #include "harnesses/models/graph/runtime.h"
-#include "harnesses/models/load/model_file.h"
+#include "harnesses/models/api/bind_options.h"
 #include "harnesses/models/api/piecewise.h"
 
 namespace dxp {

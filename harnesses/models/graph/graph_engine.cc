@@ -6,7 +6,7 @@
 #include <torch/csrc/autograd/autograd.h>
 #include <bit>
 #include <map>
-#include "harnesses/models/engines/packed/kernels.h"
+#include "harnesses/models/graph/vector_kernels.h"
 
 namespace dxp {
 namespace {

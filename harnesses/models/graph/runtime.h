@@ -25,6 +25,14 @@ struct Returned {
   const at::Tensor& scores() const { return outputs[main].values; }
 };
 
+// A model that no runtime should be asked to run.
+class OverLimit : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct ImportedModel;
+
 // The engine that a model ships on. Its answer is the truth; our graph only guides the search.
 class Runtime {
  public:
@@ -40,6 +48,10 @@ class Runtime {
 
   // Whether a call costs so much that the search should pass whole batches.
   virtual bool PrefersBatches() const { return false; }
+
+// For a format whose graph is known only from a run: sets the graph of `model`, or the reason why
+// it is a black box. `example` gives a preprocessed input.
+virtual void Trace(const std::function<at::Tensor()>& /*example*/, ImportedModel& /*model*/) const {}
 };
 
 // What an importer makes of a model file, whatever its format.

@@ -1,44 +1,15 @@
 #include "harnesses/models/load/model_file.h"
 #include <c10/util/Exception.h>
 #include <array>
-#include "corpus/base/files.h"
-#include "corpus/formats/zip.h"
 #include "harnesses/models/engines/bound_model.h"
-#include "harnesses/models/runtimes/command.h"
 #include "harnesses/models/graph/device.h"
-#include "harnesses/models/runtimes/foreign_formats.h"
 #include "harnesses/models/graph/ignored_leaks.h"
 #include "harnesses/models/graph/runtime.h"
-#include "harnesses/models/runtimes/onnx_runtime.h"
 #include "harnesses/models/runtimes/runtimes.h"
+#include "harnesses/models/graph/preprocessor.h"
 
 namespace dxp {
 namespace {
-
-constexpr size_t kMaxModelBytes = size_t{8} << 30;
-
-struct ModelFormat {
-  bool (*matches)(std::string_view bytes);
-  ImportedModel (*import)(const ModelSpec& spec, std::string&& bytes);
-};
-
-// The first match wins. ONNX has no magic number, so it comes last.
-constexpr std::array kFormats = {
-    ModelFormat{IsZip, [](const ModelSpec& spec,
-                          std::string&& bytes) { return ImportPyTorch(spec, bytes); }},
-    ModelFormat{[](std::string_view) { return true; }, ImportOnnx},
-};
-
-ImportedModel Import(const ModelSpec& spec) {
-  if (IsCommand(spec)) return ImportCommand(spec);
-  RefuseFolder(spec.path);
-  std::string bytes = ReadFile(spec.path, kMaxModelBytes);
-  if (bytes.empty()) throw InputError("{} is empty.", spec.path);
-  RefuseForeignFile(spec.path, bytes);
-  const auto* format =
-      std::ranges::find_if(kFormats, [&](const ModelFormat& one) { return one.matches(bytes); });
-  return format->import(spec, std::move(bytes));
-}
 
 // A file's names may hold anything, and a message is one line on a terminal.
 std::string Printable(std::string text) {
@@ -59,7 +30,9 @@ auto Blaming(const ModelSpec& spec, const Step& step) {
     return step();
   } catch (const InputError& error) {
     throw InputError("{}", Printable(error.what()));
-  } catch (const std::exception& error) {
+  } catch (const OverLimit& error) {
+throw InputError("{} is refused: {}.", spec.path, Printable(error.what()));
+} catch (const std::exception& error) {
     throw InputError("{} cannot be loaded: {}", spec.path, Printable(FirstLine(error.what())));
   }
 }
@@ -68,7 +41,7 @@ auto Blaming(const ModelSpec& spec, const Step& step) {
 
 ModelFile::ModelFile(ModelSpec spec) : spec_(std::move(spec)) {
   PrepareThread();
-  imported_ = std::make_unique<ImportedModel>(Blaming(spec_, [&] { return Import(spec_); }));
+  imported_ = std::make_unique<ImportedModel>(Blaming(spec_, [&] { return ImportModel(spec_); }));
 }
 
 ModelFile::ModelFile(ModelFile&&) noexcept = default;
@@ -83,7 +56,10 @@ std::unique_ptr<Model> ModelFile::Bind(const BindOptions& options) && {
   const IgnoredLeaks ignored;
   return Blaming(spec_, [&] {
     if (!options.quantize_input) imported_->port.scale.reset();
-    LowerPyTorch(*imported_, spec_, options.space, options.probes.at(0));
+    const auto example = [&] {
+return Preprocessor(spec_, imported_->port, options.space)(at::tensor(options.probes.at(0)).unsqueeze(0));
+};
+imported_->runtime->Trace(example, *imported_);
     MakeNamesPrintable(*imported_);
     return std::make_unique<BoundModel>(spec_, std::move(*imported_), options);
   });

@@ -1,18 +1,11 @@
+// The table of runtimes. A new runtime is one file in this folder and one row in runtimes.cc.
 #pragma once
-
-#include <string_view>
 
 #include "harnesses/models/graph/runtime.h"
 
 namespace dxp {
 
-// Imports a torch.export archive or TorchScript, and refuses any other zip archive with advice.
-// The model has no graph until LowerPyTorch has run.
-ImportedModel ImportPyTorch(const ModelSpec& spec, std::string_view bytes);
-
-// Gives a PyTorch model its graph, or the reason why it is a black box, by running it on `example`.
-// It leaves other models alone.
-void LowerPyTorch(ImportedModel& model, const ModelSpec& spec, const Space& space,
-                  const Values& example);
+// Opens a model in the first runtime that takes it. A file's format is told by its content.
+ImportedModel ImportModel(const ModelSpec& spec);
 
 }  // namespace dxp

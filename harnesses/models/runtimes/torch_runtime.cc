@@ -48,6 +48,12 @@ void TorchRuntime::Lower(const at::Tensor& example, ImportedModel& model) const 
   LowerAs(example, input_type_, model);
 }
 
+void TorchRuntime::Trace(const std::function<at::Tensor()>& example, ImportedModel& model) const try {
+  Lower(example(), model);
+} catch (const Unsupported& error) {
+  model.black_box_reason = error.what();
+}
+
 Returned TorchRuntime::Run(const at::Tensor& input) const {
   const at::NoGradGuard no_gradients;
   // A copy, because the model may write to its input.

@@ -10,12 +10,10 @@ namespace dxp::pytorch {
 // depend on it, so the graph is recorded only once an input is at hand.
 class TorchRuntime : public Runtime {
  public:
-  // Gives the model its graph and its outputs' endings. `example` is one input as the model takes
-  // it, in float32. Throws Unsupported if the model must be a black box, and OverLimit if it must
-  // not run at all.
-  void Lower(const at::Tensor& example, ImportedModel& model) const;
+  // Also sets the endings of the outputs. Throws OverLimit if the model must not run at all.
+void Trace(const std::function<at::Tensor()>& example, ImportedModel& model) const final;
 
-  Returned Run(const at::Tensor& input) const final;
+Returned Run(const at::Tensor& input) const final;
 
  protected:
   explicit TorchRuntime(at::ScalarType input_type) : input_type_(input_type) {}
@@ -31,7 +29,8 @@ class TorchRuntime : public Runtime {
   virtual Tensors Record(Recorder& recorder, const c10::IValue& input) const = 0;
 
  private:
-  void LowerAs(const at::Tensor& example, at::ScalarType type, ImportedModel& model) const;
+  void Lower(const at::Tensor& example, ImportedModel& model) const;
+void LowerAs(const at::Tensor& example, at::ScalarType type, ImportedModel& model) const;
 
   at::ScalarType input_type_;
 };

@@ -3,7 +3,7 @@
 #include "harnesses/models/api/vector_targets.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "harnesses/models/chain/kernels.cc"
+#define HWY_TARGET_INCLUDE "harnesses/models/engines/chain/kernels.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -257,21 +257,5 @@ Graph LowerFile(const File& file, const Ports& ports) {
   return std::move(builder.graph());
 }
 
-std::vector<PlainTensor> EvaluateFile(const std::string& path) {
-  const File file = ParseFile(path, ReadFile(path));
-  const Names wanted = OutputNames(file.main);
-  RequireOperators(file, wanted);
-  Builder builder(file);
-  Scope scope;
-  std::vector<PlainTensor> outputs;
-  for (const Operand output : builder.Lower(file.main, scope, wanted)) {
-    const c10::IValue& value = builder.graph().constants.at(output.id).value();
-    for (const at::Tensor& tensor :
-         value.isTensor() ? std::vector{value.toTensor()} : value.toTensorVector()) {
-      outputs.push_back({tensor.sizes().vec(), ToReals(tensor)});
-    }
-  }
-  return outputs;
-}
 
 }  // namespace dxp::onnx

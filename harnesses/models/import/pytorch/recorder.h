@@ -7,14 +7,10 @@
 
 #include "harnesses/models/import/pytorch/operator.h"
 #include "harnesses/models/import/pytorch/symbol.h"
+#include "harnesses/models/graph/runtime.h"
 
 namespace dxp::pytorch {
 
-// A model that no runtime should be asked to run.
-class OverLimit : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 // Arguments and results are symbolic: see symbol.h.
 class Recorder {

@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 
 #include "harnesses/models/import/onnx/operators/builder.h"
-#include "harnesses/models/import/onnx/lowering.h"
 #include "harnesses/models/import/onnx/operators/families.h"
 
 namespace dxp::onnx {

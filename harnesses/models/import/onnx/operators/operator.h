@@ -100,4 +100,7 @@ struct Operator {
 // Null if we lack it.
 const Operator* FindOperator(std::string_view name);
 
+// The operators that we have, sorted, with their domain where they have one.
+std::vector<std::string> OperatorNames();
+
 }  // namespace dxp::onnx

@@ -1,9 +1,9 @@
-#include "harnesses/models/engines/packed/kernels.h"
+#include "harnesses/models/graph/vector_kernels.h"
 
 #include "harnesses/models/api/vector_targets.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "harnesses/models/packed/kernels.cc"
+#define HWY_TARGET_INCLUDE "harnesses/models/graph/vector_kernels.cc"
 #include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>

@@ -1,10 +1,10 @@
-#include "harnesses/models/engines/packed/pack.h"
+#include "harnesses/models/engines/packed_layers.h"
 #include "harnesses/models/graph/affine.h"
 #include "harnesses/models/graph/scores.h"
 #include "harnesses/models/graph/graph.h"
 #include <torch/csrc/autograd/custom_function.h>
 #include <mutex>
-#include "harnesses/models/engines/packed/kernels.h"
+#include "harnesses/models/graph/vector_kernels.h"
 
 namespace dxp {
 namespace {
