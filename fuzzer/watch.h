@@ -11,7 +11,6 @@
 #include <set>
 #include <thread>
 
-#include "fuzzer/options.h"
 #include "fuzzer/process/death.h"
 #include "corpus/base/process.h"
 #include "fuzzer/process/signals.h"

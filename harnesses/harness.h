@@ -14,8 +14,6 @@
 
 namespace dxp {
 
-// Whether the scores may be given to Oracle::Press.
-inline bool AllFinite(const Matrix& scores) { return LabelOf(scores.data) != kNoLabel; }
 
 // The verdict of the untouched models, each in its own runtime.
 struct Confirmed {

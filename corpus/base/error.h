@@ -21,6 +21,8 @@ class InputError : public std::runtime_error {
 struct Messages {
   std::function<void(const std::string&)> info = [](const std::string&) {};
   std::function<void(const std::string&)> warning = [](const std::string&) {};
+// How far a long step has come. Several threads may call it at once.
+std::function<void(std::string_view step, double done, double total)> progress = [](std::string_view, double, double) {};
 };
 
 // The first line of another library's message, which may go on with a stack trace.

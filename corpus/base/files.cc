@@ -114,22 +114,18 @@ class Draft {
   bool moved_ = false;
 };
 
-namespace fs = std::filesystem;
 
 // No write takes this long, and no clock is this far off.
 constexpr std::chrono::hours kLongestWrite{24};
 
 bool IsStale(const fs::directory_entry& entry) {
   static const std::regex kOurs(R"(\.dxp-([0-9a-f]{16})-(\d{1,9})-\d+\.tmp)");
-  // As version 0.1.0 named them.
-  static const std::regex kOld(
-      R"((.*crash-|profile-)?[0-9a-f]{16}\.(png|np[yz]|csv|txt)\.\d+\.tmp)");
   const std::string name = entry.path().filename();
   if (!name.ends_with(".tmp")) return false;
   std::smatch parts;
-  const bool ours = std::regex_match(name, parts, kOurs);
-  if (ours && parts[1] == HostId()) return !StartOfProcess(std::stoi(parts[2]));
-  if (!ours && !std::regex_match(name, kOld)) return false;
+  if (!std::regex_match(name, parts, kOurs)) return false;
+if (parts[1] == HostId()) return !StartOfProcess(std::stoi(parts[2]));
+  
   std::error_code error;
   const fs::file_time_type written = entry.last_write_time(error);
   return !error && fs::file_time_type::clock::now() - written > kLongestWrite;
@@ -266,6 +262,30 @@ void SweepTemporaries(const Path& folder) {
   for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, ignored)) {
     if (IsStale(entry)) fs::remove(entry.path(), ignored);
   }
+}
+
+bool Exists(const Path& path) {
+  std::error_code unknown;
+  return fs::exists(path, unknown);
+}
+
+bool IsFolder(const Path& path) {
+  std::error_code unknown;
+  return fs::is_directory(path, unknown);
+}
+
+bool IsWithin(const Path& path, const Path& folder) {
+  const auto resolved = [](const Path& one) {
+    std::error_code unknown;
+    return (fs::weakly_canonical(fs::absolute(one / ".", unknown), unknown) / "").string();
+  };
+  return resolved(path).starts_with(resolved(folder));
+}
+
+void PrepareFolderOf(const Path& file) {
+  const Path folder = file.has_parent_path() ? file.parent_path() : ".";
+  CreateFolder(folder);
+  if (access(folder.c_str(), W_OK) != 0) Fail("write", file, errno);
 }
 
 }  // namespace dxp

@@ -54,4 +54,14 @@ bool WriteNewFile(const Path& path, std::string_view bytes, Sync sync = Sync::kY
 // Removes the temporary files that killed processes left in a folder.
 void SweepTemporaries(const Path& folder);
 
+// Unlike those of std::filesystem, these say false where the answer cannot be had.
+bool Exists(const Path& path);
+bool IsFolder(const Path& path);
+
+// Whether `path` is `folder` or lies in it, once links are followed. Neither need exist.
+bool IsWithin(const Path& path, const Path& folder);
+
+// Creates the folder of a file, and throws unless files can be written in it.
+void PrepareFolderOf(const Path& file);
+
 }  // namespace dxp

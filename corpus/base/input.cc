@@ -9,4 +9,10 @@ RootPtr MakeRoot(Values values, std::string name) {
   return std::make_shared<const Root>(Root{std::move(values), std::move(name), hash});
 }
 
+uint64_t InputHash(const Input& input) {
+
+  const Root& root = *input.origin.root;
+  return input.values == root.values ? root.hash : Hash(input.values);
+}
+
 }  // namespace dxp

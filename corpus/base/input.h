@@ -42,4 +42,10 @@ struct Input {
 
 using InputPtr = std::shared_ptr<const Input>;
 
+// The seed itself, as an input.
+inline Input Untouched(const RootPtr& root) { return {root->values, {root}}; }
+
+// The hash of the values. For an untouched seed, it is the seed's hash.
+uint64_t InputHash(const Input& input);
+
 }  // namespace dxp

@@ -8,6 +8,7 @@
 #include "corpus/base/hash.h"
 #include <sys/resource.h>
 #include "corpus/base/files.h"
+#include <sched.h>
 
 namespace dxp {
 namespace {
@@ -79,6 +80,11 @@ size_t MachineMegabytes() {
     }
   }
   return bytes >> 20;
+}
+
+int Cores() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 }  // namespace dxp

@@ -31,4 +31,7 @@ inline size_t PeakMegabytes() { return MemoryInUse().peak; }
 // What the machine has, or the control group allows if that is less.
 size_t MachineMegabytes();
 
+// How many cores the process may use. TBB would tell, but must not start in a process that forks.
+int Cores();
+
 }  // namespace dxp

@@ -136,4 +136,8 @@ std::string ShellWord(const std::string& word) {
   return quoted + "'";
 }
 
+std::string Percent(size_t part, size_t whole) {
+  return fmt::format("{:.1f}%", whole == 0 ? 0 : 100.0 * part / whole);
+}
+
 }  // namespace dxp

@@ -38,4 +38,7 @@ std::string Count(size_t number, const std::string& noun);
 // Quotes a word for a POSIX shell, if it needs that.
 std::string ShellWord(const std::string& word);
 
+// "2.5%"
+std::string Percent(size_t part, size_t whole);
+
 }  // namespace dxp

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "fuzzer/options.h"
 
 namespace dxp {
 

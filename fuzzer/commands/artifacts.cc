@@ -4,13 +4,13 @@
 
 #include "corpus/base/text.h"
 #include "fuzzer/cli/flags.h"
-#include "fuzzer/commands/setup.h"
+#include "fuzzer/config/harness_config.h"
 #include "fuzzer/process/death.h"
-#include "fuzzer/report/campaign_record.h"
+#include "fuzzer/state/campaign_record.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/report/replay_command.h"
-#include "fuzzer/triage/artifact_folder.h"
-#include "fuzzer/triage/stored_path.h"
+#include "fuzzer/state/replay_command.h"
+#include "fuzzer/state/findings_log.h"
+#include "fuzzer/state/relative_paths.h"
 
 namespace dxp {
 namespace {

@@ -6,10 +6,10 @@
 #include "fuzzer/cli/flags.h"
 #include "fuzzer/cli/manual.h"
 #include "fuzzer/commands/artifacts.h"
-#include "fuzzer/commands/setup.h"
+#include "fuzzer/config/harness_config.h"
 #include "fuzzer/process/guard.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/triage/artifact_folder.h"
+#include "fuzzer/state/findings_log.h"
 
 namespace dxp {
 namespace {

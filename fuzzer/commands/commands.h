@@ -3,7 +3,6 @@
 // The things that the program can be asked to do. Each returns the exit code, and throws an
 // InputError for bad usage or input.
 
-#include "fuzzer/options.h"
 
 namespace dxp {
 

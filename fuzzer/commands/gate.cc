@@ -1,12 +1,12 @@
 #include "corpus/base/text.h"
 #include "fuzzer/commands/commands.h"
 #include "fuzzer/commands/outputs.h"
-#include "fuzzer/commands/setup.h"
+#include "fuzzer/config/harness_config.h"
 #include "fuzzer/gate/outputs.h"
 #include "fuzzer/process/worker.h"
-#include "fuzzer/report/campaign_record.h"
+#include "fuzzer/state/campaign_record.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/triage/artifact_folder.h"
+#include "fuzzer/state/findings_log.h"
 
 namespace dxp {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "corpus/base/text.h"
 #include "fuzzer/commands/commands.h"
-#include "fuzzer/commands/setup.h"
+#include "fuzzer/config/harness_config.h"
 #include "fuzzer/report/console.h"
 #include "harnesses/file/template.h"
 

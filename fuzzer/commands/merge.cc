@@ -5,7 +5,7 @@
 #include "fuzzer/process/merge/journal.h"
 #include "fuzzer/process/worker.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/triage/artifact_folder.h"
+#include "fuzzer/state/findings_log.h"
 
 namespace dxp {
 namespace {

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "corpus/base/error.h"
-#include "fuzzer/triage/artifact_folder.h"
+#include "fuzzer/state/findings_log.h"
 
 namespace dxp {
 namespace {

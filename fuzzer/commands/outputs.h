@@ -2,7 +2,6 @@
 
 // Keeps what a command writes apart from what it reads.
 
-#include "fuzzer/options.h"
 
 namespace dxp {
 

@@ -5,7 +5,7 @@
 #include "corpus/store.h"
 #include "corpus/base/text.h"
 #include "fuzzer/commands/commands.h"
-#include "fuzzer/report/campaign_record.h"
+#include "fuzzer/state/campaign_record.h"
 #include "fuzzer/report/console.h"
 
 namespace dxp {

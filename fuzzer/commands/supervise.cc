@@ -1,6 +1,6 @@
 #include "corpus/base/error.h"
 #include "fuzzer/commands/commands.h"
-#include "fuzzer/commands/setup.h"
+#include "fuzzer/config/harness_config.h"
 #include "fuzzer/process/crew.h"
 
 namespace dxp {

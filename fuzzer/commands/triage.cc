@@ -11,13 +11,13 @@
 #include "fuzzer/html/from_logs.h"
 #include "fuzzer/html/report.h"
 #include "fuzzer/labels/true_labels.h"
-#include "fuzzer/report/campaign_record.h"
+#include "fuzzer/state/campaign_record.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/progress_bar.h"
 #include "fuzzer/review/fatal.h"
 #include "fuzzer/review/print.h"
-#include "fuzzer/triage/artifact_folder.h"
-#include "fuzzer/triage/provenance.h"
+#include "fuzzer/state/findings_log.h"
+#include "fuzzer/state/provenance.h"
 
 namespace dxp {
 namespace {

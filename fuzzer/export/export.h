@@ -2,7 +2,6 @@
 
 // Writes findings as training data. docs/triage.md has the formats and the choice of labels.
 
-#include "fuzzer/options.h"
 #include "fuzzer/review/review.h"
 
 namespace dxp {

@@ -7,7 +7,7 @@
 #include "corpus/base/text.h"
 #include "fuzzer/export/examples.h"
 #include "fuzzer/export/own_files.h"
-#include "fuzzer/export/relative_paths.h"
+#include "fuzzer/state/relative_paths.h"
 
 namespace dxp {
 namespace {

@@ -3,7 +3,7 @@
 #include "corpus/base/text.h"
 #include "fuzzer/export/examples.h"
 #include "fuzzer/export/own_files.h"
-#include "fuzzer/export/relative_paths.h"
+#include "fuzzer/state/relative_paths.h"
 #include "harnesses/domains/table/schema.h"
 #include "harnesses/domains/table/table_codec.h"
 

@@ -1,7 +1,7 @@
 #include "corpus/base/json.h"
 
 #include "fuzzer/gate/outputs.h"
-#include "fuzzer/triage/log_format.h"
+#include "fuzzer/state/findings_log.h"
 
 namespace dxp {
 namespace {

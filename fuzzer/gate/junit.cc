@@ -5,7 +5,7 @@
 #include "corpus/base/json.h"
 #include "corpus/base/text.h"
 #include "fuzzer/gate/outputs.h"
-#include "fuzzer/report/replay_command.h"
+#include "fuzzer/state/replay_command.h"
 
 namespace dxp {
 namespace {

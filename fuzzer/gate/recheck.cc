@@ -5,12 +5,12 @@
 
 #include "corpus/base/hash.h"
 #include "corpus/base/text.h"
-#include "fuzzer/commands/setup.h"
+#include "fuzzer/config/harness_config.h"
 #include "fuzzer/process/guard.h"
 #include "fuzzer/process/worker.h"
-#include "fuzzer/report/campaign_record.h"
+#include "fuzzer/state/campaign_record.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/triage/artifact_folder.h"
+#include "fuzzer/state/findings_log.h"
 #include "harnesses/inspect.h"
 
 namespace dxp {

@@ -1,6 +1,6 @@
 #include "fuzzer/gate/rechecker.h"
 
-#include "fuzzer/commands/setup.h"
+#include "fuzzer/config/harness_config.h"
 #include "fuzzer/process/probes.h"
 
 namespace dxp {

@@ -5,9 +5,8 @@
 
 #include <mutex>
 
-#include "fuzzer/options.h"
-#include "fuzzer/triage/finding.h"
-#include "fuzzer/triage/provenance.h"
+#include "harnesses/finding.h"
+#include "fuzzer/state/provenance.h"
 
 namespace dxp {
 

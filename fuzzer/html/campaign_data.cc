@@ -1,6 +1,6 @@
 #include "fuzzer/html/campaign_data.h"
 
-#include "fuzzer/export/relative_paths.h"
+#include "fuzzer/state/relative_paths.h"
 
 namespace dxp {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "corpus/base/json.h"
-#include "fuzzer/report/campaign_record.h"
+#include "fuzzer/state/campaign_record.h"
 
 namespace dxp {
 

@@ -1,7 +1,7 @@
 #include "fuzzer/html/details.h"
 
 #include "corpus/base/hash.h"
-#include "fuzzer/export/relative_paths.h"
+#include "fuzzer/state/relative_paths.h"
 #include "fuzzer/html/planes.h"
 
 namespace dxp {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "corpus/base/text.h"
-#include "fuzzer/export/relative_paths.h"
+#include "fuzzer/state/relative_paths.h"
 #include "fuzzer/html/campaign_data.h"
 #include "fuzzer/html/logged_bucket.h"
 #include "fuzzer/html/logged_case.h"

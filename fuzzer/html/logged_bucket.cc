@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "fuzzer/export/relative_paths.h"
+#include "fuzzer/state/relative_paths.h"
 
 namespace dxp {
 namespace {

@@ -3,7 +3,7 @@
 // One finding as its log line and its file tell it, with no model or harness at hand.
 
 #include "fuzzer/review/review.h"
-#include "fuzzer/triage/artifact_folder.h"
+#include "fuzzer/state/findings_log.h"
 
 namespace dxp {
 

@@ -1,6 +1,6 @@
 #include "fuzzer/html/page_data.h"
 
-#include "fuzzer/export/relative_paths.h"
+#include "fuzzer/state/relative_paths.h"
 #include "fuzzer/html/campaign_data.h"
 #include "fuzzer/html/details.h"
 

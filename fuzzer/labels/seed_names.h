@@ -6,7 +6,6 @@
 #include <unordered_map>
 
 #include "corpus/formats/csv.h"
-#include "fuzzer/options.h"
 #include "harnesses/harness.h"
 
 namespace dxp {

@@ -5,7 +5,6 @@
 // all of them load the same models and seeds.
 #pragma once
 
-#include "fuzzer/options.h"
 
 namespace dxp::libfuzzer {
 

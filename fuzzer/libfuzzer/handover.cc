@@ -5,7 +5,7 @@
 #include "corpus/base/text.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/summary.h"
-#include "fuzzer/triage/log_format.h"
+#include "fuzzer/state/findings_log.h"
 
 namespace dxp::libfuzzer {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "fuzzer/libfuzzer/counters.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/search/examine.h"
+#include "fuzzer/engine/runner.h"
 
 namespace dxp::libfuzzer {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "fuzzer/process/death.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/triage/log_format.h"
+#include "fuzzer/state/findings_log.h"
 
 namespace dxp::libfuzzer {
 namespace {

@@ -2,7 +2,7 @@
 // each, they take turns at one, and read it again when another has added to it.
 #pragma once
 
-#include "fuzzer/triage/findings.h"
+#include "fuzzer/state/findings.h"
 
 namespace dxp::libfuzzer {
 

@@ -5,8 +5,8 @@
 
 #include <list>
 
-#include "fuzzer/search/campaign.h"
-#include "fuzzer/search/costs.h"
+#include "fuzzer/engine/campaign.h"
+#include "fuzzer/engine/search_pool.h"
 
 namespace dxp::libfuzzer {
 

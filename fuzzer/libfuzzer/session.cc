@@ -4,13 +4,13 @@
 
 #include <csignal>
 
-#include "fuzzer/commands/setup.h"
-#include "fuzzer/labels/accuracy.h"
+#include "fuzzer/config/harness_config.h"
+#include "fuzzer/engine/accuracy.h"
 #include "fuzzer/libfuzzer/preprocessed.h"
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/summary.h"
-#include "fuzzer/search/examine.h"
-#include "fuzzer/search/intake.h"
+#include "fuzzer/engine/runner.h"
+#include "fuzzer/engine/intake.h"
 #include "mutators/strategy.h"
 
 namespace dxp::libfuzzer {

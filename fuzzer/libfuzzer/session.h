@@ -6,7 +6,7 @@
 #include "fuzzer/libfuzzer/arguments.h"
 #include "fuzzer/libfuzzer/recorder.h"
 #include "fuzzer/libfuzzer/units.h"
-#include "fuzzer/search/campaign.h"
+#include "fuzzer/engine/campaign.h"
 
 namespace dxp::libfuzzer {
 

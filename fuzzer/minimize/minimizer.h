@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "fuzzer/triage/finding.h"
+#include "harnesses/finding.h"
 
 namespace dxp {
 

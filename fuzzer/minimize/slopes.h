@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fuzzer/triage/finding.h"
+#include "harnesses/finding.h"
 
 namespace dxp {
 

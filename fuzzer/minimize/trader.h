@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "fuzzer/triage/finding.h"
+#include "harnesses/finding.h"
 
 namespace dxp {
 

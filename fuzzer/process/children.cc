@@ -99,10 +99,6 @@ Ending Forked::Kill() {
   return *(ending_ = EndingOf(status));
 }
 
-size_t Cores() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
 
 bool Orphaned() { return forked_by != 0 && getppid() != forked_by; }
 

@@ -42,8 +42,6 @@ class Forked {
   std::optional<Ending> ending_;
 };
 
-// How many the process may use. TBB would tell, but must not start in a process that forks.
-size_t Cores();
 
 // Whether this is a forked child whose parent has gone. It must then end.
 bool Orphaned();

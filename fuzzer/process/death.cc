@@ -10,7 +10,6 @@
 namespace dxp {
 namespace {
 
-constexpr std::array kFailures = {"crash", "timeout", "oom"};
 
 // Floats as bytes, and names as well, since they need not be UTF-8.
 template <typename Items>
@@ -42,12 +41,7 @@ Input UnpackInput(const Json& json) {
 
 }  // namespace
 
-std::string ToString(Failure failure) { return kFailures.at(static_cast<size_t>(failure)); }
 
-bool IsFatalBucket(std::string_view bucket) {
-  return !bucket.starts_with("nan:") &&
-         std::ranges::count(kFailures, bucket.substr(bucket.rfind(':') + 1)) > 0;
-}
 
 int ExitCodeOf(Failure failure, const Options& options) {
   if (failure == Failure::kCrash) return options.error_exitcode;

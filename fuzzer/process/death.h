@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "corpus/base/input.h"
-#include "fuzzer/options.h"
 
 namespace dxp {
 

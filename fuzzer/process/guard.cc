@@ -6,14 +6,14 @@
 
 #include <fstream>
 
-#include "fuzzer/commands/setup.h"
+#include "fuzzer/config/harness_config.h"
 #include "fuzzer/process/children.h"
-#include "fuzzer/process/hazards.h"
+#include "fuzzer/state/crash_log.h"
 #include "fuzzer/process/inquest.h"
 #include "fuzzer/process/probes.h"
 #include "fuzzer/process/worker.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/search/examine.h"
+#include "fuzzer/engine/runner.h"
 
 namespace dxp {
 namespace {

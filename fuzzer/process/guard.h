@@ -2,7 +2,7 @@
 
 // What stands between a campaign and a model that can end its process.
 
-#include "fuzzer/process/hazards.h"
+#include "fuzzer/state/crash_log.h"
 #include "harnesses/harness.h"
 
 namespace dxp {

@@ -3,12 +3,12 @@
 #include "corpus/formats/formats.h"
 #include "corpus/store.h"
 #include "corpus/base/text.h"
-#include "fuzzer/commands/setup.h"
-#include "fuzzer/process/hazards.h"
+#include "fuzzer/config/harness_config.h"
+#include "fuzzer/state/crash_log.h"
 #include "fuzzer/process/trial.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/report/replay_command.h"
-#include "fuzzer/triage/findings.h"
+#include "fuzzer/state/replay_command.h"
+#include "fuzzer/state/findings.h"
 
 namespace dxp {
 namespace {

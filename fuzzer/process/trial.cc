@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "fuzzer/commands/setup.h"
+#include "fuzzer/config/harness_config.h"
 #include "fuzzer/process/children.h"
-#include "fuzzer/process/hazards.h"
+#include "fuzzer/state/crash_log.h"
 #include "fuzzer/process/probes.h"
-#include "fuzzer/search/judge.h"
+#include "fuzzer/engine/runner.h"
 
 namespace dxp {
 namespace {

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "corpus/base/process.h"
-#include "fuzzer/export/relative_paths.h"
+#include "fuzzer/state/relative_paths.h"
 
 namespace dxp {
 namespace {

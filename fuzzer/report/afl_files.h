@@ -4,8 +4,8 @@
 // AFL's tools expect a folder for each process, so a shard links its files into one of its own.
 
 #include "corpus/base/shared_files.h"
-#include "fuzzer/report/campaign_record.h"
-#include "fuzzer/search/campaign.h"
+#include "fuzzer/state/campaign_record.h"
+#include "fuzzer/engine/campaign.h"
 
 namespace dxp {
 

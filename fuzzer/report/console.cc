@@ -18,8 +18,5 @@ const Messages& Console() {
   return kConsole;
 }
 
-std::string Percent(size_t part, size_t whole) {
-  return fmt::format("{:.1f}%", whole == 0 ? 0 : 100.0 * part / whole);
-}
 
 }  // namespace dxp

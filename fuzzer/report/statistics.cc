@@ -2,7 +2,7 @@
 
 #include "fuzzer/report/console.h"
 #include "fuzzer/report/summary.h"
-#include "fuzzer/search/campaign.h"
+#include "fuzzer/engine/campaign.h"
 
 namespace dxp {
 

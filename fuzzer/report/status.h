@@ -2,7 +2,7 @@
 
 // Status lines in libFuzzer's shape, at a rate that a person can read.
 
-#include "fuzzer/report/recorder.h"
+#include "fuzzer/engine/checkpoints.h"
 
 namespace dxp {
 

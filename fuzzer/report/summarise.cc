@@ -3,9 +3,9 @@
 #include "corpus/formats/codec.h"
 #include "corpus/base/text.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/report/replay_command.h"
+#include "fuzzer/state/replay_command.h"
 #include "fuzzer/report/summary.h"
-#include "fuzzer/search/campaign.h"
+#include "fuzzer/engine/campaign.h"
 
 namespace dxp {
 namespace {

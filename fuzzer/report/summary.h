@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "fuzzer/labels/wrong_counts.h"
 
 namespace dxp {
 

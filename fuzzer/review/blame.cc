@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "fuzzer/review/noise.h"
+#include "harnesses/oracles/noise.h"
 
 namespace dxp {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "corpus/base/text.h"
-#include "fuzzer/review/median.h"
+#include "harnesses/oracles/noise.h"
 
 namespace dxp {
 namespace {

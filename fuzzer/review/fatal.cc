@@ -3,10 +3,10 @@
 #include <set>
 
 #include "corpus/base/text.h"
-#include "fuzzer/export/relative_paths.h"
+#include "fuzzer/state/relative_paths.h"
 #include "fuzzer/html/logged_bucket.h"
 #include "fuzzer/html/logged_case.h"
-#include "fuzzer/report/replay_command.h"
+#include "fuzzer/state/replay_command.h"
 
 namespace dxp {
 

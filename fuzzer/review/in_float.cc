@@ -2,7 +2,7 @@
 
 #include <tbb/parallel_for.h>
 
-#include "fuzzer/review/noise.h"
+#include "harnesses/oracles/noise.h"
 
 namespace dxp {
 namespace {

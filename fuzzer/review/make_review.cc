@@ -7,10 +7,10 @@
 #include <ranges>
 
 #include "corpus/formats/codec.h"
-#include "fuzzer/export/relative_paths.h"
-#include "fuzzer/report/replay_command.h"
+#include "fuzzer/state/relative_paths.h"
+#include "fuzzer/state/replay_command.h"
 #include "fuzzer/review/causes.h"
-#include "fuzzer/triage/provenance.h"
+#include "fuzzer/state/provenance.h"
 #include "harnesses/domains/describe_change.h"
 
 namespace dxp {

@@ -2,9 +2,8 @@
 
 // Judges artifacts anew with the models, and finds their causes.
 
-#include "fuzzer/options.h"
 #include "fuzzer/review/review.h"
-#include "fuzzer/triage/artifact_folder.h"
+#include "fuzzer/state/findings_log.h"
 
 namespace dxp {
 

@@ -5,8 +5,7 @@
 
 #include <cmath>
 
-#include "fuzzer/review/median.h"
-#include "fuzzer/review/noise.h"
+#include "harnesses/oracles/noise.h"
 
 namespace dxp {
 namespace {

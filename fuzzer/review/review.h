@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "corpus/base/input.h"
-#include "fuzzer/review/noise.h"
-#include "fuzzer/triage/log_format.h"
+#include "harnesses/oracles/noise.h"
+#include "fuzzer/state/findings_log.h"
 
 namespace dxp {
 

@@ -1,10 +1,10 @@
 #include "fuzzer/review/story.h"
 
 #include "corpus/base/text.h"
-#include "fuzzer/export/relative_paths.h"
+#include "fuzzer/state/relative_paths.h"
 #include "fuzzer/review/regions.h"
 #include "fuzzer/review/teller.h"
-#include "fuzzer/triage/finding.h"
+#include "harnesses/finding.h"
 
 namespace dxp {
 

@@ -2,7 +2,7 @@
 
 #include "corpus/base/text.h"
 #include "fuzzer/review/in_float.h"
-#include "fuzzer/review/median.h"
+#include "harnesses/oracles/noise.h"
 #include "fuzzer/review/teller.h"
 
 namespace dxp {

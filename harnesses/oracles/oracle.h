@@ -108,4 +108,7 @@ std::vector<int> LabelsOf(const Matrix& scores);
 // or no other class.
 float LeadOf(std::span<const float> scores, int label);
 
+// Whether the scores may be given to Oracle::Press.
+inline bool AllFinite(const Matrix& scores) { return LabelOf(scores.data) != kNoLabel; }
+
 }  // namespace dxp

@@ -1,5 +1,5 @@
-#include "fuzzer/triage/artifact_folder.h"
-#include "fuzzer/triage/provenance.h"
+#include "fuzzer/state/findings_log.h"
+#include "fuzzer/state/provenance.h"
 #include "harnesses/file/harness_file.h"
 #include "tests/fuzz/targets.h"
 

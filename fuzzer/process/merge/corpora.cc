@@ -5,13 +5,13 @@
 
 #include "corpus/base/hash.h"
 #include "corpus/base/text.h"
-#include "fuzzer/commands/setup.h"
+#include "fuzzer/config/harness_config.h"
 #include "fuzzer/process/guard.h"
 #include "fuzzer/process/merge/choice.h"
 #include "fuzzer/process/merge/ranges.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/search/profiles.h"
-#include "fuzzer/triage/provenance.h"
+#include "fuzzer/engine/coverage_state.h"
+#include "fuzzer/state/provenance.h"
 
 namespace dxp {
 namespace {

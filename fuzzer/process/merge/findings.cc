@@ -7,10 +7,10 @@
 #include "corpus/base/shared_files.h"
 #include "corpus/base/files.h"
 #include "corpus/base/text.h"
-#include "fuzzer/report/campaign_record.h"
+#include "fuzzer/state/campaign_record.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/triage/artifact_folder.h"
-#include "fuzzer/triage/provenance.h"
+#include "fuzzer/state/findings_log.h"
+#include "fuzzer/state/provenance.h"
 
 namespace dxp {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "corpus/base/hash.h"
 #include "fuzzer/report/progress_bar.h"
-#include "fuzzer/search/batches.h"
+#include "fuzzer/engine/runner.h"
 
 namespace dxp {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "fuzzer/process/merge/journal.h"
 #include "fuzzer/process/merge/sources.h"
-#include "fuzzer/search/examine.h"
+#include "fuzzer/engine/runner.h"
 #include "fuzzer/watch.h"
 
 namespace dxp {

@@ -2,7 +2,7 @@
 
 #include "corpus/store.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/search/stored_profile.h"
+#include "fuzzer/state/stored_ranges.h"
 
 namespace dxp {
 namespace {

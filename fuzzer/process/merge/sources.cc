@@ -1,8 +1,8 @@
 #include "fuzzer/process/merge/sources.h"
 
-#include "fuzzer/commands/setup.h"
+#include "fuzzer/config/harness_config.h"
 #include "fuzzer/report/console.h"
-#include "fuzzer/search/judge.h"
+#include "fuzzer/engine/runner.h"
 
 namespace dxp {
 

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "corpus/spill_file.h"
-#include "fuzzer/options.h"
 #include "harnesses/harness.h"
 
 namespace dxp {

@@ -1,4 +1,4 @@
-#include "fuzzer/labels/accuracy.h"
+#include "fuzzer/engine/accuracy.h"
 
 namespace dxp {
 namespace {

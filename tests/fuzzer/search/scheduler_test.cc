@@ -1,4 +1,4 @@
-#include "fuzzer/search/scheduler.h"
+#include "fuzzer/engine/scheduler.h"
 
 #include "tests/support/files.h"
 

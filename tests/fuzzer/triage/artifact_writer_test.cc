@@ -1,4 +1,4 @@
-#include "fuzzer/triage/artifact_writer.h"
+#include "fuzzer/state/findings.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "fuzzer/triage/buckets.h"
+#include "fuzzer/state/buckets.h"
 
 #include "tests/support/files.h"
 

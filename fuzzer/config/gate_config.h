@@ -1,0 +1,16 @@
+// What the gate compares, and what fails it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace dxp {
+
+struct GateConfig {
+  std::string gate;  // The folder of old findings.
+  std::string gate_fail = "all";
+  double gate_margin = 0;
+  std::optional<double> gate_max_split;  // In percent.
+};
+
+}  // namespace dxp

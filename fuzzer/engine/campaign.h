@@ -1,0 +1,56 @@
+// The state of one running campaign. intake.h fills it from the seeds, and loop.h from the search.
+#pragma once
+
+#include "fuzzer/engine/coverage_state.h"
+#include "fuzzer/engine/progress.h"
+#include "fuzzer/engine/run_campaign.h"
+#include "fuzzer/engine/search_pool.h"
+
+namespace dxp {
+
+struct Campaign {
+  // The references must outlive it. Throws an InputError.
+  Campaign(const CampaignConfig& config, const Harness& harness, Messages messages, CallMonitor& monitor, std::stop_token token = {});
+
+  // What the mutators may see of it.
+  Scene scene() const {
+    return {harness, corpus, survey, coverage.features, coverage.seen, *effort, config.search, config.coverage.ann};
+  }
+
+  // Gives a pool up to `count` new searches. `adjust` may change each one first.
+  void Fill(Lane& pool, size_t count, Rng& rng, const std::function<void(Job&)>& adjust = {});
+
+  // Takes in what a pool's searches brought. Returns whether that was a new finding or coverage.
+  bool Commit(Harvest result);
+
+  // Counts and saves a confirmed mutant of a seed of the corpus.
+  Buckets::Novelty Record(size_t seed, const Finding& finding);
+
+  const CampaignConfig& config;
+  const Harness& harness;
+  const Messages messages;
+  const Workdir workdir;
+  StopCondition stop;
+  const Runner runner;
+
+  // These are stored, and so outlast the run.
+  Findings findings;
+  Corpus corpus;
+  CoverageState coverage;
+  std::shared_ptr<Effort> effort = std::make_shared<Effort>();
+  Progress progress;
+
+  // These are worked out from the seeds.
+  std::unordered_map<uint64_t, size_t> places;  // Of the corpus's seeds, by hash.
+  std::set<size_t> tied;  // Seeds that differ by less than the margin. They never count as split.
+  Survey survey;
+  Noise noise;
+
+  Counters counters;
+  Scheduler scheduler{{}};
+
+ private:
+  void Credit(size_t seed, Buckets::Novelty novelty);
+};
+
+}  // namespace dxp

@@ -1,0 +1,40 @@
+// Saves how a campaign stands from time to time, and then reports it.
+#pragma once
+
+#include "fuzzer/engine/campaign.h"
+
+namespace dxp {
+
+class Checkpoints {
+ public:
+  // Takes up the counters of earlier runs, unless the store is read-only.
+  Checkpoints(Campaign& campaign, std::function<void(const Status&)> report);
+
+  Status Save(Status::Event event);
+
+  // `progress` says whether there is a new finding or new coverage since the last call.
+  void SaveIfDue(bool progress);
+
+ private:
+  // Where the records are kept while there is nothing to report beside the log, if anywhere.
+  std::optional<Workdir> RecordFolder() const;
+  Path FileInRecordFolder() const;
+  bool BesideLog() const;
+  Path File();
+  std::map<Path, CampaignRecord> ReadRecords(const Messages& messages);
+  void CountOthers(const std::map<Path, CampaignRecord>& records);
+  CampaignRecord RecordNow() const;
+  CampaignRecord Write(bool done);
+
+  Campaign& campaign_;
+  std::function<void(const Status&)> report_;
+  std::string models_hash_;
+  Path file_;               // Where this process's record lies; empty if it has none yet.
+  CampaignRecord earlier_;  // That record when the run began, with the history since.
+  double seconds_before_ = 0;
+  double saved_at_ = 0;
+  double announced_at_ = 0;
+  bool news_ = false;
+};
+
+}  // namespace dxp

@@ -1,0 +1,82 @@
+#include "harnesses/finding.h"
+
+namespace dxp {
+namespace {
+
+constexpr std::array kFailures = {"crash", "timeout", "oom"};
+
+std::string Spell(int label) { return label == kNoLabel ? "nan" : std::to_string(label); }
+
+std::string Join(const std::string& kind, int seed_label, const std::vector<int>& labels) {
+  std::string text = kind + ':' + Spell(seed_label);
+  for (size_t i = 0; i < labels.size(); ++i) text += (i == 0 ? ':' : ',') + Spell(labels[i]);
+  return text;
+}
+
+}  // namespace
+
+std::string Finding::Kind() const {
+  return untouched() ? "seed" : ToString(confirmed.verdict.kind);
+}
+
+std::string Finding::Bucket() const {
+  const bool has_node = confirmed.verdict.kind == Verdict::Kind::kNan && !confirmed.detail.empty();
+  if (confirmed.other)
+    return Join(Kind(), seed.label, confirmed.verdict.labels) +
+           ":output=" + confirmed.other->output;
+  return Join(Kind(), seed.label, confirmed.verdict.labels) +
+         (has_node ? ':' + confirmed.detail : "") + (fatal.empty() ? "" : ':' + fatal);
+}
+
+Finding ConfirmSeed(const Harness& harness, const RootPtr& root) {
+  Confirmed confirmed = harness.Confirm(root->values);
+  return {Untouched(root), harness.oracle->Refer(confirmed.scores), std::move(confirmed)};
+}
+
+Finding ConfirmFinding(const Harness& harness, Input input, const Reference* seed) {
+  Finding finding{std::move(input)};
+  finding.seed = seed != nullptr ? *seed : ConfirmSeed(harness, finding.input.origin.root).seed;
+  finding.confirmed = harness.Confirm(finding.input.values, &finding.seed);
+  return finding;
+}
+
+std::string ToString(Failure failure) { return kFailures.at(static_cast<size_t>(failure)); }
+
+bool IsFatalBucket(std::string_view bucket) {
+  return !bucket.starts_with("nan:") &&
+         std::ranges::count(kFailures, bucket.substr(bucket.rfind(':') + 1)) > 0;
+}
+
+
+std::string DisagreementBucket(int seed_label, const std::vector<int>& labels) {
+  return Join(ToString(Verdict::Kind::kDisagreement), seed_label, labels);
+}
+
+std::string Outputs(std::span<const float> scores) {
+  constexpr size_t kShown = 4;
+  return fmt::format("{:.4g}{}", fmt::join(scores.first(std::min(kShown, scores.size())), " "),
+                     scores.size() > kShown ? " ..." : "");
+}
+
+std::string Describe(const Confirmed& confirmed, const Harness& harness) {
+  const Verdict& verdict = confirmed.verdict;
+  if (confirmed.other && !confirmed.other->words.empty()) return confirmed.other->words;
+  const bool error = verdict.kind == Verdict::Kind::kError;
+  std::vector<std::string> answers;
+  for (size_t model = 0; model < harness.models.size(); ++model) {
+    const int label = verdict.labels[model];
+    const std::string answer =
+        harness.has_classes() ? harness.NameOf(label) : Outputs(confirmed.scores[model]);
+    const std::string failure = error ? " fails" : " gives NaN or Inf";
+    answers.push_back(harness.models[model]->info().name +
+                      (label == kNoLabel ? failure : " says " + answer));
+  }
+  std::string text = fmt::to_string(fmt::join(answers, ", "));
+  if (!confirmed.detail.empty()) {
+    return fmt::format("{} ({}{})", text, error ? "" : "first in ", confirmed.detail);
+  }
+  if (verdict.kind == Verdict::Kind::kAgreement || std::isinf(verdict.margin)) return text;
+  return fmt::format("{} (margin {:.3f})", text, verdict.margin);
+}
+
+}  // namespace dxp
