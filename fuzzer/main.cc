@@ -1,3 +1,3 @@
-#include "fuzzer/main.h"
+#include "fuzzer/cli/main.h"
 
 int main(int argc, char** argv) { return dxp::Main(argc, argv); }

@@ -1,7 +1,7 @@
 #include "corpus/base/text.h"
 #include "fuzzer/cli/flag_values.h"
 #include "fuzzer/cli/flags.h"
-#include "fuzzer/cli/manual.h"
+#include "fuzzer/cli/help.h"
 #include "harnesses/file/harness_file.h"
 
 namespace dxp {

@@ -1,15 +1,47 @@
 #include "fuzzer/cli/flags.h"
-
 #include "corpus/base/text.h"
+#include "mutators/strategy.h"
 #include "coverage/criterion.h"
-#include "fuzzer/cli/flag_setters.h"
-#include "fuzzer/cli/manual.h"
+#include "fuzzer/cli/help.h"
 #include "harnesses/domains/named_domain.h"
 #include "harnesses/file/harness_file.h"
-#include "mutators/strategy.h"
+#include "fuzzer/cli/flag_values.h"
 
 namespace dxp {
 namespace {
+
+// What the tables of flags are made of.
+
+using Setter = decltype(Flag::set);
+
+template <typename Field, typename Part, typename Read>
+Setter Set(Field Part::* field, Read read) {
+  return [=](const std::string& text, Options& options) { options.*field = read(text); };
+}
+
+template <typename T, typename Part>
+Setter Whole(T Part::* field, std::type_identity_t<T> least = 0,
+             std::type_identity_t<T> most = std::numeric_limits<T>::max()) {
+  return Set(field, [=](const std::string& text) { return ReadWhole<T>(text, least, most); });
+}
+
+template <typename Part>
+Setter Amount(double Part::* field, double most = INFINITY) {
+  return Set(field, [=](const std::string& text) { return ReadNumber(text, 0, most); });
+}
+
+Shard ReadShard(const std::string& text) {
+  constexpr size_t kMostShards = 100'000;
+  const std::vector<std::string> parts = Split(text, '/');
+  try {
+    if (parts.size() == 2) {
+      const auto count = ReadWhole<size_t>(parts[1], 1, kMostShards);
+      return {ReadWhole<size_t>(parts[0], 0, count - 1), count};
+    }
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): one message serves all slips.
+  }
+  throw InputError("must be I/N, with I from 0 to N-1: the shards of four are 0/4 to 3/4.");
+}
 
 Flag Bound(const std::string& name, const std::string& help) {
   return {name, "N", help, [name](const std::string& text, Options& options) {
@@ -46,7 +78,7 @@ void SetCriteria(const std::string& text, Options& options) {
     throw InputError("cannot join none with a criterion.");
   }
   options.ann = std::erase(chosen, "ann") > 0;
-  options.coverage = chosen;
+  options.criteria = chosen;
   options.coverage_given = true;
 }
 
@@ -222,6 +254,158 @@ std::vector<Flag> OtherFlags() {
       {"man_page", "0", "Print the man page, in roff.", Set(&Options::man_page, ReadSwitch)},
       {"version", "0", "Print the version.", Set(&Options::version, ReadSwitch)},
       {"help", "0", "Print this text.", Set(&Options::help, ReadSwitch)},
+  };
+}
+
+std::vector<Flag> CampaignFlags() {
+  constexpr size_t kMostMegabytes = size_t{1} << 30;
+  return {
+      {"shard", "I/N",
+       "Be process I, from 0, of N that share the corpus and the artifact prefix. Each searches "
+       "its own part of the seeds.",
+       Set(&Options::shard, ReadShard)},
+      {"reload", "1",
+       "Seconds between looks for what other processes add to the corpus; 0 is never.",
+       Amount(&Options::reload)},
+      {"max_seed_mb", "N",
+       "Seeds beyond this much memory wait in $TMPDIR. It is 1024, or an eighth of -rss_limit_mb "
+       "if that is less.",
+       Whole(&Options::max_seed_mb, 0, kMostMegabytes)},
+  };
+}
+
+std::vector<Flag> GateFlags() {
+  return {
+      {"gate", "DIR",
+       "Replay an artifact folder on today's models, and list fixed, still failing and new. With "
+       "seeds and a limit, search for new findings too. Exit with 77 if the gate fails.",
+       Set(&Options::gate, ReadWord)},
+      {"gate_new", "DIR", "Take the new findings from this artifact folder, in place of a search.",
+       Set(&Options::gate_new, ReadWord)},
+      {"gate_accept", "FILE", "Buckets that do not fail the gate, each on a line with its reason.",
+       Set(&Options::gate_accept, ReadWord)},
+      {"gate_fail", "all", "The buckets that fail the gate: one of all, new, none.",
+       Set(&Options::gate_fail,
+           [](const std::string& text) { return ReadChoice(text, {"all", "new", "none"}); })},
+      {"gate_margin", "F", "Findings with a smaller margin do not fail the gate.",
+       Amount(&Options::gate_margin)},
+      {"gate_max_split", "N%",
+       "Fail the gate if the search splits more of the seeds. Those that already differ count too.",
+       Set(&Options::gate_max_split, ReadPercent)},
+      {"gate_json", "FILE", "Write the gate's result as JSON.", Set(&Options::gate_json, ReadWord)},
+      {"gate_junit", "FILE", "Write it as JUnit XML, with a test for each bucket.",
+       Set(&Options::gate_junit, ReadWord)},
+      {"labels", "FILE",
+       "The seeds' true labels: IDX, NPY, NPZ, text or CSV, with :NAME for one column or array; a "
+       "folder of class folders; `folders` for the seeds' own; or column:NAME for a table's.",
+       Set(&Options::labels, ReadWords)},
+      {"label_names", "A,B",
+       "What the labels call the classes, in the order of the models' outputs.",
+       Set(&Options::label_names, ReadWords)},
+      {"export", "PATH",
+       "Write the findings for training: to FILE.npz, FILE.csv, or a folder of images by class. "
+       "Each gets its true label, or without -labels the one that most models give.",
+       Set(&Options::export_path, ReadWord)},
+  };
+}
+
+std::vector<Flag> LimitFlags() {
+  return {
+      {"max_total_time", "SECONDS",
+       "Stop after this long, loading included. With no limit the run goes on until Ctrl-C.",
+       Amount(&Options::max_total_time)},
+      {"runs", "N", "Inputs to evaluate, seeds included. 0 judges the seeds and writes nothing.",
+       Whole(&Options::runs, -1)},
+      {"max_findings", "N", "Stop after N new findings.", Whole(&Options::max_findings)},
+      {"stop_on_plateau", "SECONDS", "Stop after this long without new coverage or a new finding.",
+       Amount(&Options::stop_on_plateau)},
+      {"stop_on_coverage", "N%",
+       "Stop when every model has reached this much of the first criterion.",
+       Set(&Options::stop_on_coverage, ReadPercent)},
+      {"stop_file", "FILE", "Stop when this file exists, as SIGUSR1 and SIGUSR2 do.",
+       Set(&Options::stop_file, ReadWord)},
+      {"timeout", "1200",
+       "If a model takes more seconds for one batch, save the input to blame and exit with 70. 0 "
+       "is no limit.",
+       Amount(&Options::timeout)},
+      {"timeout_exitcode", "70", "The exit code after a timeout.",
+       Whole(&Options::timeout_exitcode, 0, 255)},
+      {"rss_limit_mb", "N",
+       "Above this much memory in one process, save any input to blame and exit with 71. 0 is no "
+       "limit; the default is sized to the models.",
+       Set(&Options::rss_limit_mb, [](const std::string& text) { return ReadWhole<size_t>(text, 0, SIZE_MAX >> 20); })},
+  };
+}
+
+std::vector<Flag> ProcessFlags() {
+  constexpr size_t kMostProcesses = 1024;
+  return {
+      {"fork", "N",
+       "Search in N worker processes, each on its part of the seeds. A model that crashes, hangs "
+       "or runs out of memory yields a finding, and the campaign goes on.",
+       Whole(&Options::fork, 0, kMostProcesses)},
+      {"ignore_crashes", "1",
+       "With -fork, 0 stops the search at a model's first crash. The crash fails the run either "
+       "way.",
+       Set(&Options::ignore_crashes, ReadSwitch)},
+      {"ignore_timeouts", "1", "The same when one passes -timeout.",
+       Set(&Options::ignore_timeouts, ReadSwitch)},
+      {"ignore_ooms", "1", "The same when one passes -rss_limit_mb.",
+       Set(&Options::ignore_ooms, ReadSwitch)},
+      {"jobs", "N",
+       "Run the campaign N times, each to its own limits and with its output in fuzz-JOB.log.",
+       Whole(&Options::jobs)},
+      {"workers", "N", "How many jobs run at once. The default is half the cores.",
+       Whole(&Options::workers, 0, kMostProcesses)},
+      {"merge", "0",
+       "Add to the first folder the fewest inputs of the others that bring all their features. "
+       "Artifact folders are joined whole.",
+       Set(&Options::merge, ReadSwitch)},
+      {"merge_control_file", "FILE",
+       "Where a merge notes its progress. The default is in the target's .dxp folder.",
+       Set(&Options::merge_control_file, ReadWord)},
+      {"status", "0", "Show all shards of the campaign in the corpus or artifact folder named.",
+       Set(&Options::status, ReadSwitch)},
+  };
+}
+
+std::vector<Flag> StrategyFlags() {
+  const auto weight = [](const std::string& text) { return ReadNumber(text, 0, INFINITY); };
+  return {
+      {"lambda1", "F",
+       "DeepXplore and Multi-Topk: the weight of the target model against the others.",
+       Set(&Options::lambda1, weight)},
+      {"lambda2", "F", "Their weight of the neurons.", Set(&Options::lambda2, weight)},
+      {"step", "F", "DeepXplore's step, MaXplore's rate, or the deviation of TensorFuzz's noise.",
+       Set(&Options::step, ReadPositive)},
+      {"steps", "N", "The most steps, or mutants, from one parent.", Whole(&Options::steps, 1)},
+      {"cycles", "N", "End after N searches for each seed.", Whole(&Options::cycles)},
+      {"target_model", "NAME",
+       "The model to push away or to cover, by its name or its place from 0. The default is any.",
+       Set(&Options::target_model, ReadWord)},
+      {"target_layer", "NAME",
+       "MaXplore: the layer to push, as -inspect names it. The default is any convolution.",
+       Set(&Options::target_layer, ReadWord)},
+      {"maxplore_k", "6", "How many of the layer's largest values Topk pushes.",
+       Whole(&Options::maxplore_k, 1)},
+      {"mutators", "A,B",
+       fmt::format("Those of -strategy=auto that take part: any of {}.",
+                   fmt::join(MutatorNames(), ", ")),
+       Set(&Options::mutators,
+           [](const std::string& text) { return ReadChoices(text, MutatorNames()); })},
+  };
+}
+
+std::vector<Flag> TriageFlags() {
+  return {
+      {"minimize_crash", "0",
+       "Move each artifact named toward its seed, as far as its bucket and margin hold.",
+       Set(&Options::minimize_crash, ReadSwitch)},
+      {"explain", "0",
+       "Find the causes of the artifacts or the artifact folder named, or of this run's findings.",
+       Set(&Options::explain, ReadSwitch)},
+      {"report", "FILE.html", "Write one page on an artifact folder, or on this run's findings.",
+       Set(&Options::report, ReadWord)},
   };
 }
 

@@ -1,26 +1,25 @@
-// The functions that libFuzzer calls. They share a file with InitializeLibFuzzer, so that a call of
-// it makes the linker take them from the library.
+// They share a file with Start, so that a call of it makes the linker take them from the library.
 
-#include "fuzzer/cli/flags.h"
-#include "fuzzer/libfuzzer/handover.h"
+#include "fuzzer/libfuzzer/launcher.h"
 #include "fuzzer/libfuzzer/target.h"
-#include "fuzzer/report/console.h"
+#include "fuzzer/output/console.h"
+#include "fuzzer/libfuzzer/entry_points.h"
 
 namespace dxp::libfuzzer {
 namespace {
 
-struct Engine {
-  Engine(Arguments arguments, const Preprocess& preprocess)
+struct Process {
+  Process(Arguments arguments, const Preprocess& preprocess)
       : session(std::move(arguments), preprocess), target(session) {
-    if (!session.arguments.inherited) handover.emplace(session);
+    if (!session.arguments.inherited) launcher.emplace(session);
   }
 
   Session session;
   Target target;
-  std::optional<Handover> handover;
+  std::optional<Launcher> launcher;
 };
 
-Engine* engine = nullptr;
+Process* process = nullptr;
 
 // A fault in the user's files, such as a full disk, is no crash of the input at hand. Any other
 // exception, which may come from the user's code, is one.
@@ -30,45 +29,21 @@ auto Guarded(const Step& step) {
     return step();
   } catch (const InputError& error) {
     Say("ERROR: {}", error.what());
-    if (engine != nullptr) engine->handover.reset();
+    if (process != nullptr) process->launcher.reset();
     std::_Exit(kExitBadInput);
   }
 }
 
 void OnExit(int status, void* /*unused*/) {
-  const bool finishes = status == 0 && engine->handover;
-  const int code = finishes ? Guarded([] { return engine->handover->Finish(); }) : status;
-  delete std::exchange(engine, nullptr);
+  const bool finishes = status == 0 && process->launcher;
+  const int code = finishes ? Guarded([] { return process->launcher->Finish(); }) : status;
+  delete std::exchange(process, nullptr);
   if (code == status) return;
   std::fflush(nullptr);
   std::_Exit(code);
 }
 
-void Replace(std::vector<std::string> arguments, int& argc, char**& argv) {
-  static std::vector<std::string> words = std::move(arguments);
-  static std::vector<char*> pointers = {argv[0]};
-  for (std::string& word : words) pointers.push_back(word.data());
-  argc = std::ssize(pointers);
-  pointers.push_back(nullptr);
-  argv = pointers.data();
-}
 
-void Initialize(int& argc, char**& argv, const Preprocess& preprocess) {
-  Arguments arguments = ReadArguments({argv + 1, argv + argc});
-  if (arguments.options.version) {
-    fmt::print("{}\n", Version());
-    std::exit(0);
-  }
-  if (arguments.options.help) {
-    std::fputs(Usage().c_str(), stderr);
-    return Replace({"-help=1"}, argc, argv);
-  }
-  if (arguments.options.models.empty() && arguments.options.harness.empty())
-    throw InputError("name the models to compare: --models=a.onnx,b.onnx. -help=1 says more.");
-  engine = new Engine(std::move(arguments), preprocess);
-  on_exit(OnExit, nullptr);
-  if (engine->handover) Replace(engine->handover->Words(), argc, argv);
-}
 
 std::string_view View(const uint8_t* data, size_t size) {
   return {reinterpret_cast<const char*>(data), size};
@@ -80,13 +55,19 @@ size_t Put(std::string_view unit, uint8_t* out, size_t room) {
 
 }  // namespace
 
+std::optional<std::vector<std::string>> Start(Arguments arguments, const Preprocess& preprocess) {
+  process = new Process(std::move(arguments), preprocess);
+  on_exit(OnExit, nullptr);
+  return process->launcher ? std::optional(process->launcher->Words()) : std::nullopt;
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  return size > 0 && Guarded([&] { return engine->target.Execute(View(data, size)); }) ? 0 : -1;
+  return size > 0 && Guarded([&] { return process->target.Execute(View(data, size)); }) ? 0 : -1;
 }
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t room, unsigned seed) {
-  if (engine->handover) engine->handover->DropSeeds();
-  return Put(Guarded([&] { return engine->target.Mutate(View(data, size), Rng(seed)); }), data,
+  if (process->launcher) process->launcher->DropSeeds();
+  return Put(Guarded([&] { return process->target.Mutate(View(data, size), Rng(seed)); }), data,
              room);
 }
 
@@ -94,14 +75,10 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* data, size_t size, co
                                             size_t other_size, uint8_t* out, size_t room,
                                             unsigned seed) {
   const auto cross = [&] {
-    return engine->target.CrossOver(View(data, size), View(other, other_size), Rng(seed));
+    return process->target.CrossOver(View(data, size), View(other, other_size), Rng(seed));
   };
   return Put(Guarded(cross), out, room);
 }
 
 }  // namespace dxp::libfuzzer
 
-int dxp::InitializeLibFuzzer(int* argc, char*** argv, const Preprocess& preprocess) {
-  libfuzzer::Guarded([&] { libfuzzer::Initialize(*argc, *argv, preprocess); });
-  return 0;
-}

@@ -1,13 +1,34 @@
 #include "fuzzer/libfuzzer/judge.h"
-
 #include <unistd.h>
-
-#include "fuzzer/libfuzzer/counters.h"
-#include "fuzzer/report/console.h"
+#include "fuzzer/output/console.h"
 #include "fuzzer/engine/runner.h"
+#include <span>
+#include "coverage/bitmap.h"
+#include <array>
 
 namespace dxp::libfuzzer {
 namespace {
+
+// libFuzzer tells 2^21 features apart, eight for each counter. A quarter of them is left to
+// instrumented code.
+constexpr size_t kCounters = 3 << 16;
+
+// A count from each of the ranges that libFuzzer takes for a feature of its own.
+constexpr std::array<uint8_t, 8> kCounts = {1, 2, 3, 4, 8, 16, 32, 128};
+
+// libFuzzer finds them by the section's name, and clears them before each input.
+[[gnu::used, gnu::retain,
+  gnu::section("__libfuzzer_extra_counters")]] alignas(64) std::array<uint8_t, kCounters> counters;
+
+// Shows libFuzzer the features of the input that it is running, as its extra counters. Even with no
+// features the input marks one, since libFuzzer needs something in its corpus.
+void ShowFeatures(std::span<const Feature> features) {
+  counters[0] = 1;
+  for (const Feature feature : features) {
+    const size_t place = size_t{feature} + 1;
+    counters[place % kCounters] = kCounts[(place / kCounters) % kCounts.size()];
+  }
+}
 
 [[noreturn]] void Crash(const Input& input, const Confirmed& confirmed, const Harness& harness) {
   Say("=={}== ERROR: dxp-libfuzzer: {} on {}: {}", getpid(), ToString(confirmed.verdict.kind),
@@ -28,20 +49,20 @@ Outcome Judge::Run(const Input& input, size_t new_bytes) {
   }
   Campaign& campaign = *session_.campaign;
   const Examined examined = Examine(
-      harness_, {{input.values}, campaign.features.size() > 0 ? Taps::kNeurons : Taps::kNone});
+      harness_, {{input.values}, campaign.coverage.features.size() > 0 ? Taps::kNeurons : Taps::kNone});
   Outcome outcome{{ScoresOf(examined, 0)}};
   if (mode == Mode::kFuzz) Decide(input, examined.HasOtherFault(0), outcome);
   if (new_bytes > 0 && (outcome.answer.found || !HasRoom(new_bytes))) return outcome;
-  FeaturesOf(examined, 0, campaign.features, features_);
+  FeaturesOf(examined, 0, campaign.coverage.features, features_);
   ShowFeatures(features_);
-  outcome.discovery = campaign.seen.Add(features_) > 0;
+  outcome.discovery = campaign.coverage.seen.Add(features_) > 0;
   if (outcome.discovery) corpus_bytes_ += new_bytes;
   return outcome;
 }
 
 // libFuzzer keeps whatever has a new feature, so the only way to bound its corpus is to show none.
 bool Judge::HasRoom(size_t new_bytes) {
-  const size_t megabytes = session_.dry.max_corpus_mb;
+  const size_t megabytes = session_.dry.campaign.search.max_corpus_mb;
   if (!full_ && corpus_bytes_ + new_bytes > megabytes << 20) {
     full_ = true;
     Say("INFO: the corpus has reached --max_corpus_mb={}, so new coverage of neurons is no longer "
@@ -51,18 +72,15 @@ bool Judge::HasRoom(size_t new_bytes) {
   return !full_;
 }
 
-const Judge::Untouched& Judge::Settle(const RootPtr& root) {
+const Judge::Untouched& Judge::SeedOf(const RootPtr& root) {
   if (const auto known = roots_.find(root->hash); known != roots_.end()) return known->second;
-  const Confirmed confirmed = harness_.Confirm(root->values);
-  const Untouched untouched{harness_.oracle->Refer(confirmed.scores),
-                            confirmed.verdict.is_finding()};
-  if (untouched.differs && session_.recorder)
-    session_.recorder->Record({{root->values, {root}}, untouched.reference.label, confirmed});
-  return roots_[root->hash] = untouched;
+  const Finding seed = ConfirmSeed(harness_, root);
+if (seed.holds() && session_.findings) session_.findings->Record(seed);
+return roots_[root->hash] = {seed.seed, seed.holds()};
 }
 
 void Judge::Replay(const Input& input) {
-  const Confirmed confirmed = harness_.Confirm(input.values, &Settle(input.origin.root).reference);
+  const Confirmed confirmed = ConfirmFinding(harness_, input, &SeedOf(input.origin.root).reference).confirmed;
   if (confirmed.verdict.is_finding()) Crash(input, confirmed, harness_);
   Say("  No finding: {}", Describe(confirmed, harness_));
 }
@@ -72,27 +90,27 @@ void Judge::Decide(const Input& input, bool other_fault, Outcome& outcome) {
   const Matrix& scores = outcome.answer.scores;
   if (input.values == root->values) {
     if (other_fault || harness_.oracle->JudgeSeed(scores).kind != Verdict::Kind::kAgreement)
-      Settle(root);
+      SeedOf(root);
     return;
   }
-  const auto& [reference, differs] = Settle(root);
+  const auto& [reference, differs] = SeedOf(root);
   const Verdict verdict = harness_.oracle->Judge(scores, reference);
-  Recorder& recorder = *session_.recorder;
+  SharedFindings& findings = *session_.findings;
   // Under the user's pre-processing, the models may differ on a seed that the searches have.
   outcome.answer.found = differs;
   if (differs || !(verdict.is_finding() || other_fault)) return;
   outcome.answer.found =
       verdict.is_finding() &&
-      std::ranges::count(recorder.mutants().Of(root->hash),
+      std::ranges::count(findings.mutants().Of(root->hash),
                          DisagreementBucket(reference.label, verdict.labels)) > 0;
   if (outcome.answer.found) return;
 
-  const Finding finding{input, reference.label, harness_.Confirm(input.values, &reference)};
-  outcome.answer.found = finding.confirmed.verdict.is_finding();
-  if (outcome.answer.found) outcome.novelty = recorder.Record(finding);
+  const Finding finding = ConfirmFinding(harness_, input, &reference);
+  outcome.answer.found = finding.holds();
+  if (outcome.answer.found) outcome.novelty = findings.Record(finding);
   if (!outcome.novelty.finding) return;
   if (Seed* seed = session_.Find(*root)) ++seed->findings;
-  const size_t most = session_.dry.max_findings;
+  const size_t most = session_.dry.campaign.store.max_findings;
   if (++found_ == most || (most == 0 && !session_.arguments.keep_going))
     Crash(input, finding.confirmed, harness_);
 }

@@ -2,10 +2,16 @@
 // and confirms and records a finding.
 #pragma once
 
-#include "fuzzer/libfuzzer/searches.h"
 #include "fuzzer/libfuzzer/session.h"
 
 namespace dxp::libfuzzer {
+
+// What came of running one input.
+struct Outcome {
+Answer answer;
+Buckets::Novelty novelty;
+bool discovery = false;  // Whether it reached a new feature.
+};
 
 class Judge {
  public:
@@ -22,7 +28,7 @@ class Judge {
     bool differs = false;
   };
 
-  const Untouched& Settle(const RootPtr& root);
+  const Untouched& SeedOf(const RootPtr& root);
   void Replay(const Input& input);
   void Decide(const Input& input, bool other_fault, Outcome& outcome);
   bool HasRoom(size_t new_bytes);

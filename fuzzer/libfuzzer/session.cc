@@ -1,39 +1,94 @@
 #include "fuzzer/libfuzzer/session.h"
-
 #include <tbb/task_arena.h>
-
 #include <csignal>
-
 #include "fuzzer/config/harness_config.h"
 #include "fuzzer/engine/accuracy.h"
-#include "fuzzer/libfuzzer/preprocessed.h"
-#include "fuzzer/report/console.h"
-#include "fuzzer/report/summary.h"
+#include "fuzzer/output/console.h"
+#include "fuzzer/output/summary.h"
 #include "fuzzer/engine/runner.h"
 #include "fuzzer/engine/intake.h"
 #include "mutators/strategy.h"
+#include "harnesses/harness.h"
+#include <cerrno>
+#include "fuzzer/analysis/true_labels.h"
+#include "fuzzer/output/status_lines.h"
 
 namespace dxp::libfuzzer {
 namespace {
 
-Options DryOptions(const Arguments& arguments) {
-  Options options = arguments.options;
-  // libFuzzer sees to the limits.
-  static_cast<LimitOptions&>(options) = {.runs = 0, .timeout = options.timeout};
-  options.store_ranges = !arguments.options.dry() && !arguments.inherited;
-  if (arguments.mode == Mode::kFuzz) return options;
-  options.max_seeds = 0;
-  if (arguments.mode == Mode::kMerge) return options;
-  options.seed_inputs.clear();
-  options.coverage.clear();
-  return options;
+class Preprocessed : public Model {
+ public:
+  using Step = std::function<Values(std::span<const float>)>;
+
+  Preprocessed(std::unique_ptr<Model> model, Step step)
+      : model_(std::move(model)), step_(std::move(step)), info_(model_->info()) {
+    // The log then says that its findings are not the bare model's.
+    info_.options["preprocess"] = program_invocation_short_name;
+  }
+
+  const ModelInfo& info() const override { return info_; }
+
+  Response Run(const Request& request) const override {
+    Request changed = request;
+    std::vector<Values> inputs;
+    inputs.reserve(request.inputs.size());
+    for (auto& input : changed.inputs) input = inputs.emplace_back(step_(input));
+    return model_->Run(changed);
+  }
+
+  Confirmation Confirm(std::span<const float> input) const override {
+    return model_->Confirm(step_(input));
+  }
+
+  std::string FirstNonFinite(std::span<const float> input) const override {
+    return model_->FirstNonFinite(step_(input));
+  }
+
+  std::string GraphFailure() const override { return model_->GraphFailure(); }
+
+ private:
+  std::unique_ptr<Model> model_;
+  Step step_;
+  ModelInfo info_;
+};
+
+// Puts the user's code before every model, for as long as `active` is true. That flag must outlive
+// the harness. Throws an InputError for sets, whose values are places and not amounts.
+void AddPreprocessing(const Preprocess& preprocess, const bool& active, Harness& harness) {
+  if (harness.space.kind == InputKind::kSet)
+    throw InputError("pre-processing takes images, tensors or table rows, but not sets.");
+  for (size_t model = 0; model < harness.models.size(); ++model) {
+    const auto step = [=, &active, space = harness.space](std::span<const float> input) {
+      Values values(input.begin(), input.end());
+      if (active) preprocess(model, space, values);
+      return values;
+    };
+    harness.models[model] = std::make_unique<Preprocessed>(std::move(harness.models[model]), step);
+  }
+}
+
+// libFuzzer sees to the limits, and writes the corpus.
+RunConfig DryConfig(const Arguments& arguments) {
+  RunConfig run = arguments.run;
+  CampaignConfig& campaign = run.campaign;
+  campaign.coverage.store_ranges = !campaign.store.read_only && !arguments.inherited;
+  campaign.store.read_only = true;
+  campaign.limits = {.runs = 0};
+  run.process.rss_limit_mb = 0;
+  if (arguments.mode == Mode::kFuzz) return run;
+  run.seeds.max_seeds = 0;
+  if (arguments.mode == Mode::kMerge) return run;
+  run.seeds.seed_inputs.clear();
+  campaign.store.corpus.clear();
+  campaign.coverage.criteria.clear();
+  return run;
 }
 
 // libFuzzer handles only the signals for which it finds no handler.
-std::unique_ptr<Watch> WatchWithoutSignals(const Options& options) {
+std::unique_ptr<Watch> WatchWithoutSignals(const ProcessConfig& process) {
   std::array<struct sigaction, SIGSYS> before{};
   for (int signal = 1; signal < SIGSYS; ++signal) sigaction(signal, nullptr, &before[signal]);
-  auto watch = std::make_unique<Watch>(options);
+  auto watch = std::make_unique<Watch>(process);
   for (int signal = 1; signal < SIGSYS; ++signal) sigaction(signal, &before[signal], nullptr);
   return watch;
 }
@@ -41,13 +96,10 @@ std::unique_ptr<Watch> WatchWithoutSignals(const Options& options) {
 // A merge must measure with the ranges that its inputs were kept under, and leave them with the
 // result.
 void InheritRanges(const std::vector<Path>& folders) {
-  const Path state = StateFolder(folders[0]);
-  std::error_code unknown;
   for (const Path& folder : folders) {
-    for (const auto& file : std::filesystem::directory_iterator(StateFolder(folder), unknown)) {
-      const Path name = file.path().filename();
-      const bool is_profile = name.string().starts_with("profile-") && name.extension() == ".npy";
-      if (is_profile && !exists(state / name, unknown)) WriteFile(state / name, ReadFile(file));
+    for (const Path& file : Workdir("", folder).AllRanges()) {
+      const Path copy = StateFolder(folders[0]) / file.filename();
+      if (!Exists(copy)) WriteFile(copy, ReadFile(file));
     }
   }
 }
@@ -56,45 +108,42 @@ void InheritRanges(const std::vector<Path>& folders) {
 
 Session::Session(Arguments given, const Preprocess& preprocess)
     : arguments(std::move(given)),
-      dry(DryOptions(arguments)),
-      watch(WatchWithoutSignals(dry)),
-      has_preprocess(preprocess != nullptr) {
-  const Path folder = dry.paths.empty() || arguments.mode == Mode::kReplay ? Path() : dry.paths[0];
-  if (!folder.empty() && dry.store_ranges) RefuseSourceFolder(folder);
-  LoadedHarness loaded = Load(dry);
+      dry(DryConfig(arguments)), watch(WatchWithoutSignals(dry.process)), has_preprocess(preprocess != nullptr) {
+  const Path& folder = dry.campaign.store.corpus;
+  const bool store_ranges = dry.campaign.coverage.store_ranges;
+  if (!folder.empty() && store_ranges) RefuseSourceFolder(folder);
+  LoadedHarness loaded = LoadHarness(SpecOf(dry.harness, Console()), SourcesOf(dry.seeds), {dry.harness.device, Console()});
   harness = std::move(loaded.harness);
-  CheckStrategy(dry.strategy, dry, harness);
-  // Seeds are taken in without the user's code, which the labels may need.
+  CheckStrategy(dry.campaign.search.strategy, dry.campaign.search, harness);
+// Seeds are taken in without the user's code, which the labels may need.
   const bool checks_labels = arguments.mode == Mode::kFuzz && !arguments.inherited && !preprocess;
-  const TrueLabels labels(checks_labels ? dry : Options(), harness, loaded.samples, Console());
+  const TrueLabels labels(checks_labels ? dry.seeds : SeedConfig(), harness, loaded.samples, Console());
   units.emplace(harness, std::exchange(loaded.samples, {}));
   if (preprocess) AddPreprocessing(preprocess, preprocessing, harness);
   if (!arguments.inherited) PrintSetting(harness, arguments.mode == Mode::kFuzz);
 
-  if (!folder.empty()) CreateFolder(dry.store_ranges ? StateFolder(folder) : folder);
-  if (arguments.mode == Mode::kMerge && dry.store_ranges) InheritRanges(dry.paths);
+  if (!folder.empty()) CreateFolder(store_ranges ? StateFolder(folder) : folder);
+  if (arguments.mode == Mode::kMerge && store_ranges) InheritRanges(dry.seeds.paths);
   if (arguments.mode == Mode::kFuzz) {
     preprocessing = true;  // It judges earlier findings.
-    recorder.emplace(arguments.options, harness, folder.empty() ? Path() : StateFolder(folder));
+    findings.emplace(arguments.run.campaign.store, harness);
     preprocessing = false;
   }
-  TakeInSeeds(folder, dry.batch > 0 ? dry.batch : UsualBatch(harness, loaded.device != "cpu"));
-  CheckAccuracy(*campaign, labels);
+  TakeInSeeds(labels.AsFunction());
 }
 
 // Mutants are left out, since libFuzzer runs them itself.
-void Session::TakeInSeeds(const Path& folder, size_t batch) {
+void Session::TakeInSeeds(TrueLabel true_label) {
   const Space& space = harness.space;
   std::vector<Sample> samples;
   for (const RootPtr& root : units->roots())
     samples.push_back({space.kind, space.shape, space.whole, {}, root->name, {}, 0, {}, root});
-  campaign.emplace(dry, harness, folder, batch, *watch);
+  
   const bool quiet = arguments.inherited || arguments.mode == Mode::kReplay;
-  tbb::task_arena(std::max(1, dry.threads)).execute([&] {
-    TakeIn(std::move(samples), *campaign, quiet ? Messages() : Console());
-  });
+  campaign.emplace(dry.campaign, harness, quiet ? Messages() : Console(), *watch);
+tbb::task_arena(std::max(1, dry.campaign.search.threads)).execute([&] { TakeIn({std::move(samples), std::move(true_label)}, *campaign); });
   for (Seed& seed : campaign->corpus.seeds()) {
-    if (recorder) seed.findings = std::ssize(recorder->mutants().Of(seed.root->hash));
+    if (findings) seed.findings = std::ssize(findings->mutants().Of(seed.root->hash));
   }
 }
 

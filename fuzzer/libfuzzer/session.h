@@ -2,13 +2,31 @@
 // gives the mutators their seeds, and the features their meaning.
 #pragma once
 
-#include "fuzzer/dxp_libfuzzer.h"
-#include "fuzzer/libfuzzer/arguments.h"
-#include "fuzzer/libfuzzer/recorder.h"
+#include "fuzzer/libfuzzer/shared_findings.h"
 #include "fuzzer/libfuzzer/units.h"
 #include "fuzzer/engine/campaign.h"
+#include "fuzzer/libfuzzer/preprocess.h"
+#include "fuzzer/supervise/watchdog.h"
+#include "fuzzer/engine/accuracy.h"
 
 namespace dxp::libfuzzer {
+
+enum class Mode {
+  kFuzz,
+  kReplay,  // Every finding is a crash, and nothing is written.
+  kMerge,   // Inputs are measured, and not judged.
+};
+
+struct Arguments {
+  RunConfig run;
+bool print_coverage = false;
+  Mode mode = Mode::kFuzz;
+  bool keep_going = false;
+  bool inherited = false;                    // Whether libFuzzer started this process.
+  std::map<std::string, std::string> flags;  // libFuzzer's, by name.
+
+  bool Has(const std::string& flag) const { return flags.contains(flag) && flags.at(flag) != "0"; }
+};
 
 struct Session {
   // Throws an InputError.
@@ -18,17 +36,17 @@ struct Session {
   Seed* Find(const Root& root);
 
   const Arguments arguments;
-  const Options dry;
+  const RunConfig dry;
   std::unique_ptr<Watch> watch;
   const bool has_preprocess;
   bool preprocessing = false;  // Whether the user's code runs before the models.
   Harness harness;
   std::optional<Units> units;
   std::optional<Campaign> campaign;
-  std::optional<Recorder> recorder;  // Only for Mode::kFuzz.
+  std::optional<SharedFindings> findings;  // Only for Mode::kFuzz.
 
  private:
-  void TakeInSeeds(const Path& folder, size_t batch);
+  void TakeInSeeds(TrueLabel true_label);
 };
 
 }  // namespace dxp::libfuzzer

@@ -4,7 +4,7 @@
 // PREFIX.campaign.json or PREFIX.campaign.SHARD.json. docs/formats.md lists the fields.
 
 #include "corpus/base/json.h"
-#include "fuzzer/review/review.h"
+#include "fuzzer/analysis/review.h"
 #include "fuzzer/state/workdir.h"
 
 namespace dxp {

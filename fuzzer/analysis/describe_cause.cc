@@ -1,0 +1,307 @@
+#include "fuzzer/analysis/describe_cause.h"
+#include "corpus/base/text.h"
+#include "fuzzer/state/relative_paths.h"
+#include "fuzzer/analysis/input_parts.h"
+#include "harnesses/finding.h"
+#include <ranges>
+#include "fuzzer/analysis/keep_float.h"
+#include "harnesses/oracles/noise.h"
+
+namespace dxp {
+namespace {
+
+class CauseText {
+ public:
+  CauseText(const Harness& harness, const Review& review, const std::vector<Evidence>& evidence,
+         Cause& cause)
+      : harness_(harness),
+        review_(review),
+        evidence_(evidence),
+        cause_(cause),
+        worst_(evidence[cause.cases[0]].blame),
+        model_(review.models[worst_.model]),
+        reference_(worst_.pair != nullptr ? review.models[worst_.pair->reference()] : "") {}
+
+  void Build();
+
+ private:
+  template <typename... Args>
+  void Add(fmt::format_string<Args...> format, Args&&... args) {
+    cause_.story.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+  size_t CountCases(const std::function<bool(const Blame&)>& test) const;
+  std::string Share(size_t count) const;
+
+  // One for each kind of blame.
+  void Layer();
+  void Rounding();
+  void Spread();
+  void Ending();
+  void Runtime();
+  void Failure();
+  void FromOutside();
+
+  void Departs(const ModelPair& pair, const Localization& located);
+  void NameNeurons();
+  void NameBusiestLayer();
+  std::optional<size_t> KeepInFloat();
+
+  const Harness& harness_;
+  const Review& review_;
+  const std::vector<Evidence>& evidence_;
+  Cause& cause_;
+  const Blame& worst_;
+  std::string model_;
+  std::string reference_;
+};
+
+void CauseText::Build() {
+  cause_.model = model_;
+  switch (worst_.kind) {
+    case Blame::Kind::kLayer:
+      return Layer();
+    case Blame::Kind::kRounding:
+      return Rounding();
+    case Blame::Kind::kSpread:
+      return Spread();
+    case Blame::Kind::kEnding:
+      return Ending();
+    case Blame::Kind::kRuntime:
+      return Runtime();
+    case Blame::Kind::kFailure:
+      return Failure();
+    case Blame::Kind::kOutput:
+      cause_.title = fmt::format("{}, its output {}", model_, worst_.detail);
+      return Add("At the worst, {}.",
+                 Describe(evidence_[cause_.cases[0]].judged.confirmed, harness_));
+    default:
+      return FromOutside();
+  }
+}
+
+size_t CauseText::CountCases(const std::function<bool(const Blame&)>& test) const {
+  return std::ranges::count_if(cause_.cases, [&](size_t i) { return test(evidence_[i].blame); });
+}
+
+std::string CauseText::Share(size_t count) const {
+  if (cause_.cases.size() == 1) return count == 1 ? "the finding" : "no finding";
+  return fmt::format("{} of {}", Grouped(count), Count(cause_.cases.size(), "finding"));
+}
+
+void CauseText::Ending() {
+  cause_.layer = "output";
+  cause_.title = model_ + ", after its last shared layer";
+  Add("The scores still differ when the values of {} are used at {}. Compare what follows, and each model's "
+      "`output` and `output_kind`.",
+      reference_, worst_.pair->sites().back().layer);
+}
+
+void CauseText::Runtime() {
+  const ModelInfo& info = harness_.models[worst_.model]->info();
+  cause_.title = model_ + ", its runtime";
+  Add("As their files are written, {} and {} agree here. The difference arises in {}: in its "
+      "optimisations, or in the kernels that it chooses on this processor.",
+      reference_, model_, info.runtime);
+}
+
+void CauseText::Failure() {
+  const bool error =
+      evidence_[cause_.cases[0]].judged.confirmed.verdict.kind == Verdict::Kind::kError;
+  cause_.title = model_ + (error ? " fails" : " gives NaN or Inf");
+  if (error) return Add("Its runtime says: {}", WithRelativePaths(worst_.detail));
+  Add("The place is not known, since {}.",
+      harness_.models[worst_.model]->info().white_box()
+          ? "only its runtime gives the NaN, and our graph does not"
+          : "the model is a black box");
+}
+
+void CauseText::FromOutside() {
+  static constexpr std::string_view kNoLayer =
+      "No layer is named, since its layers match those of no model that it disagrees with.";
+  if (worst_.kind == Blame::Kind::kSensitive) {
+    cause_.title = fmt::format("{} changes its answer under {}", model_, worst_.detail);
+  } else if (worst_.by_label) {
+    cause_.title = model_ + " gives a wrong label";
+    for (size_t other = 0; other < review_.models.size(); ++other) {
+      if (other == worst_.model || 2 * cause_.wrong[other] <= cause_.labelled) continue;
+      Add("{} is wrong too, for {}.", review_.models[other], Share(cause_.wrong[other]));
+    }
+    Add(kNoLayer);
+  } else {
+    const size_t open = CountCases([](const Blame& blame) { return !blame.by_majority; });
+    cause_.title = model_ + (open < cause_.cases.size() ? " is outvoted" : " differs");
+    if (open > 0) {
+      Add("For {} there is no majority. The blame then goes to {}the model named later.",
+          Share(open),
+          review_.has_classes ? "the model that leaves the seed's label, or else to " : "");
+    }
+    const size_t steady = std::ranges::count_if(cause_.cases, [&](size_t i) {
+      return review_.cases[i].replies[worst_.model].label == review_.cases[i].seed_label;
+    });
+    if (steady > 0 && review_.has_classes) {
+      Add("For {} it keeps the seed's label, so the others may be the ones in error. -labels "
+          "decides that.",
+          Share(steady));
+    }
+    Add(kNoLayer);
+  }
+  const Case& worst = review_.cases[cause_.cases[0]];
+  const std::string parts =
+      PartsThatMatter(harness_, review_.open(worst), evidence_[cause_.cases[0]].judged);
+  if (parts.empty()) return;
+  if (cause_.cases.size() > 1) Add("Take the worst, {}.", worst.file.filename().string());
+  cause_.story.push_back(parts);
+}
+
+
+void CauseText::NameNeurons() {
+  std::map<int, size_t> counts;
+  for (const size_t i : cause_.cases) {
+    if (const auto& neuron = evidence_[i].blame.place.neuron) ++counts[*neuron];
+  }
+  std::vector<std::pair<int, size_t>> ranked(counts.begin(), counts.end());
+  std::ranges::stable_sort(ranked, std::greater(), &std::pair<int, size_t>::second);
+  if (ranked.empty()) return;
+  if (3 * ranked[0].second >= 2 * cause_.cases.size()) {
+    cause_.neuron = ranked[0].first;
+    cause_.title += fmt::format(", neuron {}", ranked[0].first);
+  }
+  std::vector<std::string> words;
+  for (const auto& [neuron, count] : ranked | std::views::take(5))
+    words.push_back(fmt::format("neuron {} for {}", neuron, Share(count)));
+  Add("One neuron alone accounts for it: {}.", fmt::join(words, ", "));
+}
+
+void CauseText::Layer() {
+  cause_.layer = worst_.place.layer;
+  cause_.title = fmt::format("{}, layer {}", model_, cause_.layer);
+  if (!worst_.detail.empty()) Add("The first node to give NaN or Inf is {}.", worst_.detail);
+  if (worst_.located) Departs(*worst_.pair, *worst_.located);
+  NameNeurons();
+  if (!worst_.located) return;
+  const size_t mended =
+      CountCases([](const Blame& blame) { return blame.located && blame.located->mends; });
+  if (worst_.located->by_loss) {
+    Add("Silencing the neurons of {} that {} lacks there removes {}.", reference_, model_, Share(mended));
+  } else {
+    Add("Replacing this layer's output with that of {} removes {}.", reference_, Share(mended));
+  }
+  const Site& site = worst_.pair->sites()[worst_.located->site];
+  if (Rounds(*harness_.models[worst_.model]) && site.weighted && site.extra_nodes.empty() &&
+      site.extra_neurons == 0) {
+    KeepInFloat();
+  }
+}
+
+void CauseText::Departs(const ModelPair& pair, const Localization& located) {
+  const Site& site = pair.sites()[located.site];
+  const Departure& departure = located.departure;
+  const std::string there =
+      site.reference_layer == site.layer ? "" : " (its " + site.reference_layer + ")";
+  Add("{} differs from {}{} at {}, which causes {:.0f}% of the difference in scores on the worst finding.", model_,
+      reference_, there, site.layer, 100 * std::min(located.share, 1.0F));
+  if (located.site == 0 && site.layer == "input") {
+    Add("The models get different inputs, such as {:.4g} for {:.4g}. Compare their preprocessing.",
+        departure.actual, departure.expected);
+  } else if (located.by_loss) {
+    Add("It lacks {} of that layer, numbered here as in {}.",
+        Count(departure.lost.size(), "active neuron"), reference_);
+  } else if (departure.unmatched) {
+    Add("Its neuron {} has no counterpart, and gives {:.4g}.", departure.neuron, departure.actual);
+  } else {
+    Add("From the same input, its neuron {} gives {:.4g} for {:.4g}{}.", departure.neuron,
+        departure.actual, departure.expected,
+        departure.clipped ? ", which lies beyond the quantised range" : "");
+  }
+  if (!site.extra_nodes.empty())
+    Add("It has nodes there that the other lacks: {}.", fmt::join(site.extra_nodes, ", "));
+  if (!pair.Differs(located.site)) {
+    Add("On untouched seeds the layers agree, so a test set does not show this.");
+  } else {
+    Add("On untouched seeds the layers' values differ by {:.3g}%.",
+        100 * pair.ordinary(located.site));
+  }
+}
+
+// Returns the site that helps most.
+std::optional<size_t> CauseText::KeepInFloat() {
+  const ModelPair& pair = *worst_.pair;
+  const size_t count = std::min(cause_.cases.size(), AffordableSamples(harness_, pair));
+  std::vector<FloatSample> samples;
+  for (size_t i = 0; i < count; ++i) {
+    const size_t place = cause_.cases[i * cause_.cases.size() / count];
+    samples.push_back({review_.open(review_.cases[place]).values, evidence_[place].judged.seed});
+  }
+  const FloatPlan plan = PlanFloat(harness_, pair, samples);
+  if (plan.steps.empty()) return std::nullopt;
+  std::vector<std::string> steps;
+  for (const auto& [site, mended] : plan.steps) {
+    cause_.keep_in_float.push_back(pair.sites()[site].reference_node);
+    steps.push_back(fmt::format("{}{} mends {}", steps.empty() ? "" : "adding ",
+                                pair.sites()[site].layer, Grouped(mended)));
+  }
+  Add("Keep in float, as {} names the nodes: {}.", reference_,
+      fmt::join(cause_.keep_in_float, ", "));
+  Add("Checked on our graphs with {}: {}.", Count(plan.tried, "finding"), fmt::join(steps, ", "));
+  return plan.steps[0].site;
+}
+
+// Names the layer that opens most of the gap most often.
+void CauseText::NameBusiestLayer() {
+  std::map<std::string, size_t> counts;
+  for (const size_t i : cause_.cases) {
+    const Blame& blame = evidence_[i].blame;
+    if (blame.located) ++counts[blame.pair->sites()[blame.located->site].layer];
+  }
+  if (counts.empty()) return;
+  const auto& [layer, count] =
+      *std::ranges::max_element(counts, {}, [](const auto& one) { return one.second; });
+  cause_.layer = layer;
+  Add("{} causes the largest part of the difference for {}.", layer, Share(count));
+}
+
+void CauseText::Rounding() {
+  cause_.title = model_ + ", rounding";
+  std::vector<double> gaps;
+  gaps.reserve(cause_.cases.size());
+  for (const size_t i : cause_.cases) gaps.push_back(evidence_[i].gap);
+  const Noise& noise = review_.noise;
+  // A few seeds say little about the widest gap among many.
+  constexpr size_t kEnoughSeeds = 20;
+  cause_.within_noise = noise.seeds < kEnoughSeeds || Median(gaps) <= kNoiseBand * noise.high;
+  Add("No layer stands out: the roundings of all add up, to a gap of {:.3g}{} from {}.",
+      Median(gaps), gaps.size() > 1 ? " at the median" : "", reference_);
+  if (const std::optional<size_t> site = KeepInFloat()) {
+    cause_.layer = worst_.pair->sites()[*site].layer;
+    Add("That narrows the band in which the models differ; a new search still finds inputs in "
+        "it.");
+  } else {
+    NameBusiestLayer();
+  }
+}
+
+void CauseText::Spread() {
+  cause_.title = model_ + ", many layers";
+  const ModelPair& pair = *worst_.pair;
+  std::vector<size_t> differing;
+  for (size_t site = 0; site < pair.sites().size(); ++site) {
+    if (pair.Differs(site)) differing.push_back(site);
+  }
+  Add("No layer stands out: {} differ from those of {} on untouched seeds too, as after "
+      "training or pruning.",
+      Count(differing.size(), "layer"), reference_);
+  if (!differing.empty()) {
+    Add("The divergence starts at {}, by {:.3g}%.", pair.sites()[differing[0]].layer,
+        100 * pair.ordinary(differing[0]));
+  }
+  NameBusiestLayer();
+}
+
+}  // namespace
+
+void DescribeCause(const Harness& harness, const Review& review, const std::vector<Evidence>& evidence,
+          Cause& cause) {
+  CauseText(harness, review, evidence, cause).Build();
+}
+
+}  // namespace dxp

@@ -1,0 +1,79 @@
+#include "fuzzer/analysis/keep_float.h"
+
+#include <tbb/parallel_for.h>
+
+#include "harnesses/oracles/noise.h"
+
+namespace dxp {
+namespace {
+
+struct Outcome {
+  size_t site = 0;
+  size_t mended = 0;
+  double gap = 0;
+};
+
+}  // namespace
+
+size_t AffordableSamples(const Harness& harness, const ModelPair& pair) {
+  constexpr double kBudget = 5e11;
+  const double each = harness.models[pair.suspect()]->info().cost * pair.sites().size();
+  return std::clamp(kBudget / each, 4.0, 200.0);
+}
+
+FloatPlan PlanFloat(const Harness& harness, const ModelPair& pair,
+                    const std::vector<FloatSample>& findings) {
+  std::vector<std::pair<std::unique_ptr<Trial>, const Reference*>> trials;
+  for (const FloatSample& finding : findings) {
+    std::unique_ptr<Trial> trial = pair.twins().Try(finding.input);
+    if (pair.Disagree(trial->reference_scores(), trial->Patched(0), finding.seed))
+      trials.emplace_back(std::move(trial), &finding.seed);
+  }
+  const auto measure = [&](const std::vector<size_t>& sites) {
+    Outcome outcome{sites.back()};
+    for (const auto& [trial, seed] : trials) {
+      const Values scores = trial->InFloat({sites.begin(), sites.end()});
+      outcome.mended += pair.Disagree(trial->reference_scores(), scores, *seed) ? 0 : 1;
+      const float gap = ScoreGap(Stacked(trial->reference_scores(), scores), harness.has_classes());
+      outcome.gap += std::min(gap, 1e30F);
+    }
+    return outcome;
+  };
+  std::vector<Outcome> candidates;
+  for (size_t site = 0; site < pair.sites().size(); ++site) {
+    if (pair.sites()[site].weighted && pair.Differs(site)) candidates.push_back({site});
+  }
+  // After the first round only the most promising are measured again.
+  constexpr size_t kRemeasured = 6;
+  FloatPlan plan{.tried = trials.size()};
+  const auto enough = [&](size_t mended) { return 5 * mended >= 4 * plan.tried; };
+  std::vector<size_t> kept;
+  size_t mended = 0;
+  while (!enough(mended) && !candidates.empty()) {
+    const size_t count =
+        kept.empty() ? candidates.size() : std::min(candidates.size(), kRemeasured);
+    tbb::parallel_for(size_t{0}, count, [&](size_t i) {
+      std::vector<size_t> sites = kept;
+      sites.push_back(candidates[i].site);
+      candidates[i] = measure(sites);
+    });
+    std::ranges::stable_sort(std::span(candidates).first(count), [](const auto& a, const auto& b) {
+      return a.mended != b.mended ? a.mended > b.mended : a.gap < b.gap;
+    });
+    mended = candidates[0].mended;
+    kept.push_back(candidates[0].site);
+    candidates.erase(candidates.begin());
+  }
+  // Later choices may have made an earlier one needless.
+  for (size_t i = kept.size(); i-- > 0 && kept.size() > 1;) {
+    std::vector<size_t> fewer = kept;
+    fewer.erase(fewer.begin() + i);
+    const size_t still = measure(fewer).mended;
+    if (enough(still) || still >= mended) kept = std::move(fewer);
+  }
+  for (auto end = kept.begin(); end != kept.end(); ++end)
+    plan.steps.push_back({*end, measure({kept.begin(), end + 1}).mended});
+  return plan;
+}
+
+}  // namespace dxp

@@ -1,0 +1,104 @@
+#include "fuzzer/analysis/merge_findings.h"
+
+#include <set>
+
+#include "corpus/base/hash.h"
+#include "corpus/lease.h"
+#include "corpus/base/shared_files.h"
+#include "corpus/base/files.h"
+#include "corpus/base/text.h"
+#include "fuzzer/state/campaign_record.h"
+#include "fuzzer/state/findings_log.h"
+#include "fuzzer/state/provenance.h"
+
+namespace dxp {
+namespace {
+
+namespace fs = std::filesystem;
+
+void AddLines(const Path& from, const Path& to) {
+  const std::vector<std::string> old = ReadLines(to, /*repair=*/true);
+  std::set<std::string> known(old.begin(), old.end());
+  std::vector<std::string> lines = ReadLines(from, /*repair=*/false);
+  std::erase_if(lines, [&](const std::string& line) { return !known.insert(line).second; });
+  if (lines.empty()) return;
+  CreateFolder(to.parent_path());
+  AppendLine(to, fmt::to_string(fmt::join(lines, "\n")));
+}
+
+void CheckModels(const std::vector<Logged>& all) {
+  for (const Logged& one : all) {
+    if (SameModels(one.line.fields, all[0].line.fields)) continue;
+    throw InputError(
+        "{} was found for {}, but {} for other models or versions: {}. Merge them into "
+        "separate folders.",
+        all[0].file.string(), ModelNames(all[0].line.fields), one.file.string(),
+        ModelNames(one.line.fields));
+  }
+}
+
+// Each gets a suffix from where it lies, so that a second merge replaces it.
+void CopyRecords(const Workdir& source, const Workdir& target, const Messages& messages) {
+  for (const auto& [file, record] : ReadCampaignRecords(source, messages)) {
+    const uint64_t number = Hash(fs::weakly_canonical(fs::absolute(file)).native()) % 1'000'000'000;
+    WriteCampaignRecord(target.Record(fmt::format(".spare{}", number)), record);
+  }
+}
+
+}  // namespace
+
+void MergeCounted(const Path& from, const Path& to, const Renamed& renamed) {
+  const std::string start = from.filename();
+  std::set<Path> journals;
+  std::error_code unknown;
+  for (const auto& entry : fs::directory_iterator(fs::absolute(from).parent_path(), unknown)) {
+    if (entry.path().filename().native().starts_with(start)) journals.insert(entry.path());
+  }
+  for (const Path& journal : journals) {
+    std::string key = journal.filename().string().substr(start.size());
+    key = key.substr(0, key.find('.'));
+    AddLines(journal, to.string() + (renamed.contains(key) ? renamed.at(key) : key));
+  }
+}
+
+MergedFindings MergeFindings(const std::vector<Workdir>& sources, const Workdir& target, const Messages& messages) {
+  std::vector<Logged> all = ReadLogs(target);
+  const size_t own = all.size();
+  for (const Workdir& source : sources)
+    std::ranges::move(ReadLogs(source), std::back_inserter(all));
+  CheckModels(all);
+
+  const Path folder = target.Log().parent_path();
+  CreateFolder(folder);
+  const Lease lease(target.LeaseFile(), "");
+  const Path log = target.Log(lease.suffix());
+  SweepTemporaries(folder);
+  MendLog(log);
+  std::set<std::string> names;
+  for (size_t i = 0; i < own; ++i) names.insert(all[i].line.artifact);
+  Renamed renamed;
+  for (Logged& one : std::span(all).subspan(own)) {
+    std::error_code unknown;
+    if (!fs::exists(one.file, unknown)) {
+      messages.warning(fmt::format("{} is in a log, but is missing.", one.file.string()));
+      continue;
+    }
+    const std::string bytes = ReadFile(one.file);
+    const Path file = target.Artifact(Hex(Hash(bytes)) + one.file.extension().string());
+    const std::string name = file.filename();
+    renamed[Hex(Hash(one.line.artifact))] = Hex(Hash(name));
+    WriteNewFile(file, bytes);
+    if (!names.insert(name).second) continue;
+    one.line.fields["artifact"] = name;
+    AppendLine(log, ToLine(one.line.fields));
+  }
+  for (const Workdir& source : sources) {
+    MergeCounted(source.CountedStem(), target.CountedStem(), renamed);
+    for (const Path& file : source.CrashLogs())
+      AddLines(file, target.CrashLog());
+    CopyRecords(source, target, messages);
+  }
+  return {std::move(renamed), log, names.size() - own, names.size()};
+}
+
+}  // namespace dxp

@@ -1,0 +1,101 @@
+// Judges artifacts anew with the models, and finds their causes. The result is plain data, for the
+// console, the report and exports to show.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include "corpus/base/input.h"
+#include "harnesses/oracles/noise.h"
+#include "fuzzer/state/findings_log.h"
+#include "fuzzer/config/harness_config.h"
+
+namespace dxp {
+
+// What one model says about one input.
+struct Reply {
+  int label = kNoLabel;
+  std::optional<float> confidence;  // The label's probability, where it is known.
+  Values outputs;                   // Only where there are no classes.
+};
+
+// One artifact. Its values stay on disk, since there may be many.
+struct Case {
+  Path file;
+  std::string kind;  // As findings.jsonl spells it.
+  std::string bucket;
+  std::string seed;
+  uint64_t seed_hash = 0;
+  int seed_label = 0;
+  std::optional<int> true_label;
+  std::string constraint;
+  float margin = 0;                 // Infinite for NaN and errors.
+  std::vector<Reply> replies;       // One for each model.
+  std::vector<Reply> seed_replies;  // The same for the untouched seed; empty if unknown.
+  std::string change;               // From the seed, in words: "brightness +6", "3 pixels".
+  std::vector<std::string> cells;   // For tables and sets: each as "name: before → after".
+  double distance = 0;              // L1, from the seed.
+  std::string replay;               // A command line.
+  size_t cause = 0;                 // Its place in Review::causes.
+};
+
+struct Cause {
+  std::string title;               // "int8.onnx, layer fc1, neuron 46"
+  std::vector<std::string> story;  // The evidence, and what to do, in sentences.
+  std::string model;               // The one to blame; empty if none is.
+  std::string layer;               // Empty if no layer is.
+  std::optional<int> neuron;
+  std::vector<std::string> keep_in_float;  // Nodes of the float model, for a quantiser to leave.
+  bool within_noise = false;  // Whether the models differ no more than on untouched seeds.
+  std::vector<size_t> cases;  // Places in Review::cases, the worst first.
+  size_t seeds = 0;
+  size_t buckets = 0;
+  float margin = 0;           // The largest.
+  double distance = 0;        // The median.
+  size_t labelled = 0;        // Cases whose seed has a true label.
+  std::vector<size_t> wrong;  // For each model: on how many of those it gives another.
+};
+
+struct Review {
+  std::string artifact_prefix;
+  Space space;
+  std::vector<std::string> models;
+  std::vector<std::string> class_names;  // Empty if the classes have only numbers.
+  bool has_classes = true;
+  int classes = 0;      // The number of each model's scores.
+  std::string oracle;   // As findings.jsonl spells it.
+  std::string verdict;  // One sentence.
+  Noise noise;
+  std::vector<Cause> causes;  // The worst first.
+  std::vector<Case> cases;    // Only those that are findings now.
+  size_t gone = 0;            // Artifacts that are no findings now.
+
+  bool from_logs = false;          // Whether the models were not at hand, so causes are buckets.
+  std::vector<std::string> notes;  // What else the reader should know, in sentences.
+
+  // Reads a case's values and its seed's. Throws an InputError.
+  std::function<Input(const Case&)> open;
+};
+
+// Judges artifacts anew with the models, and finds their causes.
+
+struct Artifact {
+  Path file;
+  std::optional<int> true_label;  // As a log records it.
+  std::optional<Logged> fatal;    // Its line, if by that it ends the process that runs it.
+  bool named = false;  // Whether the user named the file, so that it is an error if it is bad.
+};
+
+struct ReviewRequest {
+std::string artifact_prefix;
+HarnessConfig settings;  // For the commands that replay the cases.
+  std::vector<Artifact> artifacts;
+  std::optional<Noise> noise;  // A campaign's. Without it, the artifacts' seeds are measured.
+  std::function<std::optional<int>(const Root&)> true_label;  // May be empty.
+  bool with_causes = true;
+  Messages messages;
+};
+
+// The review refers to the harness. Throws an InputError.
+Review MakeReview(const Harness& harness, const ReviewRequest& request);
+
+}  // namespace dxp

@@ -1,0 +1,222 @@
+#include "corpus/base/text.h"
+#include "fuzzer/cli/commands.h"
+#include "fuzzer/config/harness_config.h"
+#include "fuzzer/output/gate_result.h"
+#include "fuzzer/supervise/worker.h"
+#include "fuzzer/state/campaign_record.h"
+#include "fuzzer/output/console.h"
+#include "fuzzer/state/findings_log.h"
+#include "fuzzer/state/relative_paths.h"
+
+namespace dxp {
+namespace {
+
+bool Searches(const Options& options) {
+  return !options.paths.empty() || !options.seed_inputs.empty();
+}
+
+
+// The prefix of the folder, log or prefix that -flag names. Throws an InputError if no campaign
+// can have left it. An empty folder is a campaign that found nothing.
+std::string FindPrefix(const std::string& flag, const std::string& place) {
+  const bool exists = Exists(place);
+  const bool is_folder = IsFolder(place);
+  if (exists && !is_folder && !place.ends_with(".jsonl"))
+    throw InputError("-{}={} is a file. Name a campaign's artifact folder.", flag, place);
+  const Workdir workdir = exists ? Workdir::Of(place) : Workdir(place);
+  if (!workdir.Logs().empty() || !workdir.Artifacts().empty() || ReadCampaignRecord(workdir))
+    return workdir.prefix();
+  if (!exists) throw InputError("-{}={} does not exist.", flag, place);
+  const std::vector<Path> files = ListFiles(place);
+  if (files.empty()) return workdir.prefix();
+  const auto log = std::ranges::find(files, ".jsonl", &Path::extension);
+  throw InputError("-{}={} holds no findings.jsonl and no artifacts. {}", flag, place,
+                   log == files.end() ? "Name a campaign's artifact folder, or an empty one."
+                                      : fmt::format("Did you mean {}?", log->string()));
+}
+
+void CheckSearch(const Options& options, const std::string& old) {
+  if (!options.gate_new.empty())
+    throw InputError("-gate_new takes the place of a search. Name it or seeds, not both.");
+  if (options.dry())
+    throw InputError("-runs=0 tries nothing, so the gate cannot pass. Allow more runs than seeds.");
+  if (options.runs < 0 && options.max_total_time == 0 && options.stop_on_plateau == 0) {
+    throw InputError(
+        "a gate's search must end: set -max_total_time or -runs. To compare with another artifact "
+        "folder, use -gate_new=FOLDER.");
+  }
+  if (!options.exact_artifact_path.empty())
+    throw InputError("-gate needs all findings. Use -artifact_prefix, not -exact_artifact_path.");
+  if (IsWithin(Workdir(options.artifact_prefix).Log(), Workdir(old).Log()))
+    throw InputError("the search would add to {}. Give it another -artifact_prefix.", options.gate);
+}
+
+// The working folder holds everything else too, so there only the findings are kept as they are.
+void ProtectOld(const std::string& old, const Path& output) {
+  if (output.empty() || !old.ends_with('/') || IsWithin(".", old) || !IsWithin(output, old)) return;
+  throw InputError("the gate never changes {}, so it cannot write {}. Name another place.", old,
+                   output.string());
+}
+
+// The files of -gate_json and -gate_junit. From the start they say that the gate has failed, so
+// that no way of ending leaves an earlier pass in them.
+class ResultFiles {
+ public:
+  explicit ResultFiles(const Options& options) : options_(options) {}
+
+  // One that is refused does not keep the other from being written.
+  void Claim() {
+    std::exception_ptr refusal;
+    for (const auto& format : kFormats) {
+      const std::string& file = options_.*format.file;
+      try {
+        if (file.empty()) continue;
+        ProtectOld(Workdir::Of(options_.gate).prefix(), file);
+        PrepareOutput(options_, format.flag, file);
+        if (!IsVacant(file) && !format.is_ours(ReadFile(file))) {
+          throw InputError("-{}={} names a file that is no such result, and is left as it is.",
+                           format.flag, file);
+        }
+        claimed_.push_back(&format);
+      } catch (const InputError&) {
+        refusal = std::current_exception();
+      }
+    }
+    Write(Unfinished("the gate did not finish", options_));
+    if (refusal) std::rethrow_exception(refusal);
+  }
+
+  void Write(const GateResult& result) const {
+    for (const Format* format : claimed_)
+      WriteFile(options_.*format->file, format->encode(result, options_));
+  }
+
+ private:
+  struct Format {
+    const char* flag;
+    std::string Options::* file;
+    bool (*is_ours)(const std::string&);
+    std::string (*encode)(const GateResult&, const HarnessConfig&);
+  };
+  static constexpr std::array kFormats = {
+      Format{"gate_json", &Options::gate_json, IsGateJson, [](const GateResult& result, const HarnessConfig&) { return GateResultAsJson(result); }},
+      Format{"gate_junit", &Options::gate_junit, IsGateJunit, GateResultAsJunit}};
+
+  const Options& options_;
+  std::vector<const Format*> claimed_;
+};
+
+std::optional<SplitShare> SplitUnder(const std::string& prefix) {
+  const std::optional<CampaignRecord> record = ReadCampaignRecord(Workdir(prefix), Console());
+  if (!record || record->seeds == 0) return std::nullopt;
+  return SplitShare{record->seeds_split + record->seeds_differing, record->seeds};
+}
+
+// Returns 0 if it came to its end, which no death of a model may keep it from. A finding without a
+// file would slip past the gate, so the caps must leave one for every bucket, and for its largest
+// margin where that decides.
+int SearchAfresh(Options options) {
+  options.error_exitcode = 0;
+  if (options.fork + options.jobs == 0) options.fork = 1;
+  if (!options.max_artifacts) options.max_artifacts = 0;
+  if (options.gate_margin > 0 && options.max_per_bucket == Options().max_per_bucket)
+    options.max_per_bucket = 0;
+  return Fuzz(options);
+}
+
+// Why the campaign under a prefix shows no search of these models, or nothing.
+std::string FaultOfSearch(const std::string& prefix, const Replayed& replayed) {
+  const std::optional<CampaignRecord> record = ReadCampaignRecord(Workdir(prefix));
+  if (!record) {
+    const bool shown = !replayed.findings.empty() &&
+                       std::ranges::all_of(replayed.findings, [](const Rechecked& one) {
+                         return one.state == Rechecked::State::kHolds;
+                       });
+    return shown ? "" : prefix + " holds no record of a search of these models";
+  }
+  if (record->models_hash != replayed.models_hash) {
+    return fmt::format("the search in {} was of other models or versions ({})", prefix,
+                       fmt::join(record->models, ", "));
+  }
+  if (record->Tried() > 0) return "";
+  return record->seeds_differing == record->seeds
+             ? "the search tried nothing, since the models differ on every seed"
+             : "the search tried nothing, since the seeds used up its limit";
+}
+
+// Returns the prefix of the fresh findings, if there are to be any.
+std::optional<std::string> CheckFlags(const Options& options, const std::string& old) {
+  for (const Path output : {options.report, options.export_path}) ProtectOld(old, output);
+  if (Searches(options)) {
+    CheckSearch(options, old);
+    ProtectOld(old, Workdir(options.artifact_prefix).Log());
+    if (!options.paths.empty()) ProtectOld(old, options.paths[0]);
+    CheckTriage(options);
+    return options.artifact_prefix;
+  }
+  if (!options.gate_new.empty()) return FindPrefix("gate_new", options.gate_new);
+  if (options.gate_max_split || options.gate_fail == "new") {
+    throw InputError("-{} needs a search: name seeds and a limit, or -gate_new=FOLDER.",
+                     options.gate_max_split ? "gate_max_split" : "gate_fail=new");
+  }
+  return std::nullopt;
+}
+
+// No model runs in this process. Nothing if a signal came.
+std::optional<GateResult> RunGate(const Options& options) {
+  const std::string old = FindPrefix("gate", options.gate);
+  const std::optional<std::string> fresh = CheckFlags(options, old);
+  const size_t models = SpecOf(options).models.size();
+  const std::vector<Acceptance> accepted = options.gate_accept.empty()
+                                               ? std::vector<Acceptance>()
+                                               : ReadAccepted(options.gate_accept, models);
+  const std::optional<Replayed> replayed = ReplayForGate(RunOf(options), Workdir(old));
+  if (!replayed) return std::nullopt;
+  GateEvidence evidence{
+      .old = replayed->findings, .old_split = SplitUnder(old), .fatal = replayed->fatal};
+  if (!fresh || !evidence.fatal.empty()) return Decide(evidence, accepted, options);
+
+  const int code = Searches(options) ? SearchAfresh(options) : 0;
+  if (code == kExitInterrupted) return std::nullopt;
+  const std::optional<Replayed> found = ReplayForGate(RunOf(options), Workdir(*fresh));
+  if (!found) return std::nullopt;
+  evidence.fresh = found->findings;
+  evidence.split = SplitUnder(*fresh);
+  evidence.search_fault = code != 0 ? fmt::format("the search broke off with exit code {}", code)
+                                    : FaultOfSearch(*fresh, *found);
+  if (evidence.search_fault.empty() && options.gate_max_split && !evidence.split) {
+    throw InputError("-gate_max_split needs the count of seeds in {}, which is missing.",
+                     Workdir(*fresh).Record().string());
+  }
+  return Decide(evidence, accepted, options);
+}
+
+// Explains, reports on and exports what the search found. Returns 0 unless that fails.
+int TriageFresh(Options options) {
+  if (!Searches(options) || !WantsTriage(options)) return 0;
+  options.paths.clear();
+  options.error_exitcode = 0;
+  return RunInWorker(RunOf(options), [&](const RunConfig&) { return Triage(options); }, [](const Ruling&) { return false; });
+}
+
+}  // namespace
+
+int Gate(const Options& options) {
+  ResultFiles outputs(options);
+  std::optional<GateResult> result;
+  try {
+    outputs.Claim();
+    result = RunGate(options);
+  } catch (const InputError& error) {
+    outputs.Write(Unfinished(WithRelativePaths(error.what()), options));
+    throw;
+  }
+  if (!result) return kExitInterrupted;
+  outputs.Write(*result);
+  const int triage = TriageFresh(options);
+  PrintGateResult(*result, options);
+  if (result->rejected && options.error_exitcode != 0) return options.error_exitcode;
+  return result->unchecked.empty() ? triage : kExitBadInput;
+}
+
+}  // namespace dxp

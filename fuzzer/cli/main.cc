@@ -1,0 +1,26 @@
+#include <malloc.h>
+
+#include "fuzzer/cli/flags.h"
+#include "fuzzer/cli/help.h"
+#include "fuzzer/cli/commands.h"
+#include "fuzzer/cli/main.h"
+#include "fuzzer/supervise/child_process.h"
+#include "fuzzer/supervise/watchdog.h"
+
+namespace dxp {
+
+int Main(int argc, char** argv) {
+#ifdef __GLIBC__
+  // Every batch frees and takes the same large buffers. To give them back each time costs more
+  // than some models do.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+#endif
+  return ExitCodeFrom([&] {
+    if (argc > 1) return RunCommand(ParseArguments({argv + 1, argv + argc}));
+    std::fputs(Help().c_str(), stderr);
+    return kExitBadInput;
+  });
+}
+
+}  // namespace dxp

@@ -1,0 +1,123 @@
+#include "corpus/store.h"
+#include "fuzzer/cli/commands.h"
+#include "fuzzer/analysis/merge_corpora.h"
+#include "fuzzer/analysis/merge_findings.h"
+#include "fuzzer/analysis/merge_journal.h"
+#include "fuzzer/supervise/worker.h"
+#include "fuzzer/output/console.h"
+#include "fuzzer/state/findings_log.h"
+#include "fuzzer/supervise/guarded_load.h"
+
+namespace dxp {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Plan {
+  std::vector<Workdir> findings;  
+  std::vector<Path> corpora;
+  std::vector<MergeSource> sources;
+};
+
+bool IsSame(const Path& one, const Path& other) { return IsWithin(one, other) && IsWithin(other, one); }
+
+// A folder with a log holds findings. It is a corpus as well only if a campaign used it as one.
+void Sort(const Path& path, const Options& options, Plan& plan) {
+  std::error_code unknown;
+  std::vector<MergeSource> sources = ListSources(path, /*data_set=*/false);
+  const Workdir workdir = Workdir::Of(path);
+  const bool is_folder = fs::is_directory(path, unknown);
+  if ((is_folder || path.extension() == ".jsonl") && !workdir.Logs().empty()) {
+    plan.findings.push_back(workdir);
+    if (!fs::exists(StateFolder(path), unknown)) return;
+    std::erase_if(sources, [](const MergeSource& source) {
+      return source.name == source.file.filename() && RoleOf(source.file) != FileRole::kOther;
+});
+  }
+  // The target and the journal may lie among the files, and change while the merge runs.
+  for (const Path& own : {options.paths[0], Path(options.merge_control_file)}) {
+    if (own.empty() || !IsWithin(own, path)) continue;
+    std::erase_if(sources, [&](const MergeSource& source) { return IsWithin(source.file, own); });
+  }
+  plan.corpora.push_back(path);
+  std::ranges::move(sources, std::back_inserter(plan.sources));
+}
+
+Plan PlanOf(const Options& options) {
+  if (options.paths.empty() || options.paths.size() + options.seed_inputs.size() < 2) {
+    throw InputError(
+        "-merge needs a target and what to merge into it: dxp-fuzz -merge=1 TARGET CORPUS...");
+  }
+  const Path& target = options.paths[0];
+  std::error_code unknown;
+  if (fs::exists(target, unknown) && !fs::is_directory(target, unknown))
+    throw InputError("{} is no folder. Name the target of the merge first.", target.string());
+  RefuseSourceFolder(target);
+  if (!options.merge_control_file.empty()) MergeJournal::CheckFile(options.merge_control_file);
+  Plan plan;
+  for (const std::string& data_set : options.seed_inputs)
+    std::ranges::move(ListSources(data_set, /*data_set=*/true), std::back_inserter(plan.sources));
+  for (const Path& path : std::span(options.paths).subspan(1)) {
+    if (IsSame(path, target))
+      throw InputError("{} is the target. To reduce it, merge it into a new folder.",
+                       path.string());
+    Sort(path, options, plan);
+  }
+  return plan;
+}
+
+int MergeHere(const Options& options, RunConfig run, const Plan& plan) {
+  Watchdog watchdog(run.process);
+  // Only enough inputs to tell their space, and none of the target, which changes between attempts.
+  constexpr size_t kEnough = 64;
+  SeedSources sources{{options.seed_inputs.begin(), options.seed_inputs.end()}, plan.corpora, kEnough};
+  sources.enough = kEnough;
+  const Harness harness = LoadGuarded(run, sources, watchdog).harness;
+  run.campaign.limits.seconds_spent = watchdog.Seconds();
+  const StopCondition stop(run.campaign.limits, watchdog.token());
+  const Runner runner{harness, BatchSize(harness, options.batch), stop, watchdog, run.campaign.skips};
+  const MergeRequest request{.target = options.paths[0], .corpora = plan.corpora, .sources = plan.sources, .journal = options.merge_control_file, .harness = run.harness, .coverage = run.campaign.coverage, .max_seeds = options.max_seeds, .seed_memory = options.seed_memory, .messages = Console(),
+    .on_start = [](size_t files, size_t kept, size_t done) { Say("MERGE-OUTER: {} files, {} in the initial corpus, {} processed earlier", files, kept, done); }};
+  const auto merge = [&] { return MergeCorpora(runner, request); };
+  if (const auto result = tbb::task_arena(options.threads > 0 ? options.threads : Cores()).execute(merge)) {
+    Say("MERGE-OUTER: {} new files with {} new features added; {} features in all", result->added, result->new_features, result->features);
+    return 0;
+  }
+  const bool full = watchdog.reason() == Watchdog::Reason::kMemory;
+  Say("ERROR: the merge stopped before its end{}. The same command goes on from there.", full ? ", over -rss_limit_mb" : "");
+  return full ? kExitMemory : kExitInterrupted;
+}
+
+}  // namespace
+
+int Merge(const Options& options) {
+  Plan plan = PlanOf(options);
+  const Path& target = options.paths[0];
+  const bool only_findings = plan.corpora.empty() && plan.sources.empty();
+  const Workdir workdir(only_findings && options.artifact_prefix.empty() ? target / "" : Path(options.artifact_prefix));
+std::erase_if(plan.findings, [&](const Workdir& one) { return IsSame(one.Log(), workdir.Log()); });
+MergedFindings merged;
+if (!plan.findings.empty()) {
+merged = MergeFindings(plan.findings, workdir, Console());
+Say("MERGE-OUTER: {} added to {}; {} in all", Count(merged.added, "new artifact"), merged.log.string(), Grouped(merged.total));
+}
+if (plan.sources.empty()) {
+    if (plan.findings.empty()) Say("INFO: there is nothing to merge.");
+    return 0;
+  }
+  // A campaign's command line will do, but its limits are not the merge's.
+  Options own = options;
+  if (own.ann) own.criteria.clear();  // Its entries have no features to go by, so all are kept.
+  own.runs = -1;
+  own.shard = {};
+  own.max_findings = 0;
+  own.exact_artifact_path.clear();
+  const auto merge = [&](const RunConfig& run) { return MergeHere(own, run, plan); };
+  const auto goes_on = [](const Ruling& ruling) { return ruling.culprit != Culprit::kNone; };
+  if (const int code = RunInWorker(RunOf(own), merge, goes_on); code != 0) return code;
+  for (const Path& corpus : plan.corpora)
+    MergeCounted(Workdir("", corpus).CountedStem(), Workdir("", target).CountedStem(), merged.renamed);
+  return 0;
+}
+
+}  // namespace dxp

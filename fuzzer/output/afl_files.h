@@ -1,0 +1,34 @@
+#pragma once
+
+// `fuzzer_stats` and `plot_data` in the state folder, with AFL++'s names where it has one.
+// AFL's tools expect a folder for each process, so a shard links its files into one of its own.
+
+#include "corpus/base/shared_files.h"
+#include "fuzzer/engine/run_campaign.h"
+
+namespace dxp {
+
+class AflFiles {
+ public:
+  explicit AflFiles(const StoreConfig& store) : workdir_(store.artifact_prefix, store.corpus), shard_(store.shard) {}
+
+// Does nothing for a campaign that writes no corpus folder.
+void Write(const Status& status);
+
+private:
+void WriteStats(const Path& file, const Status& status) const;
+
+Workdir workdir_;
+Shard shard_;
+Tail own_log_;
+  size_t own_files_ = 0;
+  double plotted_at_ = -1;
+  double written_at_ = 0;
+  size_t written_runs_ = 0;
+  size_t found_ = 0;
+  size_t findings_ = 0;
+  int64_t last_find_ = 0;
+  int64_t last_crash_ = 0;
+};
+
+}  // namespace dxp

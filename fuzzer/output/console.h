@@ -1,0 +1,36 @@
+#pragma once
+
+// All that a run says goes to standard error, as with libFuzzer.
+
+#include <cstdio>
+
+#include "corpus/base/error.h"
+#include "corpus/base/text.h"
+#include "corpus/base/files.h"
+
+namespace dxp {
+
+// Prints one line. Control characters, which a file's name may hold, are shown as '?'.
+void PrintLine(std::string line);
+
+template <typename... Args>
+void Say(fmt::format_string<Args...> format, Args&&... args) {
+  PrintLine(fmt::format(format, std::forward<Args>(args)...));
+}
+
+// Prints with the prefixes "INFO: " and "WARNING: ", and shows progress as a bar on a terminal.
+const Messages& Console();
+
+// A line of -print_final_stats.
+inline void PrintStat(const std::string& key, size_t value) {
+  Say("{:<31} {}", "stat::" + key + ":", value);
+}
+
+
+// The sentence by which other tools collect artifacts, as they do from libFuzzer.
+std::string WrittenTo(const Path& file);
+
+// A row of a summary. The title is empty where it goes on from the row above.
+inline void PrintRow(std::string_view title, const std::string& text) { Say("  {:<15}{}", title, text); }
+
+}  // namespace dxp

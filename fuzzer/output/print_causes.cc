@@ -1,0 +1,67 @@
+#include "fuzzer/output/print_causes.h"
+
+#include <cmath>
+
+#include "corpus/base/text.h"
+#include "fuzzer/output/console.h"
+
+namespace dxp {
+namespace {
+
+std::string Answers(const Review& review, const Case& one) {
+  std::vector<std::string> answers;
+  for (size_t model = 0; model < review.models.size(); ++model) {
+    const Reply& reply = one.replies[model];
+    std::string answer = review.has_classes ? std::to_string(reply.label) : Outputs(reply.outputs);
+    if (reply.label == kNoLabel) {
+      answer = "nothing";
+    } else if (review.has_classes && !review.class_names.empty()) {
+      answer += " (" + review.class_names[reply.label] + ")";
+    }
+    answers.push_back(review.models[model] + " says " + answer);
+  }
+  return fmt::to_string(fmt::join(answers, ", "));
+}
+
+void PrintCause(const Review& review, const Cause& cause) {
+  Say("CAUSE: {} {}{}", cause.model, cause.layer.empty() ? "-" : cause.layer,
+      cause.neuron ? fmt::format(" neuron {}", *cause.neuron) : "");
+  if (!cause.keep_in_float.empty()) Say("KEEP_FLOAT: {}", fmt::join(cause.keep_in_float, ","));
+  Say("  {}: {} on {} in {}{}.", cause.title, Count(cause.cases.size(), "finding"),
+      Count(cause.seeds, "seed"), Count(cause.buckets, "bucket"),
+      std::isinf(cause.margin) ? "" : fmt::format(", with a margin of up to {:.3f}", cause.margin));
+  for (const std::string& sentence : cause.story) Say("  {}", sentence);
+  if (cause.labelled > 0) {
+    std::vector<std::string> wrong;
+    wrong.reserve(review.models.size());
+    for (size_t model = 0; model < review.models.size(); ++model)
+      wrong.push_back(fmt::format("{} on {}", review.models[model], Grouped(cause.wrong[model])));
+    Say("  Wrong, of {} with a true label: {}.", Grouped(cause.labelled), fmt::join(wrong, ", "));
+  }
+  const Case& worst = review.cases[cause.cases[0]];
+  Say("  Worst: {}, from {} ({}): {}.", worst.file.string(), worst.seed, worst.change,
+      Answers(review, worst));
+}
+
+}  // namespace
+
+void PrintCauses(const Review& review) {
+  Say("");
+  Say("{}", review.verdict);
+  if (review.gone > 0 && !review.cases.empty())
+    Say("On {} more the models now agree.", Grouped(review.gone));
+  const Noise& noise = review.noise;
+  if (noise.seeds > 0 && review.models.size() > 1) {
+    Say("Ordinary noise: on {}, the gap between the models' scores is {:.3g}{}.",
+        Count(noise.seeds, "untouched seed"), noise.median,
+        noise.seeds > 1
+            ? fmt::format(" at the median, and {:.3g} at the 99th percentile", noise.high)
+            : "");
+  }
+  for (const Cause& cause : review.causes) {
+    Say("");
+    PrintCause(review, cause);
+  }
+}
+
+}  // namespace dxp

@@ -1,0 +1,48 @@
+// A runtime that crashes, hangs or uses up the memory cannot be recovered, so its process ends. It
+// leaves a report of the inputs that were in flight, for a fresh process to try (crashing_input.h).
+#pragma once
+
+#include <optional>
+
+#include "corpus/base/input.h"
+#include "fuzzer/config/process_config.h"
+#include "harnesses/finding.h"
+
+namespace dxp {
+
+int ExitCodeOf(Failure failure, const ProcessConfig& process);
+
+struct Death {
+  Failure failure = Failure::kCrash;
+  std::string what;             // "died of signal 11 (Segmentation fault)"
+  std::vector<Input> suspects;  // The likeliest first.
+  bool loading = false;         // Whether the models were being tried before the run.
+  bool plain = false;           // Whether that was on seeds alone, without made-up inputs.
+  size_t memory_limit = 0;      // In megabytes.
+  double seconds = 0;           // Since the run began.
+};
+
+// A file without a name, which passes from a process to its children or to its next program.
+class Note {
+ public:
+  Note();
+  explicit Note(int descriptor) : descriptor_(descriptor) {}
+  Note(const Note&) = delete;
+  Note& operator=(const Note&) = delete;
+  ~Note();
+
+  int descriptor() const { return descriptor_; }
+
+  // Under this name it can be read and appended to.
+  Path path() const;
+
+  bool Write(const Death& death) const;
+
+  // Leaves the note empty. Nothing if it was, or if its writer did not get to the end.
+  std::optional<Death> Take() const;
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace dxp
