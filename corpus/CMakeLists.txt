@@ -1,2 +1,4 @@
-dxp_library(dxp_corpus SOURCES *.cc
-  PRIVATE dxp::xxhash dxp::zip dxp::iconv dxp::leptonica PNG::PNG JPEG::JPEG ZLIB::ZLIB)
+dxp_folder(corpus/base LINK absl::strings dxp::iconv dxp::xxhash)
+dxp_folder(corpus/formats USES corpus/base
+  LINK dxp::leptonica dxp::zip JPEG::JPEG PNG::PNG ZLIB::ZLIB)
+dxp_folder(corpus USES corpus/formats)

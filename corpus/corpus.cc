@@ -4,7 +4,7 @@
 
 #include "corpus/formats/formats.h"
 
-namespace dxp {
+namespace dxp::inline corpus {
 
 void Corpus::Adopt(size_t seed, Entry entry) {
   ++entries_;
@@ -82,4 +82,4 @@ Parent Corpus::Pick(Rng& rng) const {
   return {best, entries[rng.Below(entries.size())].input};
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline corpus

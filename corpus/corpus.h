@@ -10,7 +10,7 @@
 #include "corpus/spill_file.h"
 #include "corpus/store.h"
 
-namespace dxp {
+namespace dxp::inline corpus {
 
 struct Entry {
   InputPtr input;
@@ -96,4 +96,4 @@ class Corpus {
   size_t bytes_ = 0;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline corpus

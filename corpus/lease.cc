@@ -8,11 +8,11 @@
 #include <fstream>
 
 #include "corpus/base/error.h"
+#include "corpus/base/files.h"
 #include "corpus/base/json.h"
 #include "corpus/base/process.h"
-#include "corpus/base/files.h"
 
-namespace dxp {
+namespace dxp::inline corpus {
 namespace {
 
 using namespace std::chrono_literals;
@@ -118,4 +118,4 @@ void Lease::Check() const {
     throw InputError("another process has taken over {}, so this one stops.", file_.string());
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline corpus

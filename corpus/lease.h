@@ -10,7 +10,7 @@
 
 #include "corpus/base/files.h"
 
-namespace dxp {
+namespace dxp::inline corpus {
 
 class Lease {
  public:
@@ -37,4 +37,4 @@ class Lease {
   std::jthread renewer_;  // None if another object of this process has the lease.
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline corpus

@@ -8,7 +8,7 @@
 #include "corpus/base/error.h"
 #include "corpus/base/hash.h"
 
-namespace dxp {
+namespace dxp::inline corpus {
 namespace {
 
 // The name and the values follow it.
@@ -32,10 +32,10 @@ bool IsByte(float value) {
 
 RootPtr RootRef::Fetch() const {
   if (offset_ == kInMemory) return std::static_pointer_cast<const Root>(held_);
-  return static_cast<const Shelf*>(held_.get())->Get(offset_, hash_);
+  return static_cast<const SpillFile*>(held_.get())->Get(offset_, hash_);
 }
 
-Shelf::Shelf() : folder_(access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp") {
+SpillFile::SpillFile() : folder_(access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp") {
   // NOLINTNEXTLINE(concurrency-mt-unsafe)
   if (const char* chosen = std::getenv("TMPDIR"); chosen != nullptr && *chosen != 0)
     folder_ = chosen;
@@ -45,9 +45,9 @@ Shelf::Shelf() : folder_(access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp") {
   unlink(name.c_str());
 }
 
-Shelf::~Shelf() { close(file_); }
+SpillFile::~SpillFile() { close(file_); }
 
-RootRef Shelf::Put(const Values& values, const std::string& name) {
+RootRef SpillFile::Put(const Values& values, const std::string& name) {
   const bool as_bytes = std::ranges::all_of(values, IsByte);
   const Header header{static_cast<uint32_t>(name.size()), static_cast<uint32_t>(values.size()),
                       as_bytes ? 1U : 0U};
@@ -72,7 +72,7 @@ RootRef Shelf::Put(const Values& values, const std::string& name) {
   return root;
 }
 
-void Shelf::Read(void* to, size_t size, size_t& offset) const {
+void SpillFile::Read(void* to, size_t size, size_t& offset) const {
   for (size_t filled = 0; filled < size;) {
     const ssize_t count = pread(file_, static_cast<char*>(to) + filled, size - filled,
                                 static_cast<off_t>(offset + filled));
@@ -82,7 +82,7 @@ void Shelf::Read(void* to, size_t size, size_t& offset) const {
   offset += size;
 }
 
-RootPtr Shelf::Get(size_t offset, uint64_t hash) const {
+RootPtr SpillFile::Get(size_t offset, uint64_t hash) const {
   Header header;
   Read(&header, sizeof header, offset);
   Root root{Values(header.values), std::string(header.name, '\0'), hash};
@@ -97,4 +97,4 @@ RootPtr Shelf::Get(size_t offset, uint64_t hash) const {
   return std::make_shared<const Root>(std::move(root));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline corpus

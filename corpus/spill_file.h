@@ -4,12 +4,12 @@
 #include "corpus/base/files.h"
 #include "corpus/base/input.h"
 
-namespace dxp {
+namespace dxp::inline corpus {
 
-class Shelf;
+class SpillFile;
 
-// A root that is in memory or on a shelf. It stands in for a RootPtr, but a shelved one is read for
-// each use, so keep the RootPtr for as long as its values are needed.
+// A root that is in memory or in a spill file. It stands in for a RootPtr, but a spilled one is
+// read for each use, so keep the RootPtr for as long as its values are needed.
 class RootRef {
  public:
   RootRef() = default;
@@ -22,22 +22,22 @@ class RootRef {
   operator RootPtr() const { return Fetch(); }  // NOLINT(google-explicit-constructor)
 
  private:
-  friend class Shelf;
+  friend class SpillFile;
   static constexpr size_t kInMemory = SIZE_MAX;
 
-  std::shared_ptr<const void> held_;  // The root, or its shelf.
+  std::shared_ptr<const void> held_;  // The root, or its spill file.
   uint64_t hash_ = 0;
   size_t offset_ = kInMemory;
 };
 
 // One thread may put while any fetch. Failures throw an InputError.
-class Shelf : public std::enable_shared_from_this<Shelf> {
+class SpillFile : public std::enable_shared_from_this<SpillFile> {
  public:
   // In $TMPDIR, or else in /var/tmp, since /tmp is often memory itself.
-  Shelf();
-  Shelf(const Shelf&) = delete;
-  Shelf& operator=(const Shelf&) = delete;
-  ~Shelf();
+  SpillFile();
+  SpillFile(const SpillFile&) = delete;
+  SpillFile& operator=(const SpillFile&) = delete;
+  ~SpillFile();
 
   const Path& folder() const { return folder_; }
 
@@ -54,4 +54,4 @@ class Shelf : public std::enable_shared_from_this<Shelf> {
   size_t size_ = 0;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline corpus

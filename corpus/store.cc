@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "corpus/base/error.h"
-#include "corpus/base/shared_files.h"
 #include "corpus/base/files.h"
+#include "corpus/base/shared_files.h"
 
-namespace dxp {
+namespace dxp::inline corpus {
 namespace {
 
 constexpr size_t kLeastSpareLines = 1000;
@@ -118,4 +118,4 @@ void Store::Retire(const Path& file) {
   if (error) throw InputError("cannot remove {}: {}.", file.string(), error.message());
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline corpus

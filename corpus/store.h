@@ -10,7 +10,7 @@
 #include "corpus/base/files.h"
 #include "corpus/lease.h"
 
-namespace dxp {
+namespace dxp::inline corpus {
 
 // Where a corpus folder keeps the campaign's state.
 inline Path StateFolder(const Path& corpus) { return corpus / ".dxp"; }
@@ -51,4 +51,4 @@ class Store {
   size_t spare_lines_ = 0;  // Until the journal is compacted.
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline corpus

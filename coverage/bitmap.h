@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace dxp {
+namespace dxp::inline coverage {
 
 // Something that an input can be the first to do, as an index into the bitmap.
 using Feature = uint32_t;
@@ -49,4 +49,4 @@ class Bitmap {
   size_t count_ = 0;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline coverage

@@ -1,6 +1,6 @@
 #include "coverage/criterion.h"
 
-namespace dxp {
+namespace dxp::inline coverage {
 
 std::span<const CriterionType> CriterionTypes() {
   static constexpr CriterionType kTypes[] = {
@@ -9,4 +9,4 @@ std::span<const CriterionType> CriterionTypes() {
   return kTypes;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline coverage

@@ -11,7 +11,7 @@
 #include "coverage/bitmap.h"
 #include "coverage/profile.h"
 
-namespace dxp {
+namespace dxp::inline coverage {
 
 // One model's neurons on one input. NaN reaches no feature.
 struct Activations {
@@ -57,4 +57,4 @@ std::unique_ptr<Criterion> MakeNbc(const Profile& profile, const CriterionOption
 std::unique_ptr<Criterion> MakeTknc(const Profile& profile, const CriterionOptions& options);
 std::unique_ptr<Criterion> MakeSnac(const Profile& profile, const CriterionOptions& options);
 
-}  // namespace dxp
+}  // namespace dxp::inline coverage

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-namespace dxp {
+namespace dxp::inline coverage {
 
 FeatureMap::FeatureMap(const std::vector<Profile>& profiles,
                        const std::vector<std::string>& criteria, const CriterionOptions& options) {
@@ -59,4 +59,4 @@ Tally FeatureMap::Section::Count(const Bitmap& seen, int first, int count) const
   return tally;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline coverage

@@ -9,7 +9,7 @@
 
 #include "coverage/criterion.h"
 
-namespace dxp {
+namespace dxp::inline coverage {
 
 struct Tally {
   size_t covered = 0;
@@ -59,4 +59,4 @@ class FeatureMap {
   size_t size_ = 0;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline coverage

@@ -2,7 +2,7 @@
 
 #include <nanoflann.hpp>
 
-namespace dxp {
+namespace dxp::inline coverage {
 
 // NOLINTBEGIN(readability-identifier-naming): nanoflann chooses the names.
 struct Neighbours::Index {
@@ -57,4 +57,4 @@ bool Neighbours::Add(std::span<const float> vector) {
   return true;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline coverage

@@ -6,7 +6,7 @@
 #include <memory>
 #include <span>
 
-namespace dxp {
+namespace dxp::inline coverage {
 
 class Neighbours {
  public:
@@ -27,4 +27,4 @@ class Neighbours {
   float distance_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline coverage

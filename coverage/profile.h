@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace dxp {
+namespace dxp::inline coverage {
 
 // The range of each neuron of one model on ordinary inputs. A neuron that has had no finite value
 // has low > high, and no features that depend on a range.
@@ -27,4 +27,4 @@ struct Profile {
   }
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline coverage

@@ -15,12 +15,37 @@ add_library(dxp_onnx_schema STATIC ${generated}/dxp_onnx.pb.cc)
 target_include_directories(dxp_onnx_schema SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 target_link_libraries(dxp_onnx_schema PUBLIC protobuf::libprotobuf)
 
-# Only models/ sees LibTorch, whose headers cost several seconds a file.
-dxp_library(dxp_models SOURCES models/*.cc PCH dxp_torch_pch
-  PUBLIC dxp_corpus PRIVATE dxp::torch dxp::onnxruntime dxp_onnx_schema hwy::hwy)
+dxp_folder(harnesses/models/api USES corpus/base)
 
-dxp_library(dxp_harnesses SOURCES *.cc EXCLUDE ^models/
-  PUBLIC dxp_models PRIVATE tomlplusplus::tomlplusplus)
+# Only these see LibTorch, whose headers cost several seconds a file.
+function(dxp_model_folder folder)
+  list(TRANSFORM ARGN PREPEND harnesses/models/)
+  dxp_folder(harnesses/models/${folder} USES corpus/formats ${ARGN} PCH dxp_torch_pch
+    LINK dxp::torch dxp::onnxruntime dxp_onnx_schema hwy::hwy)
+endfunction()
+dxp_model_folder(graph api)
+dxp_model_folder(import/onnx/file graph)
+dxp_model_folder(import/onnx/operators import/onnx/file)
+dxp_model_folder(import/onnx import/onnx/operators)
+dxp_model_folder(import/pytorch graph)
+dxp_model_folder(import/pytorch/exported import/pytorch)
+dxp_model_folder(import/pytorch/script import/pytorch)
+dxp_model_folder(runtimes import/onnx import/pytorch/exported import/pytorch/script)
+dxp_model_folder(engines/chain graph)
+dxp_model_folder(engines engines/chain)
+dxp_model_folder(compare engines)
+dxp_model_folder(load engines runtimes)
+
+dxp_folder(harnesses/oracles USES harnesses/models/api)
+dxp_folder(harnesses/settings USES harnesses/oracles)
+dxp_folder(harnesses/seeds USES corpus harnesses/models/graph harnesses/settings)
+dxp_folder(harnesses/domains USES harnesses/seeds)
+dxp_folder(harnesses/domains/set USES harnesses/domains)
+dxp_folder(harnesses/domains/table USES harnesses/domains LINK absl::strings)
+dxp_folder(harnesses USES harnesses/domains/set harnesses/domains/table harnesses/models/compare
+  harnesses/models/load)
+dxp_folder(harnesses/file USES harnesses LINK tomlplusplus::tomlplusplus)
+dxp_folder(harnesses/demo USES corpus/formats)
 
 # The demo's files become string literals, so that the program needs nothing beside it.
 file(GLOB demo_files CONFIGURE_DEPENDS demo/files/*)
@@ -34,4 +59,4 @@ foreach(file IN LISTS demo_files)
   string(APPEND entries "{\"${name}\", {\"${escaped}\", ${size}}},\n")
 endforeach()
 file(CONFIGURE OUTPUT ${generated}/demo_files.inc CONTENT "${entries}" @ONLY)
-target_include_directories(dxp_harnesses SYSTEM PRIVATE ${generated})
+target_include_directories(dxp_harnesses_demo SYSTEM PRIVATE ${generated})

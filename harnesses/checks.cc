@@ -1,12 +1,14 @@
 #include "harnesses/checks.h"
+
 #include <algorithm>
 #include <cmath>
+#include <set>
+
 #include "harnesses/domains/tokens.h"
 #include "harnesses/harness.h"
-#include <set>
 #include "harnesses/models/compare/input_scaling.h"
 
-namespace dxp {
+namespace dxp::inline harnesses {
 namespace {
 
 // A model that scales its own input sees hardly any of it if the preprocessing scales it too. All
@@ -238,32 +240,32 @@ bool HasGradient(const Model& model, const std::vector<Values>& inputs) {
   return false;
 }
 
-struct Slip {
+struct Mistake {
   const char* advice;
   float factor;
   bool swaps_channels;
 };
 
-constexpr Slip kSlips[] = {
+constexpr Mistake kMistakes[] = {
     {"values 255 times as large (`scale`)", 255, false},
     {"values 255 times as small (`scale`)", 1.0F / 255, false},
     {"the other channel order (`channels`)", 1, true},
     {"values 255 times as large (`scale`) in the other channel order (`channels`)", 255, true},
 };
 
-std::vector<Slip> SlipsFor(const Harness& harness) {
+std::vector<Mistake> MistakesFor(const Harness& harness) {
   const Space& space = harness.space;
   const bool colour = space.kind == InputKind::kImage && space.shape[2] == 3;
-  std::vector<Slip> slips;
-  if (space.codec || TakesTokens(harness.consumers, space)) return slips;
-  std::ranges::copy_if(kSlips, std::back_inserter(slips),
-                       [&](const Slip& slip) { return colour || !slip.swaps_channels; });
-  return slips;
+  std::vector<Mistake> mistakes;
+  if (space.codec || TakesTokens(harness.consumers, space)) return mistakes;
+  std::ranges::copy_if(kMistakes, std::back_inserter(mistakes),
+                       [&](const Mistake& mistake) { return colour || !mistake.swaps_channels; });
+  return mistakes;
 }
 
-Values Apply(const Slip& slip, Values values) {
-  for (float& value : values) value *= slip.factor;
-  for (size_t i = 0; slip.swaps_channels && i < values.size(); i += 3) {
+Values Apply(const Mistake& mistake, Values values) {
+  for (float& value : values) value *= mistake.factor;
+  for (size_t i = 0; mistake.swaps_channels && i < values.size(); i += 3) {
     std::swap(values[i], values[i + 2]);
   }
   return values;
@@ -327,17 +329,18 @@ std::string DiagnoseDisagreement(const Harness& harness, const std::vector<RootP
   size_t best = inputs.size() * 3 / 4;
   std::string advice;
   for (size_t model = 0; model < harness.models.size(); ++model) {
-    for (const Slip& slip : SlipsFor(harness)) {
+    for (const Mistake& mistake : MistakesFor(harness)) {
       size_t agreed = 0;
       for (size_t i = 0; i < inputs.size(); ++i) {
         std::vector<int> tried = labels[i];
-        tried[model] = LabelOf(harness.models[model]->Confirm(Apply(slip, inputs[i])).scores);
+        tried[model] = LabelOf(harness.models[model]->Confirm(Apply(mistake, inputs[i])).scores);
         agreed += std::ranges::count(tried, tried[0]) == std::ssize(tried) ? 1 : 0;
       }
       if (agreed <= best) continue;
       best = agreed;
-      advice = fmt::format(" If {} gets {}, the models agree on {} of {} seeds tried.",
-                           harness.models[model]->info().name, slip.advice, agreed, inputs.size());
+      advice =
+          fmt::format(" If {} gets {}, the models agree on {} of {} seeds tried.",
+                      harness.models[model]->info().name, mistake.advice, agreed, inputs.size());
     }
   }
   return text + advice;
@@ -345,24 +348,24 @@ std::string DiagnoseDisagreement(const Harness& harness, const std::vector<RootP
 
 std::string DiagnoseInaccuracy(const Harness& harness, const std::vector<RootPtr>& roots,
                                const std::vector<int>& truths) {
-  const auto count_right = [&](const Slip& slip) {
+  const auto count_right = [&](const Mistake& mistake) {
     size_t right = 0;
     for (size_t i = 0; i < roots.size(); ++i) {
-      const Confirmation answer = harness.models[0]->Confirm(Apply(slip, roots[i]->values));
+      const Confirmation answer = harness.models[0]->Confirm(Apply(mistake, roots[i]->values));
       right += LabelOf(answer.scores) == truths[i] ? 1 : 0;
     }
     return right;
   };
   size_t best = count_right({"", 1, false}) + (roots.size() / 3);
   std::string advice;
-  for (const Slip& slip : SlipsFor(harness)) {
-    const size_t right = count_right(slip);
+  for (const Mistake& mistake : MistakesFor(harness)) {
+    const size_t right = count_right(mistake);
     if (right <= best) continue;
     best = right;
-    advice = fmt::format(" If it gets {}, it is right on {} of {} seeds tried.", slip.advice, right,
-                         roots.size());
+    advice = fmt::format(" If it gets {}, it is right on {} of {} seeds tried.", mistake.advice,
+                         right, roots.size());
   }
   return advice;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline harnesses

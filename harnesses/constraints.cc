@@ -1,12 +1,13 @@
 #include "harnesses/constraints.h"
+
 #include "harnesses/domains/built_in.h"
-#include "harnesses/domains/tokens.h"
 #include "harnesses/domains/named_domain.h"
 #include "harnesses/domains/set/set_domain.h"
 #include "harnesses/domains/table/table_domain.h"
+#include "harnesses/domains/tokens.h"
 #include "harnesses/models/api/input_fit.h"
 
-namespace dxp {
+namespace dxp::inline harnesses {
 namespace {
 
 // Columns of categories have a table each, and an id of a long table lies outside a short one.
@@ -122,4 +123,4 @@ std::optional<NamedDomain> LoadNamedDomain(const HarnessSpec& spec, const SeedSo
   return std::nullopt;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline harnesses

@@ -1,10 +1,10 @@
 // Chooses the domain and the constraints that a harness works with.
 #pragma once
 
-#include "harnesses/harness.h"
 #include "harnesses/domains/named_domain.h"
+#include "harnesses/harness.h"
 
-namespace dxp {
+namespace dxp::inline harnesses {
 
 // The constraints of tables and sets, and the bounds in HarnessSpec::bounds that they take.
 std::vector<std::string> NamedConstraints();
@@ -30,4 +30,4 @@ std::vector<std::unique_ptr<Constraint>> ChooseConstraints(const HarnessSpec& sp
 std::unique_ptr<Region> RecordedRegion(const Harness& harness, HarnessSpec spec, const Path& file,
                                        const Input& input);
 
-}  // namespace dxp
+}  // namespace dxp::inline harnesses

@@ -1,6 +1,6 @@
 #include "harnesses/finding.h"
 
-namespace dxp {
+namespace dxp::inline harnesses {
 namespace {
 
 constexpr std::array kFailures = {"crash", "timeout", "oom"};
@@ -47,7 +47,6 @@ bool IsFatalBucket(std::string_view bucket) {
          std::ranges::count(kFailures, bucket.substr(bucket.rfind(':') + 1)) > 0;
 }
 
-
 std::string DisagreementBucket(int seed_label, const std::vector<int>& labels) {
   return Join(ToString(Verdict::Kind::kDisagreement), seed_label, labels);
 }
@@ -79,4 +78,4 @@ std::string Describe(const Confirmed& confirmed, const Harness& harness) {
   return fmt::format("{} (margin {:.3f})", text, verdict.margin);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline harnesses

@@ -1,11 +1,11 @@
-// Findings, and their confirmation. The search, replay, the gate, the minimiser, triage and libFuzzer
-// all ask ConfirmFinding, which runs the untouched models in their own runtimes.
+// Findings, and their confirmation. The search, replay, the gate, the minimiser, triage and
+// libFuzzer all ask ConfirmFinding, which runs the untouched models in their own runtimes.
 #pragma once
 
 #include "corpus/base/input.h"
 #include "harnesses/harness.h"
 
-namespace dxp {
+namespace dxp::inline harnesses {
 
 // How a runtime can end the process that it runs in.
 enum class Failure { kCrash, kTimeout, kMemory };
@@ -24,9 +24,9 @@ struct Finding {
   std::string fatal;  // "crash", "timeout" or "oom", if it ends the process that runs it.
 
   // Whether the models do differ on it.
-bool holds() const { return confirmed.verdict.is_finding(); }
+  bool holds() const { return confirmed.verdict.is_finding(); }
 
-// Whether it is a seed on which the models differ as it is.
+  // Whether it is a seed on which the models differ as it is.
   bool untouched() const { return input.origin.rule.constraint == "none"; }
 
   // As findings.jsonl spells it.
@@ -52,4 +52,4 @@ std::string Outputs(std::span<const float> scores);
 // "a.onnx says 7, b.onnx says 2 (margin 3.14)"
 std::string Describe(const Confirmed& confirmed, const Harness& harness);
 
-}  // namespace dxp
+}  // namespace dxp::inline harnesses

@@ -10,7 +10,7 @@
 #include "harnesses/models/graph/device.h"
 #include "harnesses/quantized_input.h"
 
-namespace dxp {
+namespace dxp::inline harnesses {
 namespace {
 
 // A few seeds from all over the set, since neighbours are often alike.
@@ -206,7 +206,8 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   const std::string device = ResolveDevice(options.device);
   Harness harness{.oracle = MakeOracle(spec.oracle),
                   .oracle_spec = spec.oracle,
-                  .class_names = spec.class_names, .device = device};
+                  .class_names = spec.class_names,
+                  .device = device};
   std::optional<NamedDomain> named = LoadNamedDomain(spec, sources, options.messages);
   std::vector<ModelFile> files;
   std::vector<uint64_t> hashes;
@@ -253,4 +254,4 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   return {std::move(harness), std::move(seeds.samples)};
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline harnesses

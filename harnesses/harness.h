@@ -12,8 +12,7 @@
 #include "harnesses/outputs.h"
 #include "harnesses/seeds/seeds.h"
 
-namespace dxp {
-
+namespace dxp::inline harnesses {
 
 // The verdict of the untouched models, each in its own runtime.
 struct Confirmed {
@@ -34,7 +33,7 @@ struct Harness {
   std::vector<std::string> class_names;
   std::vector<Consumer> consumers;
   OtherOutputs other_outputs;
-std::string device;  // Where gradients are computed: "cpu" or "cuda:N".
+  std::string device;           // Where gradients are computed: "cpu" or "cuda:N".
   size_t unreadable_files = 0;  // Among the seeds.
 
   int classes() const { return models[0]->info().classes; }
@@ -94,4 +93,4 @@ struct LoadedHarness {
 LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
                           const LoadOptions& options);
 
-}  // namespace dxp
+}  // namespace dxp::inline harnesses

@@ -6,7 +6,7 @@
 #include "corpus/base/text.h"
 #include "harnesses/domains/named_domain.h"
 
-namespace dxp {
+namespace dxp::inline harnesses {
 
 std::vector<Inspection> Inspect(const HarnessSpec& spec, SeedSources sources,
                                 const Messages& messages) {
@@ -86,4 +86,4 @@ std::string Describe(const Inspection& inspection) {
   return text;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline harnesses

@@ -6,7 +6,7 @@
 
 #include "harnesses/harness.h"
 
-namespace dxp {
+namespace dxp::inline harnesses {
 
 struct Inspection {
   ModelSpec spec;
@@ -24,4 +24,4 @@ std::vector<Inspection> Inspect(const HarnessSpec& spec, SeedSources sources,
 // A model's input, output, layers and neurons, and why it is a black box if it is.
 std::string Describe(const Inspection& inspection);
 
-}  // namespace dxp
+}  // namespace dxp::inline harnesses

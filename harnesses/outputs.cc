@@ -8,7 +8,7 @@
 
 #include "corpus/base/error.h"
 
-namespace dxp {
+namespace dxp::inline harnesses {
 namespace {
 
 using Holds = OutputInfo::Holds;
@@ -301,4 +301,4 @@ std::optional<OutputFault> OtherOutputs::FindDifference(
   return std::nullopt;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline harnesses

@@ -10,7 +10,7 @@
 #include "harnesses/models/api/model.h"
 #include "harnesses/oracles/oracle.h"
 
-namespace dxp {
+namespace dxp::inline harnesses {
 
 // For each of `known`, the place of its partner in `others`: the one of the same name, else the
 // next of the same shape, else the next of the same size.
@@ -95,4 +95,4 @@ class OtherOutputs {
   std::vector<std::string> unchecked_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline harnesses

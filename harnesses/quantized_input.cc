@@ -5,7 +5,7 @@
 
 #include "harnesses/models/api/input_fit.h"
 
-namespace dxp {
+namespace dxp::inline harnesses {
 namespace {
 
 double At(const std::vector<double>& numbers, size_t channel, double otherwise) {
@@ -51,4 +51,4 @@ bool NeedsQuantizing(const Consumer& model, const std::vector<Consumer>& all, co
   return kept > (shared_with_float ? 0.1 : 0.9) * (real.high - real.low);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline harnesses

@@ -5,10 +5,10 @@
 
 #include "harnesses/seeds/sample.h"
 
-namespace dxp {
+namespace dxp::inline harnesses {
 
 // Whether the preprocessed values of `model`, which is one of `all`, are still to be quantised with
 // the scale and zero point of its file.
 bool NeedsQuantizing(const Consumer& model, const std::vector<Consumer>& all, const Space& space);
 
-}  // namespace dxp
+}  // namespace dxp::inline harnesses

@@ -1,2 +1,4 @@
-dxp_library(dxp_mutators SOURCES *.cc PUBLIC dxp_harnesses dxp_coverage dxp_corpus
-  PRIVATE dxp::highs)
+dxp_folder(mutators/core USES harnesses coverage)
+dxp_folder(mutators/guided USES mutators/core)
+dxp_folder(mutators/published USES mutators/core LINK dxp::highs)
+dxp_folder(mutators USES mutators/guided mutators/published)

@@ -2,13 +2,13 @@
 
 #include <ranges>
 
-#include "mutators/published/published.h"
 #include "mutators/guided/guided.h"
+#include "mutators/published/published.h"
 
-namespace dxp {
+namespace dxp::inline mutators {
 namespace {
 
-using Adder = void (*)(const Scene&, Mutators&);
+using Adder = void (*)(const SearchContext&, Mutators&);
 
 constexpr std::pair<const char*, Adder> kParts[] = {
     {"margin", AddMarginMutators}, {"explore", AddExploreMutator}, {"pressure", AddPressureMutator},
@@ -19,11 +19,11 @@ bool HasGradients(const Harness& harness) {
   return std::ranges::any_of(harness.constraints, &Constraint::has_gradients);
 }
 
-void AddParts(const Scene& scene, Mutators& mutators) {
-  if (!HasGradients(scene.harness)) return AddRandomMutator(scene, mutators);
-  const std::vector<std::string>& chosen = scene.tuning.mutators;
+void AddParts(const SearchContext& context, Mutators& mutators) {
+  if (!HasGradients(context.harness)) return AddRandomMutator(context, mutators);
+  const std::vector<std::string>& chosen = context.tuning.mutators;
   for (const auto& [name, add] : kParts) {
-    if (chosen.empty() || std::ranges::count(chosen, name) > 0) add(scene, mutators);
+    if (chosen.empty() || std::ranges::count(chosen, name) > 0) add(context, mutators);
   }
 }
 
@@ -89,10 +89,10 @@ void CheckStrategy(const std::string& name, const Tuning& tuning, const Harness&
   }
 }
 
-Mutators MakeMutators(const std::string& name, const Scene& scene) {
+Mutators MakeMutators(const std::string& name, const SearchContext& context) {
   Mutators mutators;
-  Find(name).add(scene, mutators);
+  Find(name).add(context, mutators);
   return mutators;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline mutators

@@ -4,7 +4,7 @@
 
 #include "mutators/core/mutator.h"
 
-namespace dxp {
+namespace dxp::inline mutators {
 
 std::vector<std::string> StrategyNames();
 
@@ -15,6 +15,6 @@ std::vector<std::string> MutatorNames();
 void CheckStrategy(const std::string& name, const Tuning& tuning, const Harness& harness);
 
 // `name` is one of StrategyNames, and has been checked.
-Mutators MakeMutators(const std::string& name, const Scene& scene);
+Mutators MakeMutators(const std::string& name, const SearchContext& context);
 
-}  // namespace dxp
+}  // namespace dxp::inline mutators

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace dxp {
+namespace dxp::inline base {
 
 // A fault in what the user gave us: a flag, a file or a folder. The message is one line with the
 // file, the cause and, where there is one, the way out.
@@ -21,8 +21,9 @@ class InputError : public std::runtime_error {
 struct Messages {
   std::function<void(const std::string&)> info = [](const std::string&) {};
   std::function<void(const std::string&)> warning = [](const std::string&) {};
-// How far a long step has come. Several threads may call it at once.
-std::function<void(std::string_view step, double done, double total)> progress = [](std::string_view, double, double) {};
+  // How far a long step has come. Several threads may call it at once.
+  std::function<void(std::string_view step, double done, double total)> progress =
+      [](std::string_view, double, double) {};
 };
 
 // The first line of another library's message, which may go on with a stack trace.
@@ -31,4 +32,4 @@ inline std::string FirstLine(std::string_view message) {
   return std::string(message.substr(0, std::min(message.find('\n'), kLongest)));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline base

@@ -1,18 +1,21 @@
 #include "corpus/base/files.h"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <list>
+#include <regex>
 #include <set>
 #include <system_error>
+
 #include "corpus/base/error.h"
-#include <atomic>
-#include <regex>
 #include "corpus/base/process.h"
 
-namespace dxp {
+namespace dxp::inline base {
 namespace {
 
 namespace fs = std::filesystem;
@@ -114,7 +117,6 @@ class Draft {
   bool moved_ = false;
 };
 
-
 // No write takes this long, and no clock is this far off.
 constexpr std::chrono::hours kLongestWrite{24};
 
@@ -124,8 +126,8 @@ bool IsStale(const fs::directory_entry& entry) {
   if (!name.ends_with(".tmp")) return false;
   std::smatch parts;
   if (!std::regex_match(name, parts, kOurs)) return false;
-if (parts[1] == HostId()) return !StartOfProcess(std::stoi(parts[2]));
-  
+  if (parts[1] == HostId()) return !StartOfProcess(std::stoi(parts[2]));
+
   std::error_code error;
   const fs::file_time_type written = entry.last_write_time(error);
   return !error && fs::file_time_type::clock::now() - written > kLongestWrite;
@@ -288,4 +290,4 @@ void PrepareFolderOf(const Path& file) {
   if (access(folder.c_str(), W_OK) != 0) Fail("write", file, errno);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline base

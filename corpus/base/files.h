@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace dxp {
+namespace dxp::inline base {
 
 using Path = std::filesystem::path;
 
@@ -64,4 +64,4 @@ bool IsWithin(const Path& path, const Path& folder);
 // Creates the folder of a file, and throws unless files can be written in it.
 void PrepareFolderOf(const Path& file);
 
-}  // namespace dxp
+}  // namespace dxp::inline base

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
-namespace dxp {
+namespace dxp::inline base {
 
 uint64_t Hash(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
@@ -13,4 +13,4 @@ uint64_t Hash(std::span<const float> values) {
 
 std::string Hex(uint64_t hash) { return fmt::format("{:016x}", hash); }
 
-}  // namespace dxp
+}  // namespace dxp::inline base

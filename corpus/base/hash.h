@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace dxp {
+namespace dxp::inline base {
 
 // XXH3, 64 bits.
 uint64_t Hash(std::string_view bytes);
@@ -14,4 +14,4 @@ uint64_t Hash(std::span<const float> values);
 // Sixteen lower-case digits, as `xxhsum -H3` prints them.
 std::string Hex(uint64_t hash);
 
-}  // namespace dxp
+}  // namespace dxp::inline base

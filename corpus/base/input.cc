@@ -2,7 +2,7 @@
 
 #include "corpus/base/hash.h"
 
-namespace dxp {
+namespace dxp::inline base {
 
 RootPtr MakeRoot(Values values, std::string name) {
   const uint64_t hash = Hash(values);
@@ -10,9 +10,8 @@ RootPtr MakeRoot(Values values, std::string name) {
 }
 
 uint64_t InputHash(const Input& input) {
-
   const Root& root = *input.origin.root;
   return input.values == root.values ? root.hash : Hash(input.values);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline base

@@ -9,7 +9,7 @@
 
 #include "corpus/base/space.h"
 
-namespace dxp {
+namespace dxp::inline base {
 
 // An untouched seed.
 struct Root {
@@ -48,4 +48,4 @@ inline Input Untouched(const RootPtr& root) { return {root->values, {root}}; }
 // The hash of the values. For an untouched seed, it is the seed's hash.
 uint64_t InputHash(const Input& input);
 
-}  // namespace dxp
+}  // namespace dxp::inline base

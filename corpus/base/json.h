@@ -7,7 +7,7 @@
 #include <limits>
 #include <string>
 
-namespace dxp {
+namespace dxp::inline base {
 
 template <typename T, typename Enable = void>
 struct JsonConversion : nlohmann::adl_serializer<T, Enable> {};
@@ -40,4 +40,4 @@ inline std::string ToLine(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline base

@@ -1,16 +1,19 @@
 #include "corpus/base/process.h"
+
+#include <sched.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
 #include <array>
 #include <csignal>
 #include <fstream>
 #include <sstream>
-#include "corpus/base/hash.h"
-#include <sys/resource.h>
-#include "corpus/base/files.h"
-#include <sched.h>
 
-namespace dxp {
+#include "corpus/base/files.h"
+#include "corpus/base/hash.h"
+
+namespace dxp::inline base {
 namespace {
 
 std::string FirstLineOf(const std::string& path) {
@@ -87,4 +90,4 @@ int Cores() {
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline base

@@ -1,12 +1,12 @@
 // What the system tells about processes and their memory.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <cstddef>
 
-namespace dxp {
+namespace dxp::inline base {
 
 // Names the scope in which process numbers have a meaning: one boot of a machine, and one
 // container.
@@ -34,4 +34,4 @@ size_t MachineMegabytes();
 // How many cores the process may use. TBB would tell, but must not start in a process that forks.
 int Cores();
 
-}  // namespace dxp
+}  // namespace dxp::inline base

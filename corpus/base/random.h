@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace dxp {
+namespace dxp::inline base {
 
 // SplitMix64. Unlike the standard distributions it gives the same numbers with every standard
 // library, and a stream costs nothing to start, so each search has its own.
@@ -37,4 +37,4 @@ class Rng {
   uint64_t state_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline base

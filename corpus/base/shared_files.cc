@@ -1,7 +1,8 @@
 #include "corpus/base/shared_files.h"
+
 #include <fstream>
 
-namespace dxp {
+namespace dxp::inline base {
 namespace {
 
 bool IsSuffix(std::string_view text) {
@@ -64,4 +65,4 @@ std::vector<std::string> Tail::Read(const Path& file) {
   return lines;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline base

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <optional>
+
 #include "corpus/base/error.h"
 #include "corpus/base/files.h"
 #include "corpus/base/json.h"
 
-namespace dxp {
+namespace dxp::inline base {
 
 // The files whose paths are `stem`, then a lease's suffix, then `ending`. Sorted.
 std::vector<Path> FilesOfShards(const Path& stem, std::string_view ending = "");
@@ -27,4 +28,4 @@ class Tail {
   size_t offset_ = 0;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline base

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace dxp {
+namespace dxp::inline base {
 
 std::string Describe(const Shape& shape) {
   std::string text;
@@ -20,4 +20,4 @@ std::string Describe(InputKind kind, const Shape& shape) {
   return fmt::format("{}x{} {}", shape[1], shape[0], shape[2] == 1 ? "grey" : "RGB");
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline base

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace dxp {
+namespace dxp::inline base {
 
 // One input in the user's units. An image is stored row by row, with its channels interleaved.
 using Values = std::vector<float>;
@@ -44,4 +44,4 @@ std::string Describe(const Shape& shape);
 // "640x480 RGB", or "a 49x40 tensor".
 std::string Describe(InputKind kind, const Shape& shape);
 
-}  // namespace dxp
+}  // namespace dxp::inline base

@@ -1,5 +1,9 @@
 #include "corpus/base/text.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 #include <iconv.h>
 
 #include <algorithm>
@@ -9,7 +13,7 @@
 
 #include "corpus/base/error.h"
 
-namespace dxp {
+namespace dxp::inline base {
 namespace {
 
 std::optional<std::string> ToUtf8(std::string bytes, const char* encoding) {
@@ -60,34 +64,18 @@ std::string DecodeText(std::string_view bytes, const std::string& name) {
   if (!text || text->find('\0') != std::string::npos) {
     throw InputError("{} is not a text file. Save it as UTF-8.", name);
   }
-  size_t kept = 0;
-  for (size_t i = text->starts_with("\xef\xbb\xbf") ? 3 : 0; i < text->size(); ++i) {
-    const char letter = (*text)[i];
-    if (letter != '\r' || (*text)[i + 1] != '\n') (*text)[kept++] = letter == '\r' ? '\n' : letter;
-  }
-  text->resize(kept);
-  return std::move(*text);
+  return absl::StrReplaceAll(absl::StripPrefix(*text, "\xef\xbb\xbf"),
+                             {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
-std::string_view Trim(std::string_view text) {
-  constexpr std::string_view kBlank = " \t\n\r";
-  text.remove_prefix(std::min(text.find_first_not_of(kBlank), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlank) + 1);
-}
+std::string_view Trim(std::string_view text) { return absl::StripAsciiWhitespace(text); }
 
-std::string Lower(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = std::tolower(static_cast<unsigned char>(letter));
-  return lower;
-}
+std::string Lower(std::string_view text) { return absl::AsciiStrToLower(text); }
 
 std::vector<std::string> Split(std::string_view text, char separator) {
-  std::vector<std::string> parts;
-  for (size_t start = 0; !text.empty() && start <= text.size();) {
-    const size_t end = std::min(text.find(separator, start), text.size());
-    parts.emplace_back(Trim(text.substr(start, end - start)));
-    start = end + 1;
-  }
+  if (text.empty()) return {};
+  std::vector<std::string> parts = absl::StrSplit(text, separator);
+  for (std::string& part : parts) absl::StripAsciiWhitespace(&part);
   return parts;
 }
 
@@ -131,13 +119,11 @@ std::string ShellWord(const std::string& word) {
            std::string_view("-_./=,:+@%").find(letter) != std::string::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
+  return "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
 }
 
 std::string Percent(size_t part, size_t whole) {
   return fmt::format("{:.1f}%", whole == 0 ? 0 : 100.0 * part / whole);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline base

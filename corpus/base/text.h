@@ -8,7 +8,7 @@
 
 #include "corpus/base/files.h"
 
-namespace dxp {
+namespace dxp::inline base {
 
 // Returns a text file as UTF-8 with \n line ends. UTF-16, a byte order mark, Windows-1252 and other
 // line ends are converted.
@@ -41,4 +41,4 @@ std::string ShellWord(const std::string& word);
 // "2.5%"
 std::string Percent(size_t part, size_t whole);
 
-}  // namespace dxp
+}  // namespace dxp::inline base

@@ -9,7 +9,7 @@
 
 #include "corpus/base/text.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 namespace {
 
 using Words = std::array<std::string_view, 2>;
@@ -150,4 +150,4 @@ std::string Notation::Complaint(std::string_view cell) {
       *point, *comma);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

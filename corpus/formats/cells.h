@@ -5,7 +5,7 @@
 
 #include "corpus/formats/csv.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 
 // Holds every 64-bit integer, which a double does not.
 using Exact = long double;
@@ -48,4 +48,4 @@ class Notation {
   bool mixed_ = false;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

@@ -6,7 +6,7 @@
 #include "corpus/base/files.h"
 #include "corpus/base/input.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 
 struct Record {
   Input input;  // Without an origin in the file, it is its own root.
@@ -33,4 +33,4 @@ class Codec {
   virtual std::vector<std::string> Changes(const Input& input) const = 0;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

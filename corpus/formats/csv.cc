@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "corpus/base/error.h"
+#include "corpus/base/text.h"
 #include "corpus/formats/cells.h"
 #include "corpus/formats/gzip.h"
-#include "corpus/base/text.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 namespace {
 
 bool StartsFormula(std::string_view text) {
@@ -100,4 +100,4 @@ std::string_view Bare(std::string_view cell) {
   return cell.starts_with('\'') && StartsFormula(cell.substr(1)) ? cell.substr(1) : cell;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace dxp {
+namespace dxp::inline formats {
 
 using Cells = std::vector<std::string>;
 
@@ -49,4 +49,4 @@ std::string CsvLine(const Cells& cells);
 // A cell without blanks around it, and without CsvLine's apostrophe.
 std::string_view Bare(std::string_view cell);
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

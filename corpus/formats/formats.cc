@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "corpus/base/hash.h"
+#include "corpus/base/text.h"
 #include "corpus/formats/codec.h"
 #include "corpus/formats/gzip.h"
 #include "corpus/formats/idx.h"
@@ -11,10 +13,8 @@
 #include "corpus/formats/png.h"
 #include "corpus/formats/raster.h"
 #include "corpus/formats/zip.h"
-#include "corpus/base/hash.h"
-#include "corpus/base/text.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 namespace {
 
 constexpr const char* kInputMember = "input.npy";
@@ -165,4 +165,4 @@ std::string FileName(std::string_view bytes, const Space& space) {
   return Hex(Hash(bytes)) + (space.kind == InputKind::kImage ? ".png" : ".npz");
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "corpus/formats/npy.h"
 #include "corpus/base/input.h"
+#include "corpus/formats/npy.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 
 // An array that a file holds.
 struct Block {
@@ -47,4 +47,4 @@ std::string Encode(const Input& input, const Space& space);
 // The hash of an encoded input with the extension of its format.
 std::string FileName(std::string_view bytes, const Space& space);
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

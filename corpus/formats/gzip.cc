@@ -10,7 +10,7 @@
 
 #include "corpus/base/error.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 namespace {
 
 constexpr int kGzipHeader = 16;  // Added to the window's bits.
@@ -83,4 +83,4 @@ std::string Gunzip(std::string_view bytes, const std::string& name, size_t limit
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace dxp {
+namespace dxp::inline formats {
 
 bool IsGzip(std::string_view bytes);
 
@@ -18,4 +18,4 @@ std::string Gzip(std::string_view bytes);
 // `limit` bytes, or grows as only a bomb does.
 std::string Gunzip(std::string_view bytes, const std::string& name, size_t limit);
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

@@ -6,7 +6,7 @@
 
 #include "corpus/base/error.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 namespace {
 
 template <typename T>
@@ -69,4 +69,4 @@ NpyArray DecodeIdx(std::string_view bytes, const std::string& name, size_t max_r
   return array;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

@@ -6,11 +6,11 @@
 
 #include "corpus/formats/npy.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 
 bool IsIdx(std::string_view bytes);
 
 // Returns the first `max_rows` rows. Throws an InputError that starts with `name`.
 NpyArray DecodeIdx(std::string_view bytes, const std::string& name, size_t max_rows);
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

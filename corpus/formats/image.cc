@@ -1,8 +1,9 @@
 #include "corpus/formats/image.h"
+
 #include <algorithm>
 #include <optional>
 
-namespace dxp {
+namespace dxp::inline formats {
 namespace {
 
 constexpr int kOrientationTag = 0x112;
@@ -86,4 +87,4 @@ Image Upright(Image stored, std::string_view exif) {
   return image;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

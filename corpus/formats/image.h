@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
-#include "corpus/base/error.h"
 #include <string_view>
+#include <vector>
 
-namespace dxp {
+#include "corpus/base/error.h"
+
+namespace dxp::inline formats {
 
 inline constexpr int64_t kMaxPixels = int64_t{1} << 26;
 
@@ -47,4 +48,4 @@ Image Upright(Image stored, std::string_view exif);
 // A TIFF file that a decoder will neither turn nor multiply by its alpha.
 std::string AsStored(std::string tiff);
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

@@ -11,7 +11,7 @@
 
 #include "corpus/formats/image.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 namespace {
 
 [[noreturn]] void OnError(j_common_ptr codec) {
@@ -93,4 +93,4 @@ Image DecodeJpeg(std::string_view bytes, const std::string& name) {
   return Upright(std::move(image), FindExif(codec));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

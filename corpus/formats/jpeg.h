@@ -5,7 +5,7 @@
 
 #include "corpus/formats/image.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 
 bool IsJpeg(std::string_view bytes);
 
@@ -13,4 +13,4 @@ bool IsJpeg(std::string_view bytes);
 // that starts with `name`.
 Image DecodeJpeg(std::string_view bytes, const std::string& name);
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

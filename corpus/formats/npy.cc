@@ -1,20 +1,23 @@
 #include "corpus/formats/npy.h"
+
 #include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
-#include "corpus/base/error.h"
-#include "corpus/base/files.h"
-#include <cstddef>
-#include <span>
-#include <string_view>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <span>
+#include <string_view>
 
-namespace dxp {
+#include "corpus/base/error.h"
+#include "corpus/base/files.h"
+
+namespace dxp::inline formats {
 namespace {
 
 // The element types of NumPy that hold real numbers.
@@ -238,4 +241,4 @@ std::string EncodeNpy(const Shape& shape, std::span<const float> values, std::st
   return bytes;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

@@ -7,7 +7,7 @@
 
 #include "corpus/base/space.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 
 struct NpyArray {
   Shape shape;
@@ -33,4 +33,4 @@ bool IsNpyType(std::string_view type);
 std::string EncodeNpy(const Shape& shape, std::span<const float> values,
                       std::string_view type = "float32");
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

@@ -1,12 +1,12 @@
 #include "corpus/formats/origin.h"
 
 #include "corpus/base/error.h"
-#include "corpus/formats/gzip.h"
-#include "corpus/formats/npy.h"
 #include "corpus/base/hash.h"
 #include "corpus/base/json.h"
+#include "corpus/formats/gzip.h"
+#include "corpus/formats/npy.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 namespace {
 
 constexpr int kVersion = 1;
@@ -49,4 +49,4 @@ Origin DecodeOrigin(std::string_view bytes, size_t size, const std::string& name
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

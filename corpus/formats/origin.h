@@ -7,7 +7,7 @@
 
 #include "corpus/base/input.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 
 std::string EncodeOrigin(const Origin& origin, const Space& space);
 
@@ -15,4 +15,4 @@ std::string EncodeOrigin(const Origin& origin, const Space& space);
 // starts with `name`.
 Origin DecodeOrigin(std::string_view bytes, size_t size, const std::string& name);
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

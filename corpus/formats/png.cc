@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "corpus/formats/image.h"
 #include "corpus/formats/gzip.h"
+#include "corpus/formats/image.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 namespace {
 
 constexpr png_byte kOriginChunk[] = "dxPO";
@@ -129,4 +129,4 @@ std::string EncodePng(Png png) {
   return bytes;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

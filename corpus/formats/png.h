@@ -5,7 +5,7 @@
 
 #include "corpus/formats/image.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 
 struct Png {
   Image image;
@@ -26,4 +26,4 @@ Png DecodePng(std::string_view bytes, const std::string& name);
 
 std::string EncodePng(Png png);
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

@@ -7,10 +7,10 @@
 #include <optional>
 #include <span>
 
-#include "corpus/formats/image.h"
 #include "corpus/base/text.h"
+#include "corpus/formats/image.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 namespace {
 
 using std::string_view_literals::operator""sv;
@@ -138,4 +138,4 @@ Image DecodeRaster(std::string_view bytes, const std::string& name) {
   return Upright(read(bytes), exif);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

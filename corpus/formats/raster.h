@@ -6,7 +6,7 @@
 
 #include "corpus/formats/image.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 
 bool IsRaster(std::string_view bytes);
 
@@ -14,4 +14,4 @@ bool IsRaster(std::string_view bytes);
 // Throws an InputError that starts with `name`.
 Image DecodeRaster(std::string_view bytes, const std::string& name);
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

@@ -11,7 +11,7 @@
 #include "corpus/base/error.h"
 #include "corpus/formats/idx.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 namespace {
 
 constexpr size_t kPartBytes = size_t{1} << 20;
@@ -102,4 +102,4 @@ NpyArray RowStream::Next(size_t most) {
   return is_idx() ? DecodeIdx(part, file_.string(), rows) : DecodeNpy(part, file_.string());
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

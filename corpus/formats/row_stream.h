@@ -8,7 +8,7 @@
 
 struct gzFile_s;  // NOLINT(readability-identifier-naming): it is zlib's.
 
-namespace dxp {
+namespace dxp::inline formats {
 
 class RowStream {
  public:
@@ -38,4 +38,4 @@ class RowStream {
   double row_bytes_ = 0;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

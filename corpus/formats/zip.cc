@@ -1,13 +1,12 @@
 #include "corpus/formats/zip.h"
 
 #include <zip.h>
-#include <zlib.h>
 
 #include <limits>
 
 #include "corpus/base/error.h"
 
-namespace dxp {
+namespace dxp::inline formats {
 namespace {
 
 zip_t* Open(std::string_view bytes, const std::string& name) {
@@ -20,26 +19,6 @@ zip_t* Open(std::string_view bytes, const std::string& name) {
   if (archive != nullptr) return archive;
   zip_source_free(source);
   throw InputError("{} is a damaged or cut-short zip archive ({}).", name, cause);
-}
-
-// Appends the low bytes of a number, least first.
-void Put(std::string& bytes, uint64_t number, int count) {
-  for (int i = 0; i < count; ++i) bytes += static_cast<char>(number >> (8 * i));
-}
-
-// The fields that a member's own header and its entry in the directory share.
-std::string DescribeMember(const std::string& name, const std::string& content) {
-  std::string fields;
-  Put(fields, 20, 2);       // The version needed to read it.
-  Put(fields, 1 << 11, 2);  // The name is UTF-8.
-  Put(fields, 0, 4);        // No compression, and midnight
-  Put(fields, 0x21, 2);     // on 1 January 1980.
-  Put(fields, crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size()), 4);
-  Put(fields, content.size(), 4);
-  Put(fields, content.size(), 4);
-  Put(fields, name.size(), 2);
-  Put(fields, 0, 2);  // No extra field.
-  return fields;
 }
 
 }  // namespace
@@ -94,33 +73,32 @@ std::string ZipReader::Read(const std::string& member) const {
   return content;
 }
 
-// libzip would do, but it stamps members in the local time zone and with its own version.
 std::string WriteZip(const std::vector<std::pair<std::string, std::string>>& members) {
-  std::string bytes;
-  std::string directory;
+  // In memory, libzip can fail only for lack of it.
+  const auto require = [](bool done) {
+    if (!done) throw std::bad_alloc();
+  };
+  const std::unique_ptr<zip_source_t, void (*)(zip_source_t*)> target(
+      zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
+  std::unique_ptr<zip_t, void (*)(zip_t*)> archive(
+      zip_open_from_source(target.get(), ZIP_TRUNCATE, nullptr), zip_discard);
+  require(archive != nullptr);
+  zip_source_keep(target.get());
   for (const auto& [name, content] : members) {
-    const std::string fields = DescribeMember(name, content);
-    directory += "PK\1\2";
-    Put(directory, 20, 2);  // The version that wrote it.
-    directory += fields;
-    directory.append(10, '\0');  // No comment, disk number or attributes.
-    Put(directory, bytes.size(), 4);
-    directory += name;
-    bytes.append("PK\3\4").append(fields).append(name).append(content);
+    constexpr zip_uint16_t kFirstDay =
+        0x21;  // 1 January 1980, whatever the clock and the time zone.
+    zip_source_t* source = zip_source_buffer(archive.get(), content.data(), content.size(), 0);
+    const zip_int64_t index = zip_file_add(archive.get(), name.c_str(), source, ZIP_FL_ENC_UTF_8);
+    require(index >= 0 && zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) == 0 &&
+            zip_file_set_dostime(archive.get(), index, 0, kFirstDay, 0) == 0);
   }
-  const size_t start = bytes.size();
-  if (start + directory.size() >= std::numeric_limits<uint32_t>::max() ||
-      members.size() >= std::numeric_limits<uint16_t>::max()) {
-    throw std::length_error("a zip archive is limited to 4 GiB and 65,534 members");
-  }
-  bytes.append(directory).append("PK\5\6");
-  Put(bytes, 0, 4);  // Disk numbers.
-  Put(bytes, members.size(), 2);
-  Put(bytes, members.size(), 2);
-  Put(bytes, directory.size(), 4);
-  Put(bytes, start, 4);
-  Put(bytes, 0, 2);  // No comment.
+  require(zip_close(archive.get()) == 0);
+  std::ignore = archive.release();
+  zip_stat_t written;
+  require(zip_source_stat(target.get(), &written) == 0 && zip_source_open(target.get()) == 0);
+  std::string bytes(written.size, '\0');
+  require(zip_source_read(target.get(), bytes.data(), bytes.size()) == std::ssize(bytes));
   return bytes;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

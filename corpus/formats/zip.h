@@ -11,7 +11,7 @@
 
 struct zip;
 
-namespace dxp {
+namespace dxp::inline formats {
 
 bool IsZip(std::string_view bytes);
 
@@ -39,4 +39,4 @@ class ZipReader {
 // Stores names and contents in order, uncompressed. The bytes depend on nothing else.
 std::string WriteZip(const std::vector<std::pair<std::string, std::string>>& members);
 
-}  // namespace dxp
+}  // namespace dxp::inline formats

@@ -4,7 +4,7 @@
 
 #include "coverage/criterion.h"
 
-namespace dxp {
+namespace dxp::inline coverage {
 namespace {
 
 class Kmnc : public Criterion {
@@ -49,4 +49,4 @@ std::unique_ptr<Criterion> MakeKmnc(const Profile& profile, const CriterionOptio
   return std::make_unique<Kmnc>(profile, options.kmnc_k);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline coverage

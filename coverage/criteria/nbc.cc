@@ -2,7 +2,7 @@
 
 #include "coverage/criterion.h"
 
-namespace dxp {
+namespace dxp::inline coverage {
 namespace {
 
 class Nbc : public Criterion {
@@ -36,4 +36,4 @@ std::unique_ptr<Criterion> MakeNbc(const Profile& profile, const CriterionOption
   return std::make_unique<Nbc>(profile);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline coverage

@@ -1,7 +1,7 @@
 // Neuron coverage: a neuron's scaled value is strictly above a threshold.
 #include "coverage/criterion.h"
 
-namespace dxp {
+namespace dxp::inline coverage {
 namespace {
 
 class Nc : public Criterion {
@@ -36,4 +36,4 @@ std::unique_ptr<Criterion> MakeNc(const Profile& /*profile*/, const CriterionOpt
   return std::make_unique<Nc>(options.nc_threshold);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline coverage

@@ -4,7 +4,7 @@
 
 #include "coverage/criterion.h"
 
-namespace dxp {
+namespace dxp::inline coverage {
 namespace {
 
 // How far above its range a neuron must be, in widths of the range.
@@ -48,4 +48,4 @@ std::unique_ptr<Criterion> MakeSnac(const Profile& profile, const CriterionOptio
   return std::make_unique<Snac>(profile);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline coverage

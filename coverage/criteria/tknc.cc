@@ -2,7 +2,7 @@
 
 #include "coverage/criterion.h"
 
-namespace dxp {
+namespace dxp::inline coverage {
 namespace {
 
 class Tknc : public Criterion {
@@ -40,4 +40,4 @@ std::unique_ptr<Criterion> MakeTknc(const Profile& profile, const CriterionOptio
   return std::make_unique<Tknc>(profile.layers, options.tknc_k);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline coverage

@@ -1,11 +1,12 @@
+
 #include "fuzzer/analysis/accepted_buckets.h"
 
 #include <fnmatch.h>
 
-#include "corpus/base/error.h"
 #include "corpus/base/text.h"
+#include "fuzzer/engine/entries.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 const std::vector<std::string> kKinds = {"disagreement", "nan", "error", "seed", "*"};
@@ -16,7 +17,7 @@ class LineReader {
  public:
   LineReader(std::string_view line, std::string place) : rest_(line), place_(std::move(place)) {}
 
-  Acceptance Read(size_t models) {
+  Acceptance engine::Read(size_t models) {
     Take("- ");
     const bool quoted = TakeAny(kQuotes);
     std::string pattern = Lower(TakeWord());
@@ -128,4 +129,4 @@ std::vector<Acceptance> ReadAccepted(const Path& file, size_t models) {
   return entries;
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -7,7 +7,7 @@
 
 #include "corpus/base/files.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 struct Acceptance {
   std::string pattern;  // A bucket, in which `*` stands for any text.
@@ -20,4 +20,4 @@ struct Acceptance {
 // Throws an InputError that names the line.
 std::vector<Acceptance> ReadAccepted(const Path& file, size_t models);
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -1,10 +1,11 @@
+
 #include "fuzzer/analysis/blame.h"
 
 #include <ranges>
 
 #include "harnesses/oracles/noise.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 // For each model, the others with which it alone makes a finding.
@@ -130,8 +131,8 @@ Blame Blamer::Find(const Input& input, const Observation& judged) const {
     const bool overruled = judged.true_label && std::ranges::count(labels, labels[other]) !=
                                                     std::ranges::count(labels, labels[model]);
     const ModelPair* pair = overruled && misses_[other] > misses_[model]
-                           ? Orient(model, other, true)
-                           : Orient(other, model, overruled || outvoted);
+                                ? Orient(model, other, true)
+                                : Orient(other, model, overruled || outvoted);
     if (pair == nullptr) continue;
     Blame blame{.kind = Blame::Kind::kRuntime,
                 .model = pair->suspect(),
@@ -158,4 +159,4 @@ Blame Blamer::Find(const Input& input, const Observation& judged) const {
           .by_label = judged.true_label.has_value()};
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

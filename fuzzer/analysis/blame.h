@@ -7,7 +7,7 @@
 
 #include "fuzzer/analysis/model_pair.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 struct Blame {
   enum class Kind {
@@ -34,9 +34,9 @@ struct Blame {
 
 // A finding as the runtimes judge it now. It holds no input, since there may be many.
 struct Observation {
-Confirmed confirmed;
-Reference seed;
-std::optional<int> true_label;
+  Confirmed confirmed;
+  Reference seed;
+  std::optional<int> true_label;
 };
 
 // May be used from several threads.
@@ -61,4 +61,4 @@ class Blamer {
   mutable std::map<std::pair<size_t, size_t>, std::unique_ptr<ModelPair>> pairs_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::analysis

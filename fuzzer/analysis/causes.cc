@@ -1,12 +1,12 @@
+
 #include "fuzzer/analysis/causes.h"
 
 #include <cmath>
 #include <set>
 
 #include "corpus/base/text.h"
-#include "harnesses/oracles/noise.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 // A layer's NaNs and wrong values are one cause, whichever neurons they pass through. A model that
@@ -108,4 +108,4 @@ void FindCauses(const Harness& harness, const std::vector<Evidence>& evidence, R
   review.verdict = VerdictOf(review);
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

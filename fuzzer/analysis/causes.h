@@ -4,7 +4,7 @@
 
 #include "fuzzer/analysis/describe_cause.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 // Counts a cause's cases that have a true label, and on how many of them each model is wrong.
 void CountWrong(const Review& review, Cause& cause);
@@ -12,4 +12,4 @@ void CountWrong(const Review& review, Cause& cause);
 // Fills in the review's causes and verdict, and each case's cause.
 void FindCauses(const Harness& harness, const std::vector<Evidence>& evidence, Review& review);
 
-}  // namespace dxp
+}  // namespace dxp::analysis

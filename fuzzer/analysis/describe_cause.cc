@@ -1,19 +1,19 @@
 #include "fuzzer/analysis/describe_cause.h"
-#include "corpus/base/text.h"
-#include "fuzzer/state/relative_paths.h"
-#include "fuzzer/analysis/input_parts.h"
-#include "harnesses/finding.h"
-#include <ranges>
-#include "fuzzer/analysis/keep_float.h"
-#include "harnesses/oracles/noise.h"
 
-namespace dxp {
+#include <ranges>
+
+#include "corpus/base/text.h"
+#include "fuzzer/analysis/input_parts.h"
+#include "fuzzer/analysis/keep_float.h"
+#include "fuzzer/state/relative_paths.h"
+
+namespace dxp::analysis {
 namespace {
 
 class CauseText {
  public:
   CauseText(const Harness& harness, const Review& review, const std::vector<Evidence>& evidence,
-         Cause& cause)
+            Cause& cause)
       : harness_(harness),
         review_(review),
         evidence_(evidence),
@@ -27,7 +27,7 @@ class CauseText {
  private:
   template <typename... Args>
   void Add(fmt::format_string<Args...> format, Args&&... args) {
-    cause_.story.push_back(fmt::format(format, std::forward<Args>(args)...));
+    cause_.explanation.push_back(fmt::format(format, std::forward<Args>(args)...));
   }
   size_t CountCases(const std::function<bool(const Blame&)>& test) const;
   std::string Share(size_t count) const;
@@ -91,7 +91,8 @@ std::string CauseText::Share(size_t count) const {
 void CauseText::Ending() {
   cause_.layer = "output";
   cause_.title = model_ + ", after its last shared layer";
-  Add("The scores still differ when the values of {} are used at {}. Compare what follows, and each model's "
+  Add("The scores still differ when the values of {} are used at {}. Compare what follows, and "
+      "each model's "
       "`output` and `output_kind`.",
       reference_, worst_.pair->sites().back().layer);
 }
@@ -108,7 +109,7 @@ void CauseText::Failure() {
   const bool error =
       evidence_[cause_.cases[0]].judged.confirmed.verdict.kind == Verdict::Kind::kError;
   cause_.title = model_ + (error ? " fails" : " gives NaN or Inf");
-  if (error) return Add("Its runtime says: {}", WithRelativePaths(worst_.detail));
+  if (error) return Add("Its runtime says: {}", state::WithRelativePaths(worst_.detail));
   Add("The place is not known, since {}.",
       harness_.models[worst_.model]->info().white_box()
           ? "only its runtime gives the NaN, and our graph does not"
@@ -150,9 +151,8 @@ void CauseText::FromOutside() {
       PartsThatMatter(harness_, review_.open(worst), evidence_[cause_.cases[0]].judged);
   if (parts.empty()) return;
   if (cause_.cases.size() > 1) Add("Take the worst, {}.", worst.file.filename().string());
-  cause_.story.push_back(parts);
+  cause_.explanation.push_back(parts);
 }
-
 
 void CauseText::NameNeurons() {
   std::map<int, size_t> counts;
@@ -182,7 +182,8 @@ void CauseText::Layer() {
   const size_t mended =
       CountCases([](const Blame& blame) { return blame.located && blame.located->mends; });
   if (worst_.located->by_loss) {
-    Add("Silencing the neurons of {} that {} lacks there removes {}.", reference_, model_, Share(mended));
+    Add("Silencing the neurons of {} that {} lacks there removes {}.", reference_, model_,
+        Share(mended));
   } else {
     Add("Replacing this layer's output with that of {} removes {}.", reference_, Share(mended));
   }
@@ -198,8 +199,9 @@ void CauseText::Departs(const ModelPair& pair, const Localization& located) {
   const Departure& departure = located.departure;
   const std::string there =
       site.reference_layer == site.layer ? "" : " (its " + site.reference_layer + ")";
-  Add("{} differs from {}{} at {}, which causes {:.0f}% of the difference in scores on the worst finding.", model_,
-      reference_, there, site.layer, 100 * std::min(located.share, 1.0F));
+  Add("{} differs from {}{} at {}, which causes {:.0f}% of the difference in scores on the worst "
+      "finding.",
+      model_, reference_, there, site.layer, 100 * std::min(located.share, 1.0F));
   if (located.site == 0 && site.layer == "input") {
     Add("The models get different inputs, such as {:.4g} for {:.4g}. Compare their preprocessing.",
         departure.actual, departure.expected);
@@ -299,9 +301,9 @@ void CauseText::Spread() {
 
 }  // namespace
 
-void DescribeCause(const Harness& harness, const Review& review, const std::vector<Evidence>& evidence,
-          Cause& cause) {
+void DescribeCause(const Harness& harness, const Review& review,
+                   const std::vector<Evidence>& evidence, Cause& cause) {
   CauseText(harness, review, evidence, cause).Build();
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -4,7 +4,7 @@
 #include "fuzzer/analysis/blame.h"
 #include "fuzzer/analysis/review.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 // What is known about a case beyond what reports show.
 struct Evidence {
@@ -13,9 +13,9 @@ struct Evidence {
   float gap = 0;  // Between the models' scores.
 };
 
-// Fills in a cause's title, story and place, and whether it lies within the noise. `evidence` has
-// an entry for each case of the review.
-void DescribeCause(const Harness& harness, const Review& review, const std::vector<Evidence>& evidence,
-          Cause& cause);
+// Fills in a cause's title, explanation and place, and whether it lies within the noise. `evidence`
+// has an entry for each case of the review.
+void DescribeCause(const Harness& harness, const Review& review,
+                   const std::vector<Evidence>& evidence, Cause& cause);
 
-}  // namespace dxp
+}  // namespace dxp::analysis

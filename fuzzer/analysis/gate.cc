@@ -1,10 +1,11 @@
+
 #include "fuzzer/analysis/gate.h"
 
 #include <set>
 
 #include "corpus/base/text.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 using State = Rechecked::State;
@@ -68,7 +69,7 @@ void NoteNotJudged(const std::vector<Acceptance>& accepted, GateResult& result) 
 }
 
 void DecideOn(GateBucket& bucket, const std::vector<Acceptance>& accepted,
-            const GateConfig& config) {
+              const config::GateConfig& config) {
   const auto entry = std::ranges::find_if(
       accepted, [&](const Acceptance& one) { return one.Matches(bucket.name); });
   bucket.outcome = Outcome::kFailed;
@@ -99,11 +100,14 @@ std::string ToString(Outcome outcome) {
   return kNames.at(static_cast<size_t>(outcome));
 }
 
-GateResult Unfinished(const std::string& why, const GateConfig& config) { return {.config = config, .unchecked = {why}, .failures = {why}}; }
+GateResult Unfinished(const std::string& why, const config::GateConfig& config) {
+  return {.config = config, .unchecked = {why}, .failures = {why}};
+}
 
 GateResult Decide(const GateEvidence& evidence, const std::vector<Acceptance>& accepted,
-                  const GateConfig& config) {
-  GateResult result{.config = config, .unused = accepted,
+                  const config::GateConfig& config) {
+  GateResult result{.config = config,
+                    .unused = accepted,
                     .searched = evidence.fresh.has_value(),
                     .old_split = evidence.old_split,
                     .split = evidence.split};
@@ -134,4 +138,4 @@ GateResult Decide(const GateEvidence& evidence, const std::vector<Acceptance>& a
   return result;
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

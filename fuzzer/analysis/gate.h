@@ -1,13 +1,13 @@
 #pragma once
 
-// What the gate makes of old and fresh findings. It decides on buckets, since a search of new models
-// finds an old fault again on other inputs.
+// What the gate makes of old and fresh findings. It decides on buckets, since a search of new
+// models finds an old fault again on other inputs.
 
 #include "fuzzer/analysis/accepted_buckets.h"
-#include "fuzzer/supervise/gate_replay.h"
+#include "fuzzer/analysis/rechecker.h"
 #include "fuzzer/config/gate_config.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 enum class Standing { kFixed, kStillFailing, kNew, kEnded, kNotJudged };
 enum class Outcome { kPassed, kFailed, kAccepted, kBelowMargin, kIgnored };
@@ -42,7 +42,7 @@ struct GateEvidence {
 };
 
 struct GateResult {
-GateConfig config;
+  config::GateConfig config;
   // Old artifacts are fixed, ended or still failing. Fresh ones are new, or found again in an old
   // bucket.
   std::vector<Rechecked> fixed;
@@ -52,7 +52,7 @@ GateConfig config;
   std::vector<Rechecked> added;
   std::vector<Rechecked> not_judged;
   std::vector<GateBucket> buckets;  // The worst first.
-  std::vector<Acceptance> unused;    // Entries that match no finding that holds.
+  std::vector<Acceptance> unused;   // Entries that match no finding that holds.
   bool searched = false;
   std::optional<SplitShare> old_split;
   std::optional<SplitShare> split;
@@ -64,9 +64,9 @@ GateConfig config;
 };
 
 // For a gate that did not get as far as a result.
-GateResult Unfinished(const std::string& why, const GateConfig& config);
+GateResult Unfinished(const std::string& why, const config::GateConfig& config);
 
 GateResult Decide(const GateEvidence& evidence, const std::vector<Acceptance>& accepted,
-                  const GateConfig& config);
+                  const config::GateConfig& config);
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -1,10 +1,11 @@
+
 #include "fuzzer/analysis/input_parts.h"
 
 #include <ranges>
 
 #include "harnesses/domains/table/table_codec.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 struct Part {
@@ -125,4 +126,4 @@ std::string PartsThatMatter(const Harness& harness, const Input& input, const Ob
                      names[0]);
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -4,10 +4,10 @@
 
 #include "fuzzer/analysis/blame.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 // Puts each part back as the seed has it; in an untouched image or tensor, flattens it. Names the
 // few parts that end the finding, in a sentence. Empty if there is nothing to say.
 std::string PartsThatMatter(const Harness& harness, const Input& input, const Observation& judged);
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -1,10 +1,11 @@
+
 #include "fuzzer/analysis/keep_float.h"
 
 #include <tbb/parallel_for.h>
 
 #include "harnesses/oracles/noise.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 struct Outcome {
@@ -23,18 +24,19 @@ size_t AffordableSamples(const Harness& harness, const ModelPair& pair) {
 
 FloatPlan PlanFloat(const Harness& harness, const ModelPair& pair,
                     const std::vector<FloatSample>& findings) {
-  std::vector<std::pair<std::unique_ptr<Trial>, const Reference*>> trials;
+  std::vector<std::pair<std::unique_ptr<Intervention>, const Reference*>> interventions;
   for (const FloatSample& finding : findings) {
-    std::unique_ptr<Trial> trial = pair.twins().Try(finding.input);
-    if (pair.Disagree(trial->reference_scores(), trial->Patched(0), finding.seed))
-      trials.emplace_back(std::move(trial), &finding.seed);
+    std::unique_ptr<Intervention> intervention = pair.twins().Try(finding.input);
+    if (pair.Disagree(intervention->reference_scores(), intervention->Patched(0), finding.seed))
+      interventions.emplace_back(std::move(intervention), &finding.seed);
   }
   const auto measure = [&](const std::vector<size_t>& sites) {
     Outcome outcome{sites.back()};
-    for (const auto& [trial, seed] : trials) {
-      const Values scores = trial->InFloat({sites.begin(), sites.end()});
-      outcome.mended += pair.Disagree(trial->reference_scores(), scores, *seed) ? 0 : 1;
-      const float gap = ScoreGap(Stacked(trial->reference_scores(), scores), harness.has_classes());
+    for (const auto& [intervention, seed] : interventions) {
+      const Values scores = intervention->InFloat({sites.begin(), sites.end()});
+      outcome.mended += pair.Disagree(intervention->reference_scores(), scores, *seed) ? 0 : 1;
+      const float gap =
+          ScoreGap(Stacked(intervention->reference_scores(), scores), harness.has_classes());
       outcome.gap += std::min(gap, 1e30F);
     }
     return outcome;
@@ -45,7 +47,7 @@ FloatPlan PlanFloat(const Harness& harness, const ModelPair& pair,
   }
   // After the first round only the most promising are measured again.
   constexpr size_t kRemeasured = 6;
-  FloatPlan plan{.tried = trials.size()};
+  FloatPlan plan{.tried = interventions.size()};
   const auto enough = [&](size_t mended) { return 5 * mended >= 4 * plan.tried; };
   std::vector<size_t> kept;
   size_t mended = 0;
@@ -76,4 +78,4 @@ FloatPlan PlanFloat(const Harness& harness, const ModelPair& pair,
   return plan;
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -2,9 +2,9 @@
 
 // Chooses the layers of a quantised model to keep in float.
 
-#include "fuzzer/analysis/blame.h"
+#include "fuzzer/analysis/model_pair.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 struct FloatSample {
   Values input;
@@ -29,4 +29,4 @@ size_t AffordableSamples(const Harness& harness, const ModelPair& pair);
 FloatPlan PlanFloat(const Harness& harness, const ModelPair& pair,
                     const std::vector<FloatSample>& findings);
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -1,16 +1,18 @@
 #include "fuzzer/analysis/label_list.h"
-#include <set>
-#include "corpus/base/error.h"
-#include "corpus/formats/cells.h"
-#include "corpus/formats/gzip.h"
-#include "corpus/base/text.h"
-#include "harnesses/domains/table/header.h"
+
 #include <charconv>
 #include <cstring>
+#include <set>
+
+#include "corpus/base/error.h"
+#include "corpus/base/text.h"
+#include "corpus/formats/cells.h"
+#include "corpus/formats/gzip.h"
 #include "corpus/formats/idx.h"
 #include "corpus/formats/zip.h"
+#include "harnesses/domains/table/header.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 LabelList ReadClassFolders(const Path& folder) {
@@ -212,4 +214,4 @@ Cells ReadLabelArray(std::string_view bytes, const std::string& file, const std:
   return IsIdx(bytes) ? WordsOf(DecodeIdxLabels(bytes, file), file) : DecodeNpyLabels(bytes, file);
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -4,7 +4,7 @@
 #include "corpus/base/files.h"
 #include "corpus/formats/csv.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 struct LabelList {
   Path file;
@@ -26,4 +26,4 @@ Cells ReadLabelArray(std::string_view bytes, const std::string& file, const std:
 // The names by which a column or an array is known to hold labels, the likeliest first.
 const Cells& UsualLabelNames();
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -1,23 +1,21 @@
 #include "fuzzer/analysis/merge_corpora.h"
+
 #include <tbb/info.h>
 #include <tbb/task_arena.h>
+
+#include <unordered_map>
+#include <unordered_set>
+
 #include "corpus/base/hash.h"
 #include "corpus/base/text.h"
-#include "fuzzer/config/harness_config.h"
-#include "fuzzer/engine/coverage_state.h"
-#include "fuzzer/state/provenance.h"
 #include "fuzzer/analysis/merge_journal.h"
-#include "fuzzer/analysis/merge_sources.h"
-#include "fuzzer/engine/runner.h"
-#include <unordered_set>
-#include "corpus/store.h"
-#include "fuzzer/state/stored_ranges.h"
-#include <unordered_map>
-#include "corpus/formats/formats.h"
-#include "corpus/base/files.h"
 #include "fuzzer/analysis/set_cover.h"
+#include "fuzzer/engine/coverage_state.h"
+#include "fuzzer/engine/search_pool.h"
+#include "fuzzer/state/provenance.h"
+#include "fuzzer/state/stored_coverage.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 // Runs the models on the inputs of a merge, a group of batches at a time.
@@ -26,13 +24,14 @@ namespace {
 struct MergeStopped : std::exception {};
 
 struct MergeRun {
-const MergeRequest& request;
-const Runner& runner;
-SourceReader& reader;
+  const MergeRequest& request;
+  const engine::Runner& runner;
+  SourceReader& reader;
 };
 
 SourceReader ReaderFor(const MergeRequest& request, const Harness& harness, size_t max_seeds) {
-return {harness, SpecOf(request.harness).input, max_seeds, request.seed_memory / 4, request.messages};
+  return {harness, SpecOf(request.harness).input, max_seeds, request.seed_memory / 4,
+          request.messages};
 }
 
 constexpr size_t kBatchesInGroup = 16;
@@ -42,7 +41,7 @@ struct Pending {
   Input input;
 };
 
-using Take = std::function<void(const Pending&, const Examined&, size_t row)>;
+using Take = std::function<void(const Pending&, const engine::BatchOutputs&, size_t row)>;
 
 class Walk {
  public:
@@ -51,8 +50,7 @@ class Walk {
 
   void Know(uint64_t hash) { known_.insert(hash); }
 
-  void Run(const std::vector<MergeSource>& sources, MergePlace place) {
-    
+  void engine::Run(const std::vector<MergeSource>& sources, MergePlace place) {
     for (; place.source < sources.size(); place = {place.source + 1, 0}) {
       if (run_.runner.stop.stopped()) throw MergeStopped();
       const std::vector<SourceRow> rows = run_.reader.Read(sources[place.source]);
@@ -60,7 +58,8 @@ class Walk {
         if (group_.size() >= kBatchesInGroup * run_.runner.batch) Flush(place);
         Add(rows[place.row], place);
       }
-      run_.request.messages.progress(seeds_only_ ? "Measuring ranges" : "Merging", place.source, sources.size());
+      run_.request.messages.progress(seeds_only_ ? "Measuring ranges" : "Merging", place.source,
+                                     sources.size());
     }
     if (!group_.empty()) Flush(place);
   }
@@ -83,23 +82,23 @@ class Walk {
     group_.push_back({{Kind::kEntry, place, hash, seed, usable}, *row.mutant});
   }
 
-  Examined Measure(std::span<const Pending> batch) const {
+  engine::BatchOutputs Measure(std::span<const Pending> batch) const {
     Request request{.taps = Taps::kNeurons};
     for (const Pending& one : batch) request.inputs.emplace_back(one.input.values);
-    const ModelCall call(run_.runner.monitor, [&] {
+    const engine::ModelCall call(run_.runner.monitor, [&] {
       std::vector<Input> inputs;
       for (const Pending& one : batch) inputs.push_back(one.input);
       return inputs;
     });
-    return Examine(run_.runner.harness, request);
+    return engine::RunModels(run_.runner.harness, request);
   }
 
   void Flush(MergePlace next) {
-    run_.runner.ForEachBatch(group_.size(),
-        [&](size_t first, size_t count) { return Measure({&group_[first], count}); },
-        [&](size_t first, const Examined& examined) {
-          for (size_t row = 0; row < examined[0].scores.rows(); ++row)
-            take_(group_[first + row], examined, row);
+    run_.runner.ForEachBatch(
+        group_.size(), [&](size_t first, size_t count) { return Measure({&group_[first], count}); },
+        [&](size_t first, const engine::BatchOutputs& outputs) {
+          for (size_t row = 0; row < outputs[0].scores.rows(); ++row)
+            take_(group_[first + row], outputs, row);
         });
     if (run_.runner.stop.stopped()) throw MergeStopped();
     group_.clear();
@@ -119,9 +118,10 @@ std::vector<Profile> MeasureRanges(const MergeRun& run, const std::vector<MergeS
   std::vector<Profile> profiles;
   profiles.reserve(run.runner.harness.models.size());
   for (const auto& model : run.runner.harness.models) profiles.emplace_back(model->info().neurons);
-  const auto widen = [&](const Pending& /*pending*/, const Examined& examined, size_t row) {
+  const auto widen = [&](const Pending& /*pending*/, const engine::BatchOutputs& outputs,
+                         size_t row) {
     for (size_t model = 0; model < profiles.size(); ++model)
-      profiles[model].Widen(examined[model].neurons[row]);
+      profiles[model].Widen(outputs[model].neurons[row]);
   };
   Walk(run, /*seeds_only=*/true, widen, [](MergePlace) {}).Run(sources, {});
   return profiles;
@@ -131,13 +131,14 @@ std::vector<Profile> MeasureRanges(const MergeRun& run, const std::vector<MergeS
 // Batches are the same wherever it begins, since a row's last digits may depend on its batch.
 void MeasureFeatures(const MergeRun& run, const std::vector<MergeSource>& sources,
                      const FeatureMap& map, MergeJournal& journal) {
-  const auto note = [&](const Pending& pending, const Examined& examined, size_t row) {
+  const auto note = [&](const Pending& pending, const engine::BatchOutputs& outputs, size_t row) {
     MergeItem item = pending.item;
     if (item.kind != MergeItem::Kind::kEntry)
-      item.usable = !run.runner.harness.oracle->JudgeSeed(ScoresOf(examined, row)).is_finding() &&
-                    !examined.HasOtherFault(row);
+      item.usable =
+          !run.runner.harness.oracle->JudgeSeed(engine::ScoresOf(outputs, row)).is_finding() &&
+          !outputs.HasOtherFault(row);
     std::vector<Feature> features;
-    FeaturesOf(examined, row, map, features);
+    engine::FeaturesOf(outputs, row, map, features);
     journal.Add(item, std::move(features));
   };
   Walk walk(run, /*seeds_only=*/false, note, [&](MergePlace next) { journal.Commit(next); });
@@ -146,17 +147,20 @@ void MeasureFeatures(const MergeRun& run, const std::vector<MergeSource>& source
   walk.Run(sources, journal.next());
 }
 
-std::optional<Profile> StoredProfile(const std::vector<Path>& corpora, const ModelInfo& model, const Messages& messages) {
+std::optional<Profile> StoredProfile(const std::vector<Path>& corpora, const ModelInfo& model,
+                                     const Messages& messages) {
   std::optional<Profile> first;
   Path holder;
   for (const Path& corpus : corpora) {
-    std::optional<Profile> one = LoadRanges(Workdir("", corpus), model, messages);
+    std::optional<Profile> one = state::LoadRanges(state::Workdir("", corpus), model, messages);
     if (!one) continue;
     if (!first) {
       first = std::move(one);
       holder = corpus;
     } else if (one->low != first->low || one->high != first->high) {
-      messages.info(fmt::format("{} has other neuron ranges for {} than {}, by which all features are measured.", corpus.string(), model.name, holder.string()));
+      messages.info(fmt::format(
+          "{} has other neuron ranges for {} than {}, by which all features are measured.",
+          corpus.string(), model.name, holder.string()));
     }
   }
   return first;
@@ -164,10 +168,9 @@ std::optional<Profile> StoredProfile(const std::vector<Path>& corpora, const Mod
 
 // The neuron ranges that give a merge's features their meaning, which the target then holds: those
 // of -profile, else the target's own, else those of the first corpus that has any, else the seeds'.
-std::vector<Profile> ChooseRanges(const MergeRun& run,
-                                  const std::vector<MergeSource>& sources) {
+std::vector<Profile> ChooseRanges(const MergeRun& run, const std::vector<MergeSource>& sources) {
   const Path& target = run.request.target;
-std::vector<Path> holders = run.request.corpora;
+  std::vector<Path> holders = run.request.corpora;
   holders.insert(holders.begin(), target);
   std::vector<MergeSource> given;
   for (const std::string& path : run.request.coverage.profile)
@@ -183,13 +186,15 @@ std::vector<Path> holders = run.request.corpora;
       profiles.emplace_back(info.neurons);
       continue;
     }
-    std::optional<Profile> profile = given.empty() ? StoredProfile(holders, info, run.request.messages) : std::nullopt;
+    std::optional<Profile> profile =
+        given.empty() ? StoredProfile(holders, info, run.request.messages) : std::nullopt;
     if (!profile && measured.empty()) {
       measured = given.empty() ? MeasureRanges(run, sources)
                                : MeasureRanges({run.request, run.runner, reader}, given);
     }
     profiles.push_back(profile ? *profile : measured[profiles.size()]);
-    SaveRanges(Workdir("", target), info, /*replace=*/!given.empty(), profiles.back());
+    state::SaveRanges(state::Workdir("", target), info, /*replace=*/!given.empty(),
+                      profiles.back());
   }
   return profiles;
 }
@@ -216,7 +221,8 @@ bool CopySeed(const MergeSource& source, const Path& folder) {
 
 // The first `kept` sources are the target's own. An entry brings its seed's features too, since it
 // carries the seed. Without any `features` to tell inputs apart, all distinct ones are chosen.
-MergeChoice ChooseInputs(MergeJournal& journal, size_t kept, size_t features, const StopCondition& stop) {
+MergeChoice ChooseInputs(MergeJournal& journal, size_t kept, size_t features,
+                         const engine::StopCondition& stop) {
   using Kind = MergeItem::Kind;
   const std::vector<MergeItem>& items = journal.items();
   std::unordered_map<uint64_t, const MergeItem*> seeds;
@@ -283,14 +289,14 @@ void CopyInputs(const MergeRun& run, const std::vector<MergeSource>& sources,
   }
 }
 
-
 // All that the features, and so the choice, depend on.
 std::string KeyOf(const MergeRun& run, const std::vector<Profile>& profiles,
                   const std::vector<MergeSource>& sources) {
-  std::string text =
-      fmt::format("{} {} {} {} {} {} {} {} {}", ToLine(Provenance(run.runner.harness)), run.request.coverage.criteria,
-                  run.request.coverage.nc_threshold, run.request.coverage.kmnc_k, run.request.coverage.tknc_k, run.runner.batch,
-                  run.request.max_seeds, run.request.harness.constraints, run.request.harness.bounds);
+  std::string text = fmt::format(
+      "{} {} {} {} {} {} {} {} {}", ToLine(state::Provenance(run.runner.harness)),
+      run.request.coverage.criteria, run.request.coverage.nc_threshold, run.request.coverage.kmnc_k,
+      run.request.coverage.tknc_k, run.runner.batch, run.request.max_seeds,
+      run.request.harness.constraints, run.request.harness.bounds);
   for (const auto& model : run.runner.harness.models) {
     for (const Layer& layer : model->info().layers) text += layer.name + ' ';
   }
@@ -300,14 +306,14 @@ std::string KeyOf(const MergeRun& run, const std::vector<Profile>& profiles,
 }
 
 MergeResult Merge(const MergeRun& run) {
-const MergeRequest& request = run.request;
-const std::vector<MergeSource>& offered = request.sources;
-const Path& folder = request.target;
-Store target(folder);
+  const MergeRequest& request = run.request;
+  const std::vector<MergeSource>& offered = request.sources;
+  const Path& folder = request.target;
+  Store target(folder);
   if (!target.lease().suffix().empty())
     throw InputError("another process is working in {}. Merge when it has ended.", folder.string());
   const bool named = !request.journal.empty();
-  const Path file = named ? request.journal : Workdir("", folder).MergeJournal();
+  const Path file = named ? request.journal : state::Workdir("", folder).MergeJournal();
 
   std::vector<MergeSource> sources = ListSources(folder, /*data_set=*/false);
   std::erase_if(sources, [&](const MergeSource& own) {
@@ -318,7 +324,7 @@ Store target(folder);
   size_t kept = sources.size();
   sources.insert(sources.end(), offered.begin(), offered.end());
   const std::vector<Profile> profiles = ChooseRanges(run, sources);
-  const FeatureMap map = MapOf(request.coverage, run.runner.harness, profiles);
+  const FeatureMap map = engine::MapOf(request.coverage, run.runner.harness, profiles);
 
   MergeJournal journal(file, KeyOf(run, profiles, offered), fingerprints);
   // What an earlier attempt has copied is not among the files that the merge began with.
@@ -328,9 +334,10 @@ Store target(folder);
       [&](const MergeSource& own) { return !began.contains(Hex(Hash(Fingerprint(own)))); });
   kept -= copies.size();
   sources.erase(copies.begin(), copies.end());
-  request.on_start( sources.size(), kept,
-      journal.next().source);
-  if (map.size() == 0) request.messages.info(fmt::format("there is no coverage to go by, so every distinct input is kept."));
+  request.on_start(sources.size(), kept, journal.next().source);
+  if (map.size() == 0)
+    request.messages.info(
+        fmt::format("there is no coverage to go by, so every distinct input is kept."));
 
   MeasureFeatures(run, sources, map, journal);
   const MergeChoice choice = ChooseInputs(journal, kept, map.size(), run.runner.stop);
@@ -338,17 +345,19 @@ Store target(folder);
   std::error_code ignored;
   if (!named) std::filesystem::remove(file, ignored);
   if (run.reader.unreadable() > 0)
-    request.messages.warning(fmt::format("{} could not be read.", Count(run.reader.unreadable(), "file")));
+    request.messages.warning(
+        fmt::format("{} could not be read.", Count(run.reader.unreadable(), "file")));
   return {choice.places.size(), choice.new_features, choice.features};
 }
 
 }  // namespace
 
-std::optional<MergeResult> MergeCorpora(const Runner& runner, const MergeRequest& request) try {
+std::optional<MergeResult> MergeCorpora(const engine::Runner& runner,
+                                        const MergeRequest& request) try {
   SourceReader reader = ReaderFor(request, runner.harness, request.max_seeds);
   return Merge({request, runner, reader});
 } catch (const MergeStopped&) {
   return std::nullopt;
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

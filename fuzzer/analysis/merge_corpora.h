@@ -2,17 +2,18 @@
 #pragma once
 
 #include "fuzzer/analysis/merge_sources.h"
+#include "fuzzer/config/harness_config.h"
 #include "fuzzer/engine/runner.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 struct MergeRequest {
   Path target;
   std::vector<Path> corpora;  // The folders that `sources` come from.
   std::vector<MergeSource> sources;
   Path journal;  // If it is empty, the journal lies in the target until the merge ends.
-  HarnessConfig harness;
-  CoverageConfig coverage;
+  config::HarnessConfig harness;
+  config::CoverageConfig coverage;
   size_t max_seeds = 0;
   size_t seed_memory = 0;
   Messages messages;
@@ -27,6 +28,6 @@ struct MergeResult {
 };
 
 // Nothing if the runner was stopped; the same request then goes on from there.
-std::optional<MergeResult> MergeCorpora(const Runner& runner, const MergeRequest& request);
+std::optional<MergeResult> MergeCorpora(const engine::Runner& runner, const MergeRequest& request);
 
-}  // namespace dxp
+}  // namespace dxp::analysis

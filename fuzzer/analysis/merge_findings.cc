@@ -1,17 +1,14 @@
+
 #include "fuzzer/analysis/merge_findings.h"
 
 #include <set>
 
 #include "corpus/base/hash.h"
-#include "corpus/lease.h"
-#include "corpus/base/shared_files.h"
-#include "corpus/base/files.h"
-#include "corpus/base/text.h"
 #include "fuzzer/state/campaign_record.h"
 #include "fuzzer/state/findings_log.h"
 #include "fuzzer/state/provenance.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 namespace fs = std::filesystem;
@@ -26,22 +23,23 @@ void AddLines(const Path& from, const Path& to) {
   AppendLine(to, fmt::to_string(fmt::join(lines, "\n")));
 }
 
-void CheckModels(const std::vector<Logged>& all) {
-  for (const Logged& one : all) {
-    if (SameModels(one.line.fields, all[0].line.fields)) continue;
+void CheckModels(const std::vector<state::Logged>& all) {
+  for (const state::Logged& one : all) {
+    if (state::SameModels(one.line.fields, all[0].line.fields)) continue;
     throw InputError(
         "{} was found for {}, but {} for other models or versions: {}. Merge them into "
         "separate folders.",
-        all[0].file.string(), ModelNames(all[0].line.fields), one.file.string(),
-        ModelNames(one.line.fields));
+        all[0].file.string(), state::ModelNames(all[0].line.fields), one.file.string(),
+        state::ModelNames(one.line.fields));
   }
 }
 
 // Each gets a suffix from where it lies, so that a second merge replaces it.
-void CopyRecords(const Workdir& source, const Workdir& target, const Messages& messages) {
-  for (const auto& [file, record] : ReadCampaignRecords(source, messages)) {
+void CopyRecords(const state::Workdir& source, const state::Workdir& target,
+                 const Messages& messages) {
+  for (const auto& [file, record] : state::ReadCampaignRecords(source, messages)) {
     const uint64_t number = Hash(fs::weakly_canonical(fs::absolute(file)).native()) % 1'000'000'000;
-    WriteCampaignRecord(target.Record(fmt::format(".spare{}", number)), record);
+    state::WriteCampaignRecord(target.Record(fmt::format(".spare{}", number)), record);
   }
 }
 
@@ -61,11 +59,12 @@ void MergeCounted(const Path& from, const Path& to, const Renamed& renamed) {
   }
 }
 
-MergedFindings MergeFindings(const std::vector<Workdir>& sources, const Workdir& target, const Messages& messages) {
-  std::vector<Logged> all = ReadLogs(target);
+MergedFindings MergeFindings(const std::vector<state::Workdir>& sources,
+                             const state::Workdir& target, const Messages& messages) {
+  std::vector<state::Logged> all = state::ReadLogs(target);
   const size_t own = all.size();
-  for (const Workdir& source : sources)
-    std::ranges::move(ReadLogs(source), std::back_inserter(all));
+  for (const state::Workdir& source : sources)
+    std::ranges::move(state::ReadLogs(source), std::back_inserter(all));
   CheckModels(all);
 
   const Path folder = target.Log().parent_path();
@@ -73,11 +72,11 @@ MergedFindings MergeFindings(const std::vector<Workdir>& sources, const Workdir&
   const Lease lease(target.LeaseFile(), "");
   const Path log = target.Log(lease.suffix());
   SweepTemporaries(folder);
-  MendLog(log);
+  state::MendLog(log);
   std::set<std::string> names;
   for (size_t i = 0; i < own; ++i) names.insert(all[i].line.artifact);
   Renamed renamed;
-  for (Logged& one : std::span(all).subspan(own)) {
+  for (state::Logged& one : std::span(all).subspan(own)) {
     std::error_code unknown;
     if (!fs::exists(one.file, unknown)) {
       messages.warning(fmt::format("{} is in a log, but is missing.", one.file.string()));
@@ -92,13 +91,12 @@ MergedFindings MergeFindings(const std::vector<Workdir>& sources, const Workdir&
     one.line.fields["artifact"] = name;
     AppendLine(log, ToLine(one.line.fields));
   }
-  for (const Workdir& source : sources) {
+  for (const state::Workdir& source : sources) {
     MergeCounted(source.CountedStem(), target.CountedStem(), renamed);
-    for (const Path& file : source.CrashLogs())
-      AddLines(file, target.CrashLog());
+    for (const Path& file : source.CrashLogs()) AddLines(file, target.CrashLog());
     CopyRecords(source, target, messages);
   }
   return {std::move(renamed), log, names.size() - own, names.size()};
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

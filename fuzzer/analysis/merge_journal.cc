@@ -1,14 +1,16 @@
+
 #include "fuzzer/analysis/merge_journal.h"
+
+#include <absl/strings/escaping.h>
 
 #include <set>
 #include <sstream>
 
 #include "corpus/base/error.h"
-#include "corpus/formats/base64.h"
 #include "corpus/base/hash.h"
 #include "corpus/base/json.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 constexpr std::string_view kMagic = "dxp-fuzz merge ";
@@ -24,7 +26,7 @@ std::string Pack(std::vector<Feature> features) {
     for (; gap >= 128; gap >>= 7) bytes += static_cast<char>(gap | 128);
     bytes += static_cast<char>(gap);
   }
-  return ToBase64(bytes);
+  return absl::WebSafeBase64Escape(bytes);
 }
 
 std::vector<Feature> Unpack(std::string_view bytes) {
@@ -133,10 +135,10 @@ void MergeJournal::Commit(MergePlace next) {
 std::vector<Feature> MergeJournal::FeaturesOf(const MergeItem& item) {
   std::string text;
   reader_.clear();
-  std::optional<std::string> bytes;
-  if (std::getline(reader_.seekg(item.offset), text)) bytes = FromBase64(text);
-  if (!bytes) throw InputError("{} changed while the merge ran. Run it again.", file_.string());
-  return Unpack(*bytes);
+  std::string bytes;
+  if (!std::getline(reader_.seekg(item.offset), text) || !absl::WebSafeBase64Unescape(text, &bytes))
+    throw InputError("{} changed while the merge ran. Run it again.", file_.string());
+  return Unpack(bytes);
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

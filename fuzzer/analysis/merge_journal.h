@@ -15,7 +15,7 @@
 #include "corpus/base/files.h"
 #include "coverage/bitmap.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 struct MergePlace {
   size_t source = 0;
@@ -67,4 +67,4 @@ class MergeJournal {
   std::ifstream reader_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::analysis

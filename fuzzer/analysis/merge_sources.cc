@@ -1,9 +1,10 @@
+
+
 #include "fuzzer/analysis/merge_sources.h"
 
-#include "fuzzer/config/harness_config.h"
-#include "fuzzer/engine/runner.h"
+#include "harnesses/finding.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 namespace fs = std::filesystem;
 
@@ -22,7 +23,13 @@ std::string Fingerprint(const MergeSource& source) {
                      fs::last_write_time(source.file, unknown).time_since_epoch().count());
 }
 
-SourceReader::SourceReader(const Harness& harness, InputSpec spec, size_t max_seeds, size_t memory, Messages messages) : harness_(harness), spec_(std::move(spec)), max_seeds_(max_seeds), memory_(memory), messages_(std::move(messages)) {
+SourceReader::SourceReader(const Harness& harness, InputSpec spec, size_t max_seeds, size_t memory,
+                           Messages messages)
+    : harness_(harness),
+      spec_(std::move(spec)),
+      max_seeds_(max_seeds),
+      memory_(memory),
+      messages_(std::move(messages)) {
   const Space& space = harness.space;
   if (space.kind == InputKind::kImage) spec_.size = {space.shape[0], space.shape[1]};
 }
@@ -60,10 +67,9 @@ std::vector<SourceRow> SourceReader::Read(const MergeSource& source) {
       rows.push_back({sample.origin->root,
                       std::make_shared<Input>(Input{std::move(sample.values), *sample.origin})});
     }
-    for (RootRef& shelved : sample.shelved) rows.push_back({std::move(shelved)});
+    for (RootRef& spilled : sample.spilled) rows.push_back({std::move(spilled)});
   }
   return rows;
 }
 
-
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -4,11 +4,9 @@
 
 #include <set>
 
-#include "corpus/spill_file.h"
 #include "harnesses/harness.h"
-#include "fuzzer/config/harness_config.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 struct MergeSource {
   Path file;
@@ -30,7 +28,8 @@ struct SourceRow {
 
 class SourceReader {
  public:
-  SourceReader(const Harness& harness, InputSpec spec, size_t max_seeds, size_t memory, Messages messages);
+  SourceReader(const Harness& harness, InputSpec spec, size_t max_seeds, size_t memory,
+               Messages messages);
 
   // A file that cannot be read has no rows, and gets a warning. Throws an InputError for a data
   // set that cannot, and for inputs that do not suit the models.
@@ -39,14 +38,12 @@ class SourceReader {
   size_t unreadable() const { return unreadable_.size(); }
 
  private:
-  
   const Harness& harness_;
   InputSpec spec_;
-size_t max_seeds_;
-size_t memory_;
-Messages messages_;
+  size_t max_seeds_;
+  size_t memory_;
+  Messages messages_;
   std::set<Path> unreadable_;
 };
 
-
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -3,15 +3,17 @@
 // Only the runtimes' verdict accepts a step.
 
 #include "fuzzer/analysis/minimizer.h"
-#include "corpus/base/hash.h"
-#include "harnesses/domains/describe_change.h"
-#include "harnesses/finding.h"
+
+#include <cmath>
 #include <optional>
 #include <vector>
-#include <cmath>
+
+#include "corpus/base/hash.h"
+#include "fuzzer/engine/search_pool.h"
+#include "harnesses/domains/describe_change.h"
 #include "mutators/core/moves.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 // How much each parameter at `point` helps the finding to hold. The models nearest to losing their
@@ -84,7 +86,8 @@ bool L1Minimizer::Suits(const Harness& harness, const Finding& finding) {
                              [](const auto& model) { return model->info().white_box(); });
 }
 
-L1Minimizer::L1Minimizer(const Harness& harness, const Region& region, const Finding& finding, Point start)
+L1Minimizer::L1Minimizer(const Harness& harness, const Region& region, const Finding& finding,
+                         Point start)
     : region_(region), point_(std::move(start)) {
   const Point& rest = region.box().rest;
   for (size_t i = 0; i < point_.size(); ++i) {
@@ -110,8 +113,7 @@ std::optional<Point> L1Minimizer::Step(float progress) {
   bool holds = true;
   Point pull(here.size());
   for (ModelTerm& term : terms_) {
-    Response response =
-        term.model->Run({.inputs = {input}, .objectives = {{.index = term.label}}});
+    Response response = term.model->Run({.inputs = {input}, .objectives = {{.index = term.label}}});
     const Point slopes = region_.PullBack(here, response.TakeGradient(0));
     const float room = LeadOf(response.scores[0], term.label) - term.least;
     holds &= room >= 0;
@@ -157,7 +159,7 @@ class Minimizer {
         distance_(DistanceFromSeed({best_.input.values, region.OriginAt(point_)}, harness.space)),
         rng_(Hash(best_.input.values)) {}
 
-  Finding Run() && {
+  Finding engine::Run() && {
     until_ = limits_.runs;
     if (L1Minimizer::Suits(harness_, best_)) DescendOnL1();
     // What is left after the drops goes to making the last changes smaller.
@@ -198,9 +200,9 @@ class Minimizer {
   bool Try(Point point, bool fewer_will_do = true) {
     if (point == point_ || Spent()) return false;
     Finding next = best_;
-next.input = {.origin = region_.OriginAt(point)};
-region_.Render(point, next.input.values);
-const double distance = DistanceFromSeed(next.input, harness_.space);
+    next.input = {.origin = region_.OriginAt(point)};
+    region_.Render(point, next.input.values);
+    const double distance = DistanceFromSeed(next.input, harness_.space);
     const bool fewer =
         fewer_will_do && std::ranges::mismatch(point, point_, [&](const float& now, float was) {
                            return now == was || now != rest_[&now - point.data()];
@@ -209,7 +211,7 @@ const double distance = DistanceFromSeed(next.input, harness_.space);
     if (next.input.values != best_.input.values) {
       ++runs_;
       next = ConfirmFinding(harness_, std::move(next.input), &seed_);
-if (!next.holds() || next.Bucket() != bucket_) return false;
+      if (!next.holds() || next.Bucket() != bucket_) return false;
     }
     best_ = std::move(next);
     point_ = std::move(point);
@@ -223,7 +225,8 @@ if (!next.holds() || next.Bucket() != bucket_) return false;
     L1Minimizer descent(harness_, region_, best_, point_);
     for (size_t step = 0; step < steps && !Spent(); ++step) {
       runs_ += kRunsOfStep;
-      if (auto point = descent.Step(static_cast<float>(step) / steps)) Try(std::move(*point), false);
+      if (auto point = descent.Step(static_cast<float>(step) / steps))
+        Try(std::move(*point), false);
     }
   }
 
@@ -303,8 +306,9 @@ size_t UsualMinimizeRuns(const Harness& harness) {
   return std::clamp(kBudget / cost, 300.0, 3000.0);
 }
 
-Finding Minimize(const Harness& harness, const Region& region, Finding finding, const MinimizeLimits& limits) {
+Finding Minimize(const Harness& harness, const Region& region, Finding finding,
+                 const MinimizeLimits& limits) {
   return Minimizer(harness, region, std::move(finding), limits).Run();
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

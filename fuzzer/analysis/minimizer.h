@@ -6,7 +6,7 @@
 
 #include "harnesses/finding.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 struct MinimizeLimits {
   size_t runs = 0;  // Inputs that the runtimes may judge.
@@ -18,6 +18,7 @@ size_t UsualMinimizeRuns(const Harness& harness);
 
 // No change is added, and the largest does not grow. The same finding and limits give the same
 // result.
-Finding Minimize(const Harness& harness, const Region& region, Finding finding, const MinimizeLimits& limits);
+Finding Minimize(const Harness& harness, const Region& region, Finding finding,
+                 const MinimizeLimits& limits);
 
-}  // namespace dxp
+}  // namespace dxp::analysis

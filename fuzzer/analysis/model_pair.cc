@@ -7,7 +7,7 @@
 
 #include "harnesses/oracles/noise.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 // Measures scores along the way from the reference's to the suspect's, as the runtimes give them.
@@ -48,15 +48,15 @@ constexpr double kMost = 0.7;
 }  // namespace
 
 std::unique_ptr<ModelPair> ModelPair::Make(const Harness& harness, size_t reference, size_t suspect,
-                                 std::span<const Values> seeds) {
+                                           std::span<const Values> seeds) {
   auto twins = AlignTwins(*harness.models[reference], *harness.models[suspect], seeds);
   if (!twins) return nullptr;
   std::unique_ptr<ModelPair> pair(new ModelPair(harness, reference, suspect, std::move(twins)));
   std::vector<std::vector<double>> errors(pair->sites().size());
   for (const Values& seed : seeds) {
-    const std::unique_ptr<Trial> trial = pair->twins().Try(seed);
-    const std::vector<Departure> departures = trial->Departures();
-    const Matrix scores = Stacked(trial->reference_scores(), trial->Patched(0));
+    const std::unique_ptr<Intervention> intervention = pair->twins().Try(seed);
+    const std::vector<Departure> departures = intervention->Departures();
+    const Matrix scores = Stacked(intervention->reference_scores(), intervention->Patched(0));
     pair->graph_noise_ = std::max(pair->graph_noise_, ScoreGap(scores, harness.has_classes()));
     for (size_t site = 0; site < errors.size(); ++site)
       errors[site].push_back(departures[site].relative);
@@ -78,7 +78,8 @@ std::unique_ptr<ModelPair> ModelPair::Make(const Harness& harness, size_t refere
   return pair;
 }
 
-bool ModelPair::Disagree(const Values& reference, const Values& suspect, const Reference& seed) const {
+bool ModelPair::Disagree(const Values& reference, const Values& suspect,
+                         const Reference& seed) const {
   return harness_.oracle->Judge(Stacked(reference, suspect), seed).is_finding();
 }
 
@@ -92,33 +93,33 @@ bool ModelPair::StandsOut(size_t site, const Departure& departure) const {
 }
 
 std::optional<Localization> ModelPair::Locate(const Values& input, const Matrix& scores,
-                                    const Reference& seed) const {
+                                              const Reference& seed) const {
   const Ruler ruler(scores[reference_], scores[suspect_], harness_.has_classes());
-  const std::unique_ptr<Trial> trial = twins_->Try(input);
-  const Values& expected = trial->reference_scores();
+  const std::unique_ptr<Intervention> intervention = twins_->Try(input);
+  const Values& expected = intervention->reference_scores();
   std::map<size_t, Values> patched;
   const auto gap = [&](size_t count) {
-    if (!patched.contains(count)) patched[count] = trial->Patched(count);
+    if (!patched.contains(count)) patched[count] = intervention->Patched(count);
     return ruler.Gap(expected, patched[count]);
   };
   const double whole = gap(0);
   if (!(whole > 0.5)) return std::nullopt;
 
-  const std::vector<Departure> departures = trial->Departures();
+  const std::vector<Departure> departures = intervention->Departures();
   // Neurons that the suspect lacks have no place in it, so they are taken out of the reference.
   for (size_t site = 0; site < departures.size(); ++site) {
     const std::vector<int>& lost = departures[site].lost;
     if (lost.empty()) continue;
-    const Values silenced = trial->Silenced(site, lost);
+    const Values silenced = intervention->Silenced(site, lost);
     const double share = ruler.Gap(expected, silenced) / whole;
     if (!(share >= kMost)) continue;
     return Localization{site,
-                   true,
-                   departures[site],
-                   lost.size() == 1 ? lost[0] : std::optional<int>(),
-                   true,
-                   static_cast<float>(share),
-                   !Disagree(silenced, patched[0], seed)};
+                        true,
+                        departures[site],
+                        lost.size() == 1 ? lost[0] : std::optional<int>(),
+                        true,
+                        static_cast<float>(share),
+                        !Disagree(silenced, patched[0], seed)};
   }
 
   size_t first = 0;
@@ -131,17 +132,18 @@ std::optional<Localization> ModelPair::Locate(const Values& input, const Matrix&
   if (gap(departures.size()) > kMost * whole) return Localization{.site = departures.size() - 1};
   const Departure& departure = departures[first];
   Localization located{.site = first,
-                  .stands_out = StandsOut(first, departure),
-                  .departure = departure,
-                  .share = static_cast<float>(part / whole),
-                  .mends = !Disagree(expected, patched[first + 1], seed)};
+                       .stands_out = StandsOut(first, departure),
+                       .departure = departure,
+                       .share = static_cast<float>(part / whole),
+                       .mends = !Disagree(expected, patched[first + 1], seed)};
   // Of a grey image, the one channel is all there is.
   const bool is_input = sites()[first].layer == "input" && harness_.space.kind == InputKind::kImage;
   if (located.stands_out && !is_input && departure.share >= 0.5 &&
-      gap(first) - ruler.Gap(expected, trial->Patched(first, departure.neuron)) >= kMost * part) {
+      gap(first) - ruler.Gap(expected, intervention->Patched(first, departure.neuron)) >=
+          kMost * part) {
     located.neuron = departure.neuron;
   }
   return located;
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

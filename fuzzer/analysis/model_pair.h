@@ -5,7 +5,7 @@
 #include "harnesses/harness.h"
 #include "harnesses/models/compare/twins.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 // What the experiments on one finding show.
 struct Localization {
@@ -23,7 +23,7 @@ class ModelPair {
  public:
   // Null unless the models share their structure, and most layers compute much the same.
   static std::unique_ptr<ModelPair> Make(const Harness& harness, size_t reference, size_t suspect,
-                                    std::span<const Values> seeds);
+                                         std::span<const Values> seeds);
 
   size_t reference() const { return reference_; }
   size_t suspect() const { return suspect_; }
@@ -43,7 +43,7 @@ class ModelPair {
 
   // Nothing if our graphs do not show most of the gap that the runtimes' `scores` do.
   std::optional<Localization> Locate(const Values& input, const Matrix& scores,
-                                const Reference& seed) const;
+                                     const Reference& seed) const;
 
  private:
   static constexpr double kFloatNoise = 1e-4;
@@ -62,4 +62,4 @@ class ModelPair {
   double usual_ = 0;       // What a layer without a fault differs by.
 };
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -1,8 +1,11 @@
+
+
 #include "fuzzer/analysis/rechecker.h"
 
-#include "fuzzer/config/harness_config.h"
+#include "fuzzer/state/provenance.h"
+#include "harnesses/finding.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 using State = Rechecked::State;
@@ -22,7 +25,7 @@ std::vector<std::string> ChangesForOtherFile(Json was, const Json& is, bool susp
   for (const char* key : {"output", "probabilities"}) was[key] = is[key];
   for (const char* key : {"rounded", "quantization", "fixed_inputs", "channels_first", "shape"})
     was["preprocessing"][key] = steps[key];
-  return SettingChanges(was, is);
+  return state::SettingChanges(was, is);
 }
 
 // What, other than a better model, may have ended a finding.
@@ -36,13 +39,14 @@ std::string Doubt(const Json& then, const Json& now, const Finding& finding) {
                        ToLine(least), ToLine(now["min_margin"]));
   }
   const Json& models = then.at("models");
-  if (models.size() > now["models"].size()) return "a model of " + ModelNames(then) + " is missing";
+  if (models.size() > now["models"].size())
+    return "a model of " + state::ModelNames(then) + " is missing";
   const bool suspect =
       verdict.kind == Verdict::Kind::kTie || then.at("seed_label") != finding.seed.label;
   for (size_t i = 0; i < models.size(); ++i) {
     const Json* same = WithSameFile(models[i], i, now["models"]);
     const std::vector<std::string> changes =
-        same != nullptr ? SettingChanges(models[i], *same)
+        same != nullptr ? state::SettingChanges(models[i], *same)
                         : ChangesForOtherFile(models[i], now["models"][i], suspect);
     if (!changes.empty()) return changes[0];
   }
@@ -59,14 +63,14 @@ void Fill(const Finding& finding, const Harness& harness, Rechecked& one) {
 
 }  // namespace
 
-Rechecker::Rechecker(const HarnessConfig& config, const Harness& harness)
-    : config_(config), harness_(harness), provenance_(Provenance(harness)) {}
+Rechecker::Rechecker(const config::HarnessConfig& config, const Harness& harness)
+    : config_(config), harness_(harness), provenance_(state::Provenance(harness)) {}
 
 // Today's models with what the user cannot have changed: the rounding, and the kind of output that
 // was inferred. Null if that is today's setting.
 const Rechecker::Setting* Rechecker::AsRecorded(const Json& then, const Input& input,
                                                 const Path& file) {
-  const bool unrounded = IsUnrounded(then.at("models").at(0));
+  const bool unrounded = state::IsUnrounded(then.at("models").at(0));
   std::map<size_t, bool> probabilities;
   for (size_t i = 0; i < harness_.models.size(); ++i) {
     const Json& is = provenance_["models"][i];
@@ -80,7 +84,7 @@ const Rechecker::Setting* Rechecker::AsRecorded(const Json& then, const Input& i
   const std::scoped_lock lock(mutex_);
   const std::string key = fmt::format("{} {}", unrounded, probabilities);
   if (const auto known = settings_.find(key); known != settings_.end()) return &known->second;
-  HarnessSpec spec = SpecOf(config_);
+  HarnessSpec spec = config::SpecOf(config_);
   for (ModelSpec& model : spec.models) model.preprocessing.unrounded = unrounded;
   for (const auto& [model, yes] : probabilities)
     spec.models[model].output_kind = yes ? OutputKind::kProbabilities : OutputKind::kLogits;
@@ -88,7 +92,7 @@ const Rechecker::Setting* Rechecker::AsRecorded(const Json& then, const Input& i
     return Probes{std::vector(3, input.values), /*noise=*/false, /*checks=*/false};
   };
   Harness harness = LoadHarness(spec, {.paths = {file}}, {"cpu", {}, {.choose = choose}}).harness;
-  Json provenance = Provenance(harness);
+  Json provenance = state::Provenance(harness);
   return &(settings_[key] = {std::move(harness), std::move(provenance)});
 }
 
@@ -100,13 +104,13 @@ void Rechecker::Judge(const Input& input, const Json& then, Rechecked& one) try 
   const Setting* recorded = AsRecorded(then, input, one.file);
   if (recorded != nullptr) finding = ConfirmFinding(recorded->harness, input);
   const Json& now = recorded != nullptr ? recorded->provenance : provenance_;
-  const bool unrounded = IsUnrounded(then.at("models").at(0));
+  const bool unrounded = state::IsUnrounded(then.at("models").at(0));
   if (recorded != nullptr && finding.holds()) {
     if (!unrounded) return Fill(finding, recorded->harness, one);
     one.state = State::kEnded;
   } else if (one.doubt = Doubt(then, now, finding); !one.doubt.empty()) {
     one.state = State::kNotJudged;
-  } else if (unrounded && Changes(then, now).empty()) {
+  } else if (unrounded && state::Changes(then, now).empty()) {
     one.state = State::kEnded;  // Nothing but dxp-fuzz itself has changed.
   }
 } catch (const Json::exception&) {
@@ -114,4 +118,4 @@ void Rechecker::Judge(const Input& input, const Json& then, Rechecked& one) try 
                    one.file.string());
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -5,11 +5,11 @@
 
 #include <mutex>
 
-#include "harnesses/finding.h"
-#include "fuzzer/state/provenance.h"
+#include "corpus/base/json.h"
 #include "fuzzer/config/harness_config.h"
+#include "harnesses/harness.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 struct Rechecked {
   enum class State {
@@ -32,7 +32,7 @@ struct Rechecked {
 class Rechecker {
  public:
   // Both must outlive it.
-  Rechecker(const HarnessConfig& config, const Harness& harness);
+  Rechecker(const config::HarnessConfig& config, const Harness& harness);
 
   // `then` is the artifact's line in the log, or null. Threads may call it at once.
   void Judge(const Input& input, const Json& then, Rechecked& one);
@@ -45,11 +45,11 @@ class Rechecker {
 
   const Setting* AsRecorded(const Json& then, const Input& input, const Path& file);
 
-  const HarnessConfig& config_;
+  const config::HarnessConfig& config_;
   const Harness& harness_;
   Json provenance_;
   std::mutex mutex_;
   std::map<std::string, Setting> settings_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -1,16 +1,19 @@
 #include "fuzzer/analysis/review.h"
+
 #include <tbb/parallel_for.h>
+
 #include <atomic>
 #include <cmath>
 #include <ranges>
+
 #include "corpus/formats/codec.h"
-#include "fuzzer/state/relative_paths.h"
-#include "fuzzer/state/replay_command.h"
 #include "fuzzer/analysis/causes.h"
 #include "fuzzer/state/provenance.h"
+#include "fuzzer/state/relative_paths.h"
+#include "fuzzer/state/replay_command.h"
 #include "harnesses/domains/describe_change.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 std::vector<Reply> Replies(const Harness& harness, const Confirmed& confirmed) {
@@ -31,7 +34,7 @@ std::vector<Reply> Replies(const Harness& harness, const Confirmed& confirmed) {
 
 // -labels comes before the log. A logged label may be of other models, with more classes.
 std::optional<int> TrueLabelOf(const Harness& harness, const ReviewRequest& request,
-                             const Artifact& artifact, const Root& root) {
+                               const Artifact& artifact, const Root& root) {
   std::optional<int> label = request.true_label ? request.true_label(root) : std::nullopt;
   if (!label) label = artifact.true_label;
   const bool fits = harness.has_classes() && label >= 0 && label < harness.classes();
@@ -46,22 +49,21 @@ struct Reading {
   std::string error;
 };
 
-Reading Read(const Harness& harness, const ReviewRequest& request,
-             const Artifact& artifact) {
+Reading Read(const Harness& harness, const ReviewRequest& request, const Artifact& artifact) {
   Input read;
-try {
-read = harness.Read(artifact.file);
+  try {
+    read = harness.Read(artifact.file);
   } catch (const InputError& error) {
     if (artifact.named) throw;
     return {.error = error.what()};
   }
   const Finding untouched = ConfirmSeed(harness, read.origin.root);
-const Finding finding = ConfirmFinding(harness, std::move(read), &untouched.seed);
-const Input& input = finding.input;
-const Root& root = *input.origin.root;
-const Confirmed& seed = untouched.confirmed;
-const Reference& reference = untouched.seed;
-const bool classes = harness.has_classes();
+  const Finding finding = ConfirmFinding(harness, std::move(read), &untouched.seed);
+  const Input& input = finding.input;
+  const Root& root = *input.origin.root;
+  const Confirmed& seed = untouched.confirmed;
+  const Reference& reference = untouched.seed;
+  const bool classes = harness.has_classes();
   const std::optional<int> true_label = TrueLabelOf(harness, request, artifact, root);
   return {{.file = artifact.file,
            .kind = finding.Kind(),
@@ -78,7 +80,7 @@ const bool classes = harness.has_classes();
            .cells = harness.space.codec ? harness.space.codec->Changes(input)
                                         : std::vector<std::string>(),
            .distance = DistanceFromSeed(input, harness.space),
-           .replay = ReplayCommand(request.settings, artifact.file)},
+           .replay = state::ReplayCommand(request.settings, artifact.file)},
           {.judged = {finding.confirmed, reference, true_label},
            .gap = ScoreGap(finding.confirmed.scores, classes)},
           ScoreGap(seed.scores, classes),
@@ -127,11 +129,11 @@ std::vector<size_t> CountMisses(const Review& review) {
 Review MakeReview(const Harness& harness, const ReviewRequest& request) {
   Review review{.artifact_prefix = request.artifact_prefix, .space = harness.space};
   for (const auto& model : harness.models)
-    review.models.push_back(WithRelativePaths(model->info().name));
+    review.models.push_back(state::WithRelativePaths(model->info().name));
   review.class_names = harness.class_names;
   review.has_classes = harness.has_classes();
   review.classes = harness.classes();
-  review.oracle = Provenance(harness)["oracle"];
+  review.oracle = state::Provenance(harness)["oracle"];
   review.open = [&harness](const Case& one) { return harness.Read(one.file); };
 
   std::vector<Reading> readings(request.artifacts.size());
@@ -165,4 +167,4 @@ Review MakeReview(const Harness& harness, const ReviewRequest& request) {
   return review;
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -4,12 +4,12 @@
 
 #include <functional>
 #include <optional>
-#include "corpus/base/input.h"
-#include "harnesses/oracles/noise.h"
-#include "fuzzer/state/findings_log.h"
-#include "fuzzer/config/harness_config.h"
 
-namespace dxp {
+#include "fuzzer/config/harness_config.h"
+#include "fuzzer/state/findings_log.h"
+#include "harnesses/oracles/noise.h"
+
+namespace dxp::analysis {
 
 // What one model says about one input.
 struct Reply {
@@ -39,10 +39,10 @@ struct Case {
 };
 
 struct Cause {
-  std::string title;               // "int8.onnx, layer fc1, neuron 46"
-  std::vector<std::string> story;  // The evidence, and what to do, in sentences.
-  std::string model;               // The one to blame; empty if none is.
-  std::string layer;               // Empty if no layer is.
+  std::string title;                     // "int8.onnx, layer fc1, neuron 46"
+  std::vector<std::string> explanation;  // The evidence, and what to do, in sentences.
+  std::string model;                     // The one to blame; empty if none is.
+  std::string layer;                     // Empty if no layer is.
   std::optional<int> neuron;
   std::vector<std::string> keep_in_float;  // Nodes of the float model, for a quantiser to leave.
   bool within_noise = false;  // Whether the models differ no more than on untouched seeds.
@@ -80,14 +80,14 @@ struct Review {
 
 struct Artifact {
   Path file;
-  std::optional<int> true_label;  // As a log records it.
-  std::optional<Logged> fatal;    // Its line, if by that it ends the process that runs it.
+  std::optional<int> true_label;       // As a log records it.
+  std::optional<state::Logged> fatal;  // Its line, if by that it ends the process that runs it.
   bool named = false;  // Whether the user named the file, so that it is an error if it is bad.
 };
 
 struct ReviewRequest {
-std::string artifact_prefix;
-HarnessConfig settings;  // For the commands that replay the cases.
+  std::string artifact_prefix;
+  config::HarnessConfig settings;  // For the commands that replay the cases.
   std::vector<Artifact> artifacts;
   std::optional<Noise> noise;  // A campaign's. Without it, the artifacts' seeds are measured.
   std::function<std::optional<int>(const Root&)> true_label;  // May be empty.
@@ -98,4 +98,4 @@ HarnessConfig settings;  // For the commands that replay the cases.
 // The review refers to the harness. Throws an InputError.
 Review MakeReview(const Harness& harness, const ReviewRequest& request);
 
-}  // namespace dxp
+}  // namespace dxp::analysis

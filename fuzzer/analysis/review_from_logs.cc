@@ -1,15 +1,14 @@
 #include "fuzzer/analysis/review_from_logs.h"
-#include <set>
-#include "corpus/base/text.h"
-#include "fuzzer/state/relative_paths.h"
-#include "fuzzer/analysis/causes.h"
-#include "fuzzer/state/replay_command.h"
-#include "fuzzer/analysis/review.h"
-#include "fuzzer/state/findings_log.h"
-#include <cmath>
-#include "corpus/formats/formats.h"
 
-namespace dxp {
+#include <cmath>
+#include <set>
+
+#include "corpus/base/text.h"
+#include "fuzzer/analysis/causes.h"
+#include "fuzzer/state/relative_paths.h"
+#include "fuzzer/state/replay_command.h"
+
+namespace dxp::analysis {
 namespace {
 
 // One finding as its log line and its file tell it, with no model or harness at hand.
@@ -32,7 +31,7 @@ std::vector<Reply> RepliesOf(const Json& fields, size_t models) {
 }
 
 // `flags` go into the replay command. Throws an InputError if a field has the wrong type.
-Case CaseOf(const Logged& logged, size_t models, const std::vector<std::string>& flags) {
+Case CaseOf(const state::Logged& logged, size_t models, const std::vector<std::string>& flags) {
   const Json& fields = logged.line.fields;
   std::vector<std::string> words = {"dxp-fuzz", logged.file.string()};
   words.insert(words.end(), flags.begin(), flags.end());
@@ -124,20 +123,22 @@ std::string TitleOf(const Case& one, const Review& review) {
   return fmt::format("{}: {}", seeds, fmt::join(answers, ", "));
 }
 
-std::vector<std::string> StoryOf(const Json& fields) {
+std::vector<std::string> ExplanationOf(const Json& fields) {
   if (const Json node = fields.value("node", Json()); node.is_string()) {
     return {fmt::format("The first bad node is {}.", node.get<std::string>())};
   }
   if (const Json error = fields.value("error", Json()); error.is_string()) {
-    return {"The runtime says: " + WithRelativePaths(error.get<std::string>())};
+    return {"The runtime says: " + state::WithRelativePaths(error.get<std::string>())};
   }
   return {};
 }
 
 // Words for the bucket whose worst finding is `one`, with these `fields` in the log.
 Cause BucketOf(const Case& one, const Json& fields, const Review& review) {
-  return {
-      .title = TitleOf(one, review), .story = StoryOf(fields), .buckets = 1, .margin = one.margin};
+  return {.title = TitleOf(one, review),
+          .explanation = ExplanationOf(fields),
+          .buckets = 1,
+          .margin = one.margin};
 }
 
 // Sets `seeds` and `distance` from its cases.
@@ -157,7 +158,7 @@ void SumUp(Cause& bucket, const Review& review) {
 // Distances need every file decoded, which for photos stops at about 1,800 of them.
 constexpr int64_t kMostMeasuredValues = int64_t{1} << 28;
 
-// The flags that a line tells of. It lacks the harness file and the features file.
+// The flags that a line records. It lacks the harness file and the features file.
 std::vector<std::string> FlagsOf(const Json& fields, const Review& review) {
   std::vector<std::string> sources;
   for (const Json& model : fields.at("models")) sources.push_back(model.at("source"));
@@ -173,7 +174,7 @@ std::vector<std::string> FlagsOf(const Json& fields, const Review& review) {
 }
 
 // Takes the models, the oracle and the kind of input from a line, and returns its flags.
-std::vector<std::string> ReadSetting(const Logged& logged, Review& review) try {
+std::vector<std::string> ReadSetting(const state::Logged& logged, Review& review) try {
   const Json& fields = logged.line.fields;
   review.models.clear();
   for (const Json& model : fields.at("models")) review.models.push_back(model.at("name"));
@@ -230,17 +231,17 @@ std::string VerdictOf(const Review& review) {
 Review ReviewFromLogs(const std::string& prefix) {
   Review review{.artifact_prefix = prefix};
   review.from_logs = true;
-  const std::optional<CampaignRecord> record = RecordOrNotes(prefix, review.notes);
+  const std::optional<state::CampaignRecord> record = RecordOrNotes(prefix, review.notes);
   if (record) {
     review.models = record->models;
     review.class_names = record->class_names;
     review.noise = record->noise;
-  } else if (Workdir(prefix).Logs().empty()) {
+  } else if (state::Workdir(prefix).Logs().empty()) {
     throw InputError("there is no {}, so no campaign has saved findings there.",
-                     Workdir(prefix).Log().string());
+                     state::Workdir(prefix).Log().string());
   }
-  std::vector<Logged> lines = ReadLogs(Workdir(prefix));
-  std::ranges::stable_sort(lines, {}, [](const Logged& logged) {
+  std::vector<state::Logged> lines = state::ReadLogs(state::Workdir(prefix));
+  std::ranges::stable_sort(lines, {}, [](const state::Logged& logged) {
     return std::pair(logged.line.untouched, -logged.line.margin);
   });
   std::vector<std::string> flags;
@@ -253,10 +254,10 @@ Review ReviewFromLogs(const std::string& prefix) {
         "them to the replay commands.");
   }
 
-  std::ranges::transform(review.models, review.models.begin(), WithRelativePaths);
+  std::ranges::transform(review.models, review.models.begin(), state::WithRelativePaths);
 
   std::map<std::string, size_t> buckets;
-  for (const Logged& logged : lines) {
+  for (const state::Logged& logged : lines) {
     Case one = CaseOf(logged, review.models.size(), flags);
     const auto [known, is_new] = buckets.try_emplace(one.bucket, review.causes.size());
     if (is_new) review.causes.push_back(BucketOf(one, logged.line.fields, review));
@@ -274,11 +275,12 @@ Review ReviewFromLogs(const std::string& prefix) {
   return review;
 }
 
-void AddFatalCauses(const HarnessConfig& settings, const std::vector<Logged>& fatal, Review& review) {
+void AddFatalCauses(const config::HarnessConfig& settings, const std::vector<state::Logged>& fatal,
+                    Review& review) {
   if (fatal.empty()) return;
   std::map<std::string, Cause> by_error;
-  for (const Logged& logged : fatal) {
-    Case one = CaseOf(logged, review.models.size(), VerdictFlags(settings));
+  for (const state::Logged& logged : fatal) {
+    Case one = CaseOf(logged, review.models.size(), state::VerdictFlags(settings));
     one.change = "it ends the process";
     Cause& cause = by_error[logged.line.fields.value("error", "")];
     const auto failed = std::ranges::find(one.replies, kNoLabel, &Reply::label);
@@ -289,8 +291,8 @@ void AddFatalCauses(const HarnessConfig& settings, const std::vector<Logged>& fa
   for (auto& [error, cause] : by_error) {
     std::set<std::string> buckets;
     for (const size_t i : cause.cases) buckets.insert(review.cases[i].bucket);
-    cause.title = WithRelativePaths(error);
-    cause.story = {"This is from the log. The inputs are not run again, except by a replay."};
+    cause.title = state::WithRelativePaths(error);
+    cause.explanation = {"This is from the log. The inputs are not run again, except by a replay."};
     cause.buckets = buckets.size();
     cause.margin = INFINITY;
     SumUp(cause, review);
@@ -303,17 +305,17 @@ void AddFatalCauses(const HarnessConfig& settings, const std::vector<Logged>& fa
                                Count(review.causes.size(), "cause"), review.causes[0].title);
 }
 
-std::optional<CampaignRecord> RecordOrNotes(const std::string& prefix,
-                                            std::vector<std::string>& notes) {
+std::optional<state::CampaignRecord> RecordOrNotes(const std::string& prefix,
+                                                   std::vector<std::string>& notes) {
   const auto note = [&](const std::string& message) {
     if (std::ranges::count(notes, message) == 0) notes.push_back(message);
   };
   try {
-    return ReadCampaignRecord(Workdir(prefix), {.warning = note});
+    return state::ReadCampaignRecord(state::Workdir(prefix), {.warning = note});
   } catch (const InputError& error) {
     note(error.what());
     return std::nullopt;
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -1,3 +1,4 @@
+
 #include "fuzzer/analysis/seed_names.h"
 
 #include <charconv>
@@ -5,14 +6,12 @@
 #include <numeric>
 #include <set>
 
-#include "corpus/formats/formats.h"
 #include "corpus/formats/gzip.h"
 #include "corpus/formats/idx.h"
 #include "harnesses/domains/table/row_reader.h"
 #include "harnesses/domains/table/table_codec.h"
-#include "harnesses/seeds/sample.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 void AddRows(const std::string& name, size_t rows, Cells& names) {
@@ -65,7 +64,7 @@ std::optional<RowName> AsRow(const std::string& name) {
   return read.ec == std::errc() && read.ptr == end ? std::optional(row) : std::nullopt;
 }
 
-std::vector<SeedList> ListSeeds(const SeedConfig& config, const Harness& harness,
+std::vector<SeedList> ListSeeds(const config::SeedConfig& config, const Harness& harness,
                                 const std::vector<Sample>& samples) {
   std::map<Path, const Sample*> read;
   for (const Sample& sample : samples) read.emplace(sample.file, &sample);
@@ -146,4 +145,4 @@ std::vector<size_t> NameIndex::Find(const std::string& seed) const {
   return {};
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -6,10 +6,10 @@
 #include <unordered_map>
 
 #include "corpus/formats/csv.h"
-#include "harnesses/harness.h"
 #include "fuzzer/config/harness_config.h"
+#include "harnesses/harness.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 // "digits.idx#7" is row 7 of "digits.idx".
 struct RowName {
@@ -25,7 +25,7 @@ struct SeedList {
 };
 
 // Empty if the config names only artifacts. Throws an InputError.
-std::vector<SeedList> ListSeeds(const SeedConfig& config, const Harness& harness,
+std::vector<SeedList> ListSeeds(const config::SeedConfig& config, const Harness& harness,
                                 const std::vector<Sample>& samples);
 
 // The places of a list's names in the order that people count in: 2.png before 10.png. File names
@@ -45,4 +45,4 @@ class NameIndex {
   std::unordered_multimap<std::string, std::pair<std::string, size_t>> entries_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -1,10 +1,11 @@
+
 #include "fuzzer/analysis/set_cover.h"
 
 #include <algorithm>
 #include <queue>
 #include <ranges>
 
-namespace dxp {
+namespace dxp::analysis {
 
 std::vector<size_t> Cover(const std::vector<size_t>& sets, const FeaturesOfSet& features_of,
                           Bitmap& seen) {
@@ -49,4 +50,4 @@ std::vector<size_t> Cover(const std::vector<size_t>& sets, const FeaturesOfSet& 
   return needed;
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -6,7 +6,7 @@
 
 #include "coverage/bitmap.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 // Each feature once.
 using FeaturesOfSet = std::function<std::vector<Feature>(size_t set)>;
@@ -17,4 +17,4 @@ using FeaturesOfSet = std::function<std::vector<Feature>(size_t set)>;
 std::vector<size_t> Cover(const std::vector<size_t>& sets, const FeaturesOfSet& features_of,
                           Bitmap& seen);
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -1,12 +1,12 @@
 #include "fuzzer/analysis/true_labels.h"
-#include "corpus/formats/cells.h"
-#include "corpus/base/text.h"
-#include "harnesses/domains/table/schema.h"
+
 #include <set>
+
+#include "corpus/base/text.h"
 #include "harnesses/domains/table/row_reader.h"
 #include "harnesses/domains/table/table_codec.h"
 
-namespace dxp {
+namespace dxp::analysis {
 namespace {
 
 bool IsUnlabelled(const std::string& word) { return IsMissing(word) || ParseExact(word) == -1; }
@@ -107,7 +107,7 @@ std::optional<int> ClassWords::Read(const std::string& word, const std::string& 
                       : fmt::format("The nearest name is `{}`.", nearest));
 }
 
-ListedLabels::ListedLabels(const SeedConfig& config, const Harness& harness,
+ListedLabels::ListedLabels(const config::SeedConfig& config, const Harness& harness,
                            const std::vector<Sample>& samples, const Cells& seeds,
                            const Messages& messages) {
   const std::optional<RowName> row = seeds.empty() ? std::nullopt : AsRow(seeds[0]);
@@ -200,7 +200,7 @@ std::vector<LabelWord> ListedLabels::Of(const std::string& seed) const {
   return found;
 }
 
-TrueLabels::TrueLabels(const SeedConfig& config, const Harness& harness,
+TrueLabels::TrueLabels(const config::SeedConfig& config, const Harness& harness,
                        const std::vector<Sample>& samples, const Messages& messages)
     : harness_(harness) {
   if (config.labels.empty()) return;
@@ -273,7 +273,7 @@ Cells TrueLabels::CellsOf(const Root& root) const {
   return cells;
 }
 
-bool TrueLabels::ReadColumn(const SeedConfig& config) {
+bool TrueLabels::ReadColumn(const config::SeedConfig& config) {
   std::vector<Path> sources(config.seed_inputs.begin(), config.seed_inputs.end());
   sources.insert(sources.end(), config.paths.begin(), config.paths.end());
   const Schema& schema = SchemaOf(harness_.space);
@@ -323,4 +323,4 @@ std::optional<int> TrueLabels::Of(const Root& root) const {
   return label;
 }
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -4,12 +4,11 @@
 #include <optional>
 #include <set>
 #include <unordered_map>
-#include "corpus/base/error.h"
-#include "corpus/formats/csv.h"
+
 #include "fuzzer/analysis/label_list.h"
 #include "fuzzer/analysis/seed_names.h"
 
-namespace dxp {
+namespace dxp::analysis {
 
 class ClassWords {
  public:
@@ -46,8 +45,8 @@ class ListedLabels {
   ListedLabels() = default;
 
   // `seeds` are the names of the samples' roots. Throws an InputError.
-  ListedLabels(const SeedConfig& config, const Harness& harness, const std::vector<Sample>& samples,
-               const Cells& seeds, const Messages& messages);
+  ListedLabels(const config::SeedConfig& config, const Harness& harness,
+               const std::vector<Sample>& samples, const Cells& seeds, const Messages& messages);
 
   const std::vector<LabelWord>& all() const { return entries_; }
   std::vector<LabelWord> Of(const std::string& seed) const;
@@ -71,8 +70,8 @@ class TrueLabels {
  public:
   // `samples` are those loaded with the harness: seeds, or any artifacts. Throws an InputError if
   // the labels do not fit them or the models' classes.
-  TrueLabels(const SeedConfig& config, const Harness& harness, const std::vector<Sample>& samples,
-             const Messages& messages);
+  TrueLabels(const config::SeedConfig& config, const Harness& harness,
+             const std::vector<Sample>& samples, const Messages& messages);
 
   // Whether -labels was not given.
   bool empty() const { return source_ == Source::kNone; }
@@ -80,14 +79,14 @@ class TrueLabels {
   // Nothing if the seed has no label. Throws an InputError if it has an unknown one, or two.
   std::optional<int> Of(const Root& root) const;
 
- // The same as a function, which is empty without -labels. This object must outlive it.
-std::function<std::optional<int>(const Root&)> AsFunction() const {
-if (empty()) return {};
-return [this](const Root& root) { return Of(root); };
-}
+  // The same as a function, which is empty without -labels. This object must outlive it.
+  std::function<std::optional<int>(const Root&)> AsFunction() const {
+    if (empty()) return {};
+    return [this](const Root& root) { return Of(root); };
+  }
 
-private:
-enum class Source { kNone, kLists, kFolders, kColumn };
+ private:
+  enum class Source { kNone, kLists, kFolders, kColumn };
 
   std::vector<LabelWord> WordsOf(const Root& root) const;
 
@@ -95,7 +94,7 @@ enum class Source { kNone, kLists, kFolders, kColumn };
   Cells CellsOf(const Root& root) const;
 
   // Fills cells_ from the seeds that the config names. Returns whether there are any.
-  bool ReadColumn(const SeedConfig& config);
+  bool ReadColumn(const config::SeedConfig& config);
 
   const Harness& harness_;
   Source source_ = Source::kNone;
@@ -105,4 +104,4 @@ enum class Source { kNone, kLists, kFolders, kColumn };
   ClassWords classes_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::analysis

@@ -5,19 +5,19 @@
 #include "fuzzer/analysis/review.h"
 #include "fuzzer/cli/flags.h"
 
-namespace dxp {
+namespace dxp::inline cli {
 
 // Whether a campaign has left findings, or its record, in a folder.
 bool HoldsFindings(const Path& folder);
 
 // Each artifact that the paths name, once. Throws an InputError.
-std::vector<Artifact> ListArtifacts(const std::vector<Path>& paths);
+std::vector<analysis::Artifact> ListArtifacts(const std::vector<Path>& paths);
 
 // Loads the models, with the first few artifacts for seeds.
-LoadedHarness LoadFor(const Options& options, const std::vector<Artifact>& artifacts);
+LoadedHarness LoadFor(const Options& options, const std::vector<analysis::Artifact>& artifacts);
 
 // The options with the models and settings that the campaign under a prefix recorded, if those
 // files are still there. A recorded `cmd:` model is never run unasked.
 std::optional<Options> WithRecordedModels(const Options& options, const std::string& prefix);
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

@@ -1,19 +1,18 @@
 #include "fuzzer/cli/commands.h"
-#include "corpus/base/error.h"
-#include "corpus/formats/formats.h"
-#include "corpus/base/hash.h"
-#include "fuzzer/cli/flags.h"
-#include "fuzzer/cli/help.h"
-#include "fuzzer/cli/artifacts.h"
-#include "fuzzer/config/harness_config.h"
-#include "fuzzer/supervise/guarded_load.h"
-#include "fuzzer/output/console.h"
-#include "fuzzer/state/findings_log.h"
-#include "harnesses/demo/demo.h"
-#include <unistd.h>
-#include "fuzzer/output/export.h"
 
-namespace dxp {
+#include <unistd.h>
+
+#include "corpus/base/hash.h"
+#include "corpus/base/text.h"
+#include "fuzzer/cli/artifacts.h"
+#include "fuzzer/cli/help.h"
+#include "fuzzer/output/console.h"
+#include "fuzzer/output/export.h"
+#include "fuzzer/supervise/guarded_load.h"
+#include "harnesses/demo/demo.h"
+#include "harnesses/file/template.h"
+
+namespace dxp::inline cli {
 namespace {
 
 // A missing first path is a corpus folder to create, unless it is plainly meant as a file.
@@ -33,7 +32,7 @@ bool NamesFindings(const Options& options) {
 
 // The working folder may hold the findings of other models. These then get a prefix of their own.
 std::string DefaultPrefix(const Options& options) {
-  const std::vector<Logged> logged = ReadLogs(Workdir(""));
+  const std::vector<state::Logged> logged = state::ReadLogs(state::Workdir(""));
   if (logged.empty()) return "";
   const auto is_logged = [](const ModelSpec& model, const Json& line) {
     if (line.value("options", Json()) != Json(model.options)) return false;
@@ -41,13 +40,14 @@ std::string DefaultPrefix(const Options& options) {
            (IsFile(model.path) &&
             line.value("hash", "") == Hex(Hash(ReadFile(model.path, SIZE_MAX))));
   };
-  const std::vector<ModelSpec> models = SpecOf(options).models;
+  const std::vector<ModelSpec> models = config::SpecOf(options).models;
   if (std::ranges::equal(models, logged[0].line.fields.value("models", Json()), is_logged))
     return "";
   std::string names;
   for (const ModelSpec& model : models) names += model.name + ToLine(model.options);
   const std::string prefix = Hex(Hash(names)).substr(0, 8) + '-';
-  Say("INFO: findings.jsonl is for other models, so this run uses -artifact_prefix={}.", prefix);
+  output::Say("INFO: findings.jsonl is for other models, so this run uses -artifact_prefix={}.",
+              prefix);
   return prefix;
 }
 
@@ -58,15 +58,13 @@ int SearchAndTriage(Options options) {
   if (options.artifact_prefix.empty() && !options.dry())
     options.artifact_prefix = DefaultPrefix(options);
   CheckTriage(options);
-  const std::optional<int> ended = ResumeAfterCrash(RunOf(options));
-const int code = ended ? *ended : Fuzz(options);
-if (!WantsTriage(options)) return code;
+  const std::optional<int> ended = supervise::ResumeAfterCrash(RunOf(options));
+  const int code = ended ? *ended : Fuzz(options);
+  if (!WantsTriage(options)) return code;
   options.paths.clear();
   Triage(options);
   return code;
 }
-
-
 
 }  // namespace
 
@@ -111,14 +109,13 @@ Options PrepareDemo(Options options) {
   options.paths = {folder / "corpus", files.seeds};
   if (options.labels.empty() && options.seed_inputs.empty() && options.oracle.empty())
     options.labels = {folder / "labels.txt"};
-options.labelled = !options.labels.empty();
+  options.labelled = !options.labels.empty();
   if (options.artifact_prefix.empty()) options.artifact_prefix = folder / "findings" / "";
   if (options.runs < 0 && options.max_total_time == 0) options.max_total_time = 5;
-  Say("INFO: the demo's models and seeds are in {}; README.txt there says what they are.",
-      folder.string());
+  output::Say("INFO: the demo's models and seeds are in {}; README.txt there says what they are.",
+              folder.string());
   return options;
 }
-
 
 void PrepareOutput(const Options& options, const std::string& flag, const Path& path) {
   std::vector<Path> inputs = {options.features, options.harness, options.gate_accept};
@@ -130,21 +127,46 @@ void PrepareOutput(const Options& options, const std::string& flag, const Path& 
     }
   }
   std::ranges::copy_if(options.paths, std::back_inserter(inputs),
-                       [](const Path& one) { return Workdir(one / "").Logs().empty(); });
+                       [](const Path& one) { return state::Workdir(one / "").Logs().empty(); });
   for (const Path& input : inputs) {
     if (input.empty() || !IsWithin(path, input)) continue;
     throw InputError("-{}={} would write to {}, which this run reads. Name another place.", flag,
                      path.string(), input.string());
   }
   PrepareFolderOf(path);
-  if (path.has_filename() && IsFolder(path)) throw InputError("-{}={} is a folder, not a file.", flag, path.string());
+  if (path.has_filename() && IsFolder(path))
+    throw InputError("-{}={} is a folder, not a file.", flag, path.string());
 }
 
 void PrepareExport(const Options& options, const Space& space) {
   const Path path = options.export_path;
   if (path.empty()) return;
-  PrepareOutput(options, "export", ExportsFolder(path, space) ? path / "" : path);
-  CheckExportPath(path, space);
+  PrepareOutput(options, "export", output::ExportsFolder(path, space) ? path / "" : path);
+  output::CheckExportPath(path, space);
 }
 
-}  // namespace dxp
+int InspectModels(const Options& options) {
+  for (const Inspection& inspection :
+       Inspect(config::SpecOf(options), config::SourcesOf(options), output::Console())) {
+    fmt::print("{}\n", Describe(inspection));
+  }
+  return 0;
+}
+
+int InitHarness(const Options& options) {
+  const Path file = options.init_harness;
+  std::error_code unknown;
+  if (std::filesystem::exists(file, unknown)) {
+    throw InputError("{} exists, and is left as it is. Name another file.", file.string());
+  }
+  const HarnessSpec spec = config::SpecOf(options);
+  const std::vector<Inspection> models =
+      Inspect(spec, config::SourcesOf(options), output::Console());
+  CreateFolder(file.parent_path());
+  WriteFile(file, HarnessTemplate(spec, models, std::filesystem::absolute(file).parent_path()));
+  output::Say("Wrote {}. Edit it, and run: dxp-fuzz CORPUS SEEDS {}", file.string(),
+              ShellWord("-harness=" + file.string()));
+  return 0;
+}
+
+}  // namespace dxp::inline cli

@@ -4,7 +4,7 @@
 
 #include "fuzzer/cli/flags.h"
 
-namespace dxp {
+namespace dxp::inline cli {
 
 // Chooses among the others by the options.
 int RunCommand(const Options& options);
@@ -29,8 +29,6 @@ int ShowStatus(const Options& options);
 // Lays out the demo, and returns the options that fuzz it.
 Options PrepareDemo(Options options);
 
-
-
 // Makes the folder of a file that -flag names, or the folder itself if `path` ends with a slash.
 // Throws an InputError if it cannot be written, or if it is or would become one of the inputs.
 void PrepareOutput(const Options& options, const std::string& flag, const Path& path);
@@ -38,4 +36,4 @@ void PrepareOutput(const Options& options, const std::string& flag, const Path& 
 // The same for -export, if it is given.
 void PrepareExport(const Options& options, const Space& space);
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

@@ -1,10 +1,11 @@
+
 #include "corpus/base/text.h"
 #include "fuzzer/cli/flag_values.h"
 #include "fuzzer/cli/flags.h"
 #include "fuzzer/cli/help.h"
 #include "harnesses/file/harness_file.h"
 
-namespace dxp {
+namespace dxp::inline cli {
 namespace {
 
 // What may follow "-name=".
@@ -145,4 +146,4 @@ std::string Completion(const std::string& shell) {
   return (shell == "bash" ? Bash : shell == "zsh" ? Zsh : Fish)(offers);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

@@ -1,8 +1,10 @@
+
+
 #include "fuzzer/cli/flag_values.h"
 
 #include "corpus/base/text.h"
 
-namespace dxp {
+namespace dxp::inline cli {
 
 bool ReadSwitch(const std::string& text) {
   const std::string word = Lower(text);
@@ -78,4 +80,4 @@ std::vector<double> ReadNumbers(const std::string& text) {
   return numbers;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

@@ -7,7 +7,7 @@
 
 #include "corpus/base/error.h"
 
-namespace dxp {
+namespace dxp::inline cli {
 
 // The error for a word that is none of the choices. Shell completion learns them from it.
 struct BadChoice : InputError {
@@ -44,4 +44,4 @@ T ReadWhole(const std::string& text, T least, T most) {
   throw InputError("must be a whole number from {} to {}.", least, most);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

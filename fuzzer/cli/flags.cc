@@ -1,21 +1,23 @@
-#include "fuzzer/cli/flags.h"
-#include "corpus/base/text.h"
-#include "mutators/strategy.h"
-#include "coverage/criterion.h"
-#include "fuzzer/cli/help.h"
-#include "harnesses/domains/named_domain.h"
-#include "harnesses/file/harness_file.h"
-#include "fuzzer/cli/flag_values.h"
 
-namespace dxp {
+#include "fuzzer/cli/flags.h"
+
+#include "corpus/base/text.h"
+#include "fuzzer/cli/flag_values.h"
+#include "fuzzer/cli/help.h"
+#include "fuzzer/engine/entries.h"
+#include "harnesses/constraints.h"
+#include "harnesses/file/harness_file.h"
+#include "mutators/strategy.h"
+
+namespace dxp::inline cli {
 namespace {
 
 // What the tables of flags are made of.
 
 using Setter = decltype(Flag::set);
 
-template <typename Field, typename Part, typename Read>
-Setter Set(Field Part::* field, Read read) {
+template <typename Field, typename Part, typename engine::Read>
+Setter Set(Field Part::* field, engine::Read read) {
   return [=](const std::string& text, Options& options) { options.*field = read(text); };
 }
 
@@ -30,7 +32,7 @@ Setter Amount(double Part::* field, double most = INFINITY) {
   return Set(field, [=](const std::string& text) { return ReadNumber(text, 0, most); });
 }
 
-Shard ReadShard(const std::string& text) {
+config::Shard ReadShard(const std::string& text) {
   constexpr size_t kMostShards = 100'000;
   const std::vector<std::string> parts = Split(text, '/');
   try {
@@ -38,7 +40,7 @@ Shard ReadShard(const std::string& text) {
       const auto count = ReadWhole<size_t>(parts[1], 1, kMostShards);
       return {ReadWhole<size_t>(parts[0], 0, count - 1), count};
     }
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): one message serves all slips.
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): one message serves all mistakes.
   }
   throw InputError("must be I/N, with I from 0 to N-1: the shards of four are 0/4 to 3/4.");
 }
@@ -333,7 +335,8 @@ std::vector<Flag> LimitFlags() {
       {"rss_limit_mb", "N",
        "Above this much memory in one process, save any input to blame and exit with 71. 0 is no "
        "limit; the default is sized to the models.",
-       Set(&Options::rss_limit_mb, [](const std::string& text) { return ReadWhole<size_t>(text, 0, SIZE_MAX >> 20); })},
+       Set(&Options::rss_limit_mb,
+           [](const std::string& text) { return ReadWhole<size_t>(text, 0, SIZE_MAX >> 20); })},
   };
 }
 
@@ -428,4 +431,4 @@ const std::vector<FlagGroup>& FlagGroups() {
   return kGroups;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

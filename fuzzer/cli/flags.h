@@ -4,14 +4,22 @@
 #include <functional>
 #include <string>
 #include <vector>
+
 #include "fuzzer/config/gate_config.h"
 #include "fuzzer/config/process_config.h"
 
-namespace dxp {
+namespace dxp::inline cli {
 
-// The command line, parsed. The table in flags.cc says what each field means. The folders below this
-// one get only their own parts.
-struct Options : HarnessConfig, SeedConfig, StoreConfig, CoverageConfig, SearchConfig, Limits, ProcessConfig, GateConfig {
+// The command line, parsed. The table in flags.cc says what each field means. The folders below
+// this one get only their own parts.
+struct Options : config::HarnessConfig,
+                 config::SeedConfig,
+                 config::StoreConfig,
+                 config::CoverageConfig,
+                 config::SearchConfig,
+                 config::Limits,
+                 config::ProcessConfig,
+                 config::GateConfig {
   bool coverage_given = false;
   size_t max_seed_mb = 0;
 
@@ -45,7 +53,7 @@ struct Options : HarnessConfig, SeedConfig, StoreConfig, CoverageConfig, SearchC
 };
 
 // Hands each part of the options to the folder that it is for.
-RunConfig RunOf(const Options& options);
+config::RunConfig RunOf(const Options& options);
 
 struct Flag {
   std::string name;
@@ -65,5 +73,4 @@ const std::vector<FlagGroup>& FlagGroups();
 // The arguments after the program's name. Throws an InputError.
 Options ParseArguments(const std::vector<std::string>& arguments);
 
-
-}  // namespace dxp
+}  // namespace dxp::inline cli

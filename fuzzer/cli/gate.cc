@@ -1,20 +1,18 @@
-#include "corpus/base/text.h"
-#include "fuzzer/cli/commands.h"
-#include "fuzzer/config/harness_config.h"
-#include "fuzzer/output/gate_result.h"
-#include "fuzzer/supervise/worker.h"
-#include "fuzzer/state/campaign_record.h"
-#include "fuzzer/output/console.h"
-#include "fuzzer/state/findings_log.h"
-#include "fuzzer/state/relative_paths.h"
 
-namespace dxp {
+#include "fuzzer/cli/commands.h"
+#include "fuzzer/output/afl_files.h"
+#include "fuzzer/output/console.h"
+#include "fuzzer/output/gate_result.h"
+#include "fuzzer/state/relative_paths.h"
+#include "fuzzer/supervise/gate_replay.h"
+#include "fuzzer/supervise/worker.h"
+
+namespace dxp::inline cli {
 namespace {
 
 bool Searches(const Options& options) {
   return !options.paths.empty() || !options.seed_inputs.empty();
 }
-
 
 // The prefix of the folder, log or prefix that -flag names. Throws an InputError if no campaign
 // can have left it. An empty folder is a campaign that found nothing.
@@ -23,8 +21,8 @@ std::string FindPrefix(const std::string& flag, const std::string& place) {
   const bool is_folder = IsFolder(place);
   if (exists && !is_folder && !place.ends_with(".jsonl"))
     throw InputError("-{}={} is a file. Name a campaign's artifact folder.", flag, place);
-  const Workdir workdir = exists ? Workdir::Of(place) : Workdir(place);
-  if (!workdir.Logs().empty() || !workdir.Artifacts().empty() || ReadCampaignRecord(workdir))
+  const state::Workdir workdir = exists ? state::Workdir::Of(place) : state::Workdir(place);
+  if (!workdir.Logs().empty() || !workdir.Artifacts().empty() || state::ReadCampaignRecord(workdir))
     return workdir.prefix();
   if (!exists) throw InputError("-{}={} does not exist.", flag, place);
   const std::vector<Path> files = ListFiles(place);
@@ -47,7 +45,7 @@ void CheckSearch(const Options& options, const std::string& old) {
   }
   if (!options.exact_artifact_path.empty())
     throw InputError("-gate needs all findings. Use -artifact_prefix, not -exact_artifact_path.");
-  if (IsWithin(Workdir(options.artifact_prefix).Log(), Workdir(old).Log()))
+  if (IsWithin(state::Workdir(options.artifact_prefix).Log(), state::Workdir(old).Log()))
     throw InputError("the search would add to {}. Give it another -artifact_prefix.", options.gate);
 }
 
@@ -71,7 +69,7 @@ class ResultFiles {
       const std::string& file = options_.*format.file;
       try {
         if (file.empty()) continue;
-        ProtectOld(Workdir::Of(options_.gate).prefix(), file);
+        ProtectOld(state::Workdir::Of(options_.gate).prefix(), file);
         PrepareOutput(options_, format.flag, file);
         if (!IsVacant(file) && !format.is_ours(ReadFile(file))) {
           throw InputError("-{}={} names a file that is no such result, and is left as it is.",
@@ -82,11 +80,11 @@ class ResultFiles {
         refusal = std::current_exception();
       }
     }
-    Write(Unfinished("the gate did not finish", options_));
+    output::Write(analysis::Unfinished("the gate did not finish", options_));
     if (refusal) std::rethrow_exception(refusal);
   }
 
-  void Write(const GateResult& result) const {
+  void output::Write(const analysis::GateResult& result) const {
     for (const Format* format : claimed_)
       WriteFile(options_.*format->file, format->encode(result, options_));
   }
@@ -96,20 +94,24 @@ class ResultFiles {
     const char* flag;
     std::string Options::* file;
     bool (*is_ours)(const std::string&);
-    std::string (*encode)(const GateResult&, const HarnessConfig&);
+    std::string (*encode)(const analysis::GateResult&, const config::HarnessConfig&);
   };
   static constexpr std::array kFormats = {
-      Format{"gate_json", &Options::gate_json, IsGateJson, [](const GateResult& result, const HarnessConfig&) { return GateResultAsJson(result); }},
-      Format{"gate_junit", &Options::gate_junit, IsGateJunit, GateResultAsJunit}};
+      Format{"gate_json", &Options::gate_json, output::IsGateJson,
+             [](const analysis::GateResult& result, const config::HarnessConfig&) {
+               return output::GateResultAsJson(result);
+             }},
+      Format{"gate_junit", &Options::gate_junit, output::IsGateJunit, output::GateResultAsJunit}};
 
   const Options& options_;
   std::vector<const Format*> claimed_;
 };
 
-std::optional<SplitShare> SplitUnder(const std::string& prefix) {
-  const std::optional<CampaignRecord> record = ReadCampaignRecord(Workdir(prefix), Console());
+std::optional<analysis::SplitShare> SplitUnder(const std::string& prefix) {
+  const std::optional<state::CampaignRecord> record =
+      state::ReadCampaignRecord(state::Workdir(prefix), output::Console());
   if (!record || record->seeds == 0) return std::nullopt;
-  return SplitShare{record->seeds_split + record->seeds_differing, record->seeds};
+  return analysis::SplitShare{record->seeds_split + record->seeds_differing, record->seeds};
 }
 
 // Returns 0 if it came to its end, which no death of a model may keep it from. A finding without a
@@ -125,12 +127,13 @@ int SearchAfresh(Options options) {
 }
 
 // Why the campaign under a prefix shows no search of these models, or nothing.
-std::string FaultOfSearch(const std::string& prefix, const Replayed& replayed) {
-  const std::optional<CampaignRecord> record = ReadCampaignRecord(Workdir(prefix));
+std::string FaultOfSearch(const std::string& prefix, const supervise::Replayed& replayed) {
+  const std::optional<state::CampaignRecord> record =
+      state::ReadCampaignRecord(state::Workdir(prefix));
   if (!record) {
     const bool shown = !replayed.findings.empty() &&
-                       std::ranges::all_of(replayed.findings, [](const Rechecked& one) {
-                         return one.state == Rechecked::State::kHolds;
+                       std::ranges::all_of(replayed.findings, [](const analysis::Rechecked& one) {
+                         return one.state == analysis::Rechecked::State::kHolds;
                        });
     return shown ? "" : prefix + " holds no record of a search of these models";
   }
@@ -149,7 +152,7 @@ std::optional<std::string> CheckFlags(const Options& options, const std::string&
   for (const Path output : {options.report, options.export_path}) ProtectOld(old, output);
   if (Searches(options)) {
     CheckSearch(options, old);
-    ProtectOld(old, Workdir(options.artifact_prefix).Log());
+    ProtectOld(old, state::Workdir(options.artifact_prefix).Log());
     if (!options.paths.empty()) ProtectOld(old, options.paths[0]);
     CheckTriage(options);
     return options.artifact_prefix;
@@ -163,22 +166,24 @@ std::optional<std::string> CheckFlags(const Options& options, const std::string&
 }
 
 // No model runs in this process. Nothing if a signal came.
-std::optional<GateResult> RunGate(const Options& options) {
+std::optional<analysis::GateResult> RunGate(const Options& options) {
   const std::string old = FindPrefix("gate", options.gate);
   const std::optional<std::string> fresh = CheckFlags(options, old);
-  const size_t models = SpecOf(options).models.size();
-  const std::vector<Acceptance> accepted = options.gate_accept.empty()
-                                               ? std::vector<Acceptance>()
-                                               : ReadAccepted(options.gate_accept, models);
-  const std::optional<Replayed> replayed = ReplayForGate(RunOf(options), Workdir(old));
+  const size_t models = config::SpecOf(options).models.size();
+  const std::vector<analysis::Acceptance> accepted =
+      options.gate_accept.empty() ? std::vector<analysis::Acceptance>()
+                                  : analysis::ReadAccepted(options.gate_accept, models);
+  const std::optional<supervise::Replayed> replayed =
+      supervise::ReplayForGate(RunOf(options), state::Workdir(old));
   if (!replayed) return std::nullopt;
-  GateEvidence evidence{
+  analysis::GateEvidence evidence{
       .old = replayed->findings, .old_split = SplitUnder(old), .fatal = replayed->fatal};
-  if (!fresh || !evidence.fatal.empty()) return Decide(evidence, accepted, options);
+  if (!fresh || !evidence.fatal.empty()) return analysis::Decide(evidence, accepted, options);
 
   const int code = Searches(options) ? SearchAfresh(options) : 0;
-  if (code == kExitInterrupted) return std::nullopt;
-  const std::optional<Replayed> found = ReplayForGate(RunOf(options), Workdir(*fresh));
+  if (code == config::kExitInterrupted) return std::nullopt;
+  const std::optional<supervise::Replayed> found =
+      supervise::ReplayForGate(RunOf(options), state::Workdir(*fresh));
   if (!found) return std::nullopt;
   evidence.fresh = found->findings;
   evidence.split = SplitUnder(*fresh);
@@ -186,9 +191,9 @@ std::optional<GateResult> RunGate(const Options& options) {
                                     : FaultOfSearch(*fresh, *found);
   if (evidence.search_fault.empty() && options.gate_max_split && !evidence.split) {
     throw InputError("-gate_max_split needs the count of seeds in {}, which is missing.",
-                     Workdir(*fresh).Record().string());
+                     state::Workdir(*fresh).Record().string());
   }
-  return Decide(evidence, accepted, options);
+  return analysis::Decide(evidence, accepted, options);
 }
 
 // Explains, reports on and exports what the search found. Returns 0 unless that fails.
@@ -196,27 +201,29 @@ int TriageFresh(Options options) {
   if (!Searches(options) || !WantsTriage(options)) return 0;
   options.paths.clear();
   options.error_exitcode = 0;
-  return RunInWorker(RunOf(options), [&](const RunConfig&) { return Triage(options); }, [](const Ruling&) { return false; });
+  return supervise::RunInWorker(
+      RunOf(options), [&](const config::RunConfig&) { return Triage(options); },
+      [](const supervise::CrashCause&) { return false; });
 }
 
 }  // namespace
 
 int Gate(const Options& options) {
   ResultFiles outputs(options);
-  std::optional<GateResult> result;
+  std::optional<analysis::GateResult> result;
   try {
     outputs.Claim();
     result = RunGate(options);
   } catch (const InputError& error) {
-    outputs.Write(Unfinished(WithRelativePaths(error.what()), options));
+    outputs.Write(analysis::Unfinished(state::WithRelativePaths(error.what()), options));
     throw;
   }
-  if (!result) return kExitInterrupted;
+  if (!result) return config::kExitInterrupted;
   outputs.Write(*result);
   const int triage = TriageFresh(options);
-  PrintGateResult(*result, options);
+  output::PrintGateResult(*result, options);
   if (result->rejected && options.error_exitcode != 0) return options.error_exitcode;
-  return result->unchecked.empty() ? triage : kExitBadInput;
+  return result->unchecked.empty() ? triage : config::kExitBadInput;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

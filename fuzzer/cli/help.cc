@@ -1,9 +1,11 @@
-#include "corpus/base/text.h"
-#include "fuzzer/cli/flags.h"
 #include "fuzzer/cli/help.h"
+
 #include <string_view>
 
-namespace dxp {
+#include "corpus/base/text.h"
+#include "fuzzer/cli/flags.h"
+
+namespace dxp::inline cli {
 namespace {
 
 // What the help and the man page say beside the flags.
@@ -167,4 +169,4 @@ std::string ManPage() {
          "page.\n";
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

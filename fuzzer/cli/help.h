@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace dxp {
+namespace dxp::inline cli {
 
 std::string Help();
 std::string Version();
@@ -15,4 +15,4 @@ std::vector<std::string> Shells();
 // `shell` is one of Shells.
 std::string Completion(const std::string& shell);
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

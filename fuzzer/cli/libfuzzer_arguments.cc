@@ -5,19 +5,18 @@
 // all of them load the same models and seeds.
 
 #include <set>
-#include "corpus/base/error.h"
+
 #include "fuzzer/cli/flag_values.h"
 #include "fuzzer/cli/flags.h"
-#include "fuzzer/cli/main.h"
 #include "fuzzer/cli/help.h"
-#include "fuzzer/libfuzzer/entry_points.h"
+#include "fuzzer/cli/main.h"
 #include "fuzzer/supervise/child_process.h"
 
-namespace dxp {
+namespace dxp::inline cli {
 namespace {
 
 struct CommandLine : libfuzzer::Arguments {
-Options options;
+  Options options;
 };
 
 using Names = std::set<std::string>;
@@ -84,7 +83,7 @@ void Route(const std::string& word, std::vector<std::string>& ours, CommandLine&
     if (value == "0") return;
     throw InputError("{} has no meaning under libFuzzer. Use dxp-fuzz on the same files.", word);
   }
-  // With two dashes libFuzzer would pass over a slip, so our parser must know the name.
+  // With two dashes libFuzzer would pass over a mistake, so our parser must know the name.
   if (owner == Owner::kUnknown ? dashes == 2 : owner != Owner::kThem) ours.push_back(word);
   if (owner != Owner::kUs) arguments.flags[name] = value;
 }
@@ -97,8 +96,8 @@ CommandLine Divide(const std::vector<std::string>& words) {
     word.starts_with('-') ? Route(word, ours, arguments) : ours.push_back(word);
   }
   const Options& options = arguments.options = ParseArguments(ours);
-arguments.run = RunOf(options);
-arguments.print_coverage = options.print_coverage;
+  arguments.run = RunOf(options);
+  arguments.print_coverage = options.print_coverage;
   if (options.ann)
     throw InputError(
         "the criterion ann has no fixed features for libFuzzer. Name others with --coverage.");
@@ -165,7 +164,7 @@ void Replace(std::vector<std::string> arguments, int& argc, char**& argv) {
   argv = pointers.data();
 }
 
-void Initialize(int& argc, char**& argv, const Preprocess& preprocess) {
+void Initialize(int& argc, char**& argv, const libfuzzer::Preprocess& preprocess) {
   const CommandLine arguments = ReadArguments({argv + 1, argv + argc});
   if (arguments.options.version) {
     fmt::print("{}\n", Version());
@@ -182,8 +181,8 @@ void Initialize(int& argc, char**& argv, const Preprocess& preprocess) {
 
 }  // namespace
 
-int InitializeLibFuzzer(int* argc, char*** argv, const Preprocess& preprocess) {
-  const int code = ExitCodeFrom([&] {
+int InitializeLibFuzzer(int* argc, char*** argv, const libfuzzer::Preprocess& preprocess) {
+  const int code = supervise::ExitCodeFrom([&] {
     Initialize(*argc, *argv, preprocess);
     return 0;
   });
@@ -191,4 +190,4 @@ int InitializeLibFuzzer(int* argc, char*** argv, const Preprocess& preprocess) {
   return 0;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

@@ -1,13 +1,12 @@
+#include "fuzzer/cli/main.h"
+
 #include <malloc.h>
 
-#include "fuzzer/cli/flags.h"
-#include "fuzzer/cli/help.h"
 #include "fuzzer/cli/commands.h"
-#include "fuzzer/cli/main.h"
+#include "fuzzer/cli/help.h"
 #include "fuzzer/supervise/child_process.h"
-#include "fuzzer/supervise/watchdog.h"
 
-namespace dxp {
+namespace dxp::inline cli {
 
 int Main(int argc, char** argv) {
 #ifdef __GLIBC__
@@ -16,11 +15,11 @@ int Main(int argc, char** argv) {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
 #endif
-  return ExitCodeFrom([&] {
+  return supervise::ExitCodeFrom([&] {
     if (argc > 1) return RunCommand(ParseArguments({argv + 1, argv + argc}));
     std::fputs(Help().c_str(), stderr);
-    return kExitBadInput;
+    return config::kExitBadInput;
   });
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

@@ -3,7 +3,7 @@
 
 #include "fuzzer/libfuzzer/preprocess.h"
 
-namespace dxp {
+namespace dxp::inline cli {
 
 // The whole program: parses the command line, runs it, and returns the exit code.
 int Main(int argc, char** argv);
@@ -11,6 +11,6 @@ int Main(int argc, char** argv);
 // Call it from LLVMFuzzerInitialize, with that function's arguments. It loads the models and seeds,
 // and leaves libFuzzer its own flags. The library defines the other entry points. `preprocess` runs
 // only inside LLVMFuzzerTestOneInput, so that libFuzzer blames the right input for a crash in it.
-int InitializeLibFuzzer(int* argc, char*** argv, const Preprocess& preprocess = {});
+int InitializeLibFuzzer(int* argc, char*** argv, const libfuzzer::Preprocess& preprocess = {});
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

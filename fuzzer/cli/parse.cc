@@ -1,11 +1,11 @@
-#include "corpus/base/error.h"
+#include <map>
+#include <string>
+
 #include "corpus/base/text.h"
 #include "fuzzer/cli/flags.h"
-#include <string>
-#include <map>
 #include "fuzzer/state/replay_command.h"
 
-namespace dxp {
+namespace dxp::inline cli {
 namespace {
 
 // libFuzzer's flags that dxp-fuzz has no use for, so that its command lines carry over.
@@ -135,8 +135,8 @@ Options ParseArguments(const std::vector<std::string>& arguments) {
     }
   }
   options.labelled = !options.labels.empty();
-options.seed_memory = SeedMemory(options);
-if (!options.exact_artifact_path.empty()) options.max_findings = 1;
+  options.seed_memory = SeedMemory(options);
+  if (!options.exact_artifact_path.empty()) options.max_findings = 1;
   if (options.strategy == "tensorfuzz" && !options.coverage_given) {
     options.criteria.clear();
     options.ann = true;
@@ -146,14 +146,14 @@ if (!options.exact_artifact_path.empty()) options.max_findings = 1;
   return options;
 }
 
-RunConfig RunOf(const Options& options) {
-  RunConfig run{options, options, {options, options, options, options}, options};
-  StoreConfig& store = run.campaign.store;
+config::RunConfig RunOf(const Options& options) {
+  config::RunConfig run{options, options, {options, options, options, options}, options};
+  config::StoreConfig& store = run.campaign.store;
   if (!options.paths.empty()) store.corpus = options.paths[0];
   store.read_only = options.dry();
   store.always_record = !options.report.empty() || !options.gate.empty();
-  store.replay_flags = StoredFlags(options);
+  store.replay_flags = state::StoredFlags(options);
   return run;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

@@ -1,37 +1,35 @@
 #include <numeric>
 
-#include "corpus/formats/codec.h"
 #include "corpus/base/text.h"
+#include "corpus/formats/codec.h"
 #include "fuzzer/cli/commands.h"
-#include "fuzzer/config/harness_config.h"
+#include "fuzzer/engine/entries.h"
 #include "fuzzer/output/console.h"
-#include "fuzzer/output/summary.h"
-#include "fuzzer/state/findings_log.h"
+#include "fuzzer/output/status_lines.h"
 #include "fuzzer/state/provenance.h"
 #include "fuzzer/supervise/watchdog.h"
 #include "harnesses/domains/describe_change.h"
-#include "fuzzer/output/status_lines.h"
 
-namespace dxp {
+namespace dxp::inline cli {
 namespace {
 
 // What the logs beside the artifacts say about them. An artifact replays without one.
 class Records {
  public:
   const Json* Find(const Path& artifact) {
-    const auto [place, is_new] = logs_.try_emplace(Workdir::Of(artifact).prefix());
-    if (is_new) Read(place->first, place->second);
+    const auto [place, is_new] = logs_.try_emplace(state::Workdir::Of(artifact).prefix());
+    if (is_new) engine::Read(place->first, place->second);
     const auto line = place->second.find(artifact.filename());
     return line == place->second.end() ? nullptr : &line->second;
   }
 
  private:
-  static void Read(const std::string& prefix, std::map<std::string, Json>& lines) {
+  static void engine::Read(const std::string& prefix, std::map<std::string, Json>& lines) {
     try {
-      for (Logged& logged : ReadLogs(Workdir(prefix)))
+      for (state::Logged& logged : state::ReadLogs(state::Workdir(prefix)))
         lines[logged.line.artifact] = std::move(logged.line.fields);
     } catch (const InputError& error) {
-      Console().warning(error.what());
+      output::Console().warning(error.what());
     }
   }
 
@@ -56,47 +54,51 @@ std::string Ranking(std::span<const float> scores, const Harness& harness) {
 void PrintOrigin(const Sample& sample, const Space& space) {
   const std::string& name = sample.origin->root->name;
   const Values& root = sample.origin->root->values;
-  if (sample.values == root) return Say("  It is the seed {}, untouched.", name);
+  if (sample.values == root) return output::Say("  It is the seed {}, untouched.", name);
   if (space.codec) {
-    Say("  It is {} with these changes:", name);
+    output::Say("  It is {} with these changes:", name);
     for (const std::string& change : space.codec->Changes({sample.values, *sample.origin}))
-      Say("    {}", change);
+      output::Say("    {}", change);
     return;
   }
   if (sample.origin->rule.constraint == "tokens")
-    return Say("  It is {} with {}.", name, DescribeChange({sample.values, *sample.origin}, space));
+    return output::Say("  It is {} with {}.", name,
+                       DescribeChange({sample.values, *sample.origin}, space));
   size_t changed = 0;
   float largest = 0;
   for (size_t i = 0; i < root.size(); ++i) {
     changed += sample.values[i] != root[i] ? 1 : 0;
     largest = std::max(largest, std::abs(sample.values[i] - root[i]));
   }
-  Say("  It is {} under {}: {} of {} values changed, by at most {:.6g}.", name,
-      sample.origin->rule.constraint, Grouped(changed), Grouped(root.size()), largest);
+  output::Say("  It is {} under {}: {} of {} values changed, by at most {:.6g}.", name,
+              sample.origin->rule.constraint, Grouped(changed), Grouped(root.size()), largest);
 }
 
 bool ReplayOne(const Sample& sample, const Harness& harness, const Json* record) {
   const bool is_row = sample.name != sample.file.filename();
-  Say("Running: {}",
-      is_row ? (sample.file.parent_path() / sample.name).string() : sample.file.string());
+  output::Say("Running: {}",
+              is_row ? (sample.file.parent_path() / sample.name).string() : sample.file.string());
   if (sample.origin) PrintOrigin(sample, harness.space);
-  const Finding finding = sample.origin ? ConfirmFinding(harness, {sample.values, *sample.origin}) : ConfirmSeed(harness, MakeRoot(sample.values, sample.name));
-const Confirmed& confirmed = finding.confirmed;
-for (size_t model = 0; model < harness.models.size(); ++model) {
-    Say("  {}: {}", harness.models[model]->info().name, Ranking(confirmed.scores[model], harness));
+  const Finding finding = sample.origin
+                              ? ConfirmFinding(harness, {sample.values, *sample.origin})
+                              : ConfirmSeed(harness, MakeRoot(sample.values, sample.name));
+  const Confirmed& confirmed = finding.confirmed;
+  for (size_t model = 0; model < harness.models.size(); ++model) {
+    output::Say("  {}: {}", harness.models[model]->info().name,
+                Ranking(confirmed.scores[model], harness));
   }
   if (record != nullptr) {
-    for (const std::string& change : Changes(*record, Provenance(harness)))
-      Say("  Since it was found, {}.", change);
+    for (const std::string& change : state::Changes(*record, state::Provenance(harness)))
+      output::Say("  Since it was found, {}.", change);
   }
   const Verdict& verdict = confirmed.verdict;
   if (verdict.is_finding()) {
-    Say("  FINDING: {}: {}", ToString(verdict.kind), Describe(confirmed, harness));
+    output::Say("  FINDING: {}: {}", ToString(verdict.kind), Describe(confirmed, harness));
   } else if (verdict.kind == Verdict::Kind::kTie) {
-    Say("  No finding: the margin of {:.4f} is a tie, below {}.", verdict.margin,
-        harness.oracle->min_margin());
+    output::Say("  No finding: the margin of {:.4f} is a tie, below {}.", verdict.margin,
+                harness.oracle->min_margin());
   } else {
-    Say("  No finding: the models agree.");
+    output::Say("  No finding: the models agree.");
   }
   return verdict.is_finding();
 }
@@ -113,24 +115,26 @@ int Replay(const Options& options) {
     if (!std::filesystem::exists(path, unknown))
       throw InputError("{} does not exist.", path.string());
   }
-  Watch watch(own);
+  supervise::Watchdog watchdog(own);
   // An artifact's seed may be fatal too.
   const auto watched = [&](const std::function<void()>& call) {
-    const Watch::Call guard(watch);
+    const engine::ModelCall guard(watchdog);
     call();
   };
-  const LoadedHarness loaded =
-      LoadHarness(SpecOf(own), SourcesOf(own), {own.device, Console(), {.run = watched}});
-  PrintSetting(loaded.harness, /*with_constraints=*/false);
+  const LoadedHarness loaded = LoadHarness(config::SpecOf(own), config::SourcesOf(own),
+                                           {own.device, output::Console(), {.run = watched}});
+  output::PrintSetting(loaded.harness, /*with_constraints=*/false);
   Records records;
   size_t holding = 0;
   for (const Sample& sample : loaded.samples) {
-    if (watch.reason() == Watchdog::Reason::kInterrupted) return kExitInterrupted;
-    const Watch::Call call(watch);
+    if (watchdog.reason() == supervise::Watchdog::Reason::kInterrupted)
+      return config::kExitInterrupted;
+    const engine::ModelCall call(watchdog);
     holding += ReplayOne(sample, loaded.harness, records.Find(sample.file)) ? 1 : 0;
   }
-  Say("The models differ on {} of {}.", Grouped(holding), Count(loaded.samples.size(), "input"));
+  output::Say("The models differ on {} of {}.", Grouped(holding),
+              Count(loaded.samples.size(), "input"));
   return holding > 0 ? options.error_exitcode : 0;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

@@ -1,14 +1,12 @@
 #include <ctime>
 
 #include "corpus/base/process.h"
-#include "corpus/base/shared_files.h"
-#include "corpus/store.h"
 #include "corpus/base/text.h"
 #include "fuzzer/cli/commands.h"
-#include "fuzzer/state/campaign_record.h"
 #include "fuzzer/output/console.h"
+#include "fuzzer/state/campaign_record.h"
 
-namespace dxp {
+namespace dxp::inline cli {
 namespace {
 
 // A worker writes at least every 30 seconds, unless one call into a model takes longer.
@@ -52,15 +50,15 @@ std::string Duration(double seconds) {
                         : fmt::format("{:.1f} h", seconds / 3600);
 }
 
-void PrintTotals(const CampaignRecord& all) {
+void PrintTotals(const state::CampaignRecord& all) {
   fmt::print("{}\n{} runs in {}; {} in {}; {} of {} agreeing seeds split ({})\n",
              fmt::join(all.models, ", "), Grouped(all.runs), Duration(all.seconds),
              Count(all.findings, "finding"), Count(all.buckets, "bucket"), Grouped(all.seeds_split),
              Grouped(all.seeds_agreeing), Percent(all.seeds_split, all.seeds_agreeing));
 }
 
-CampaignRecord Sum(const std::vector<Stats>& shards) {
-  CampaignRecord all{.models = Split(shards[0].Text("afl_banner"), ',')};
+state::CampaignRecord Sum(const std::vector<Stats>& shards) {
+  state::CampaignRecord all{.models = Split(shards[0].Text("afl_banner"), ',')};
   for (const Stats& shard : shards) {
     const auto raise = [&](auto& figure, const char* key) {
       figure = std::max<double>(figure, shard.Number(key));
@@ -106,15 +104,16 @@ int ShowStatus(const Options& options) {
   if (options.paths.empty()) throw InputError("-status=1 needs a campaign's corpus folder.");
   const Path& folder = options.paths[0];
   std::vector<Stats> shards;
-  for (const Path& file : Workdir("", folder).AllStats()) {
+  for (const Path& file : state::Workdir("", folder).AllStats()) {
     try {
       shards.push_back(ReadStats(file));
     } catch (const InputError& error) {
-      Console().warning(error.what());
+      output::Console().warning(error.what());
     }
   }
-  const std::optional<CampaignRecord> record =
-      shards.empty() ? ReadCampaignRecord(Workdir(folder / ""), Console()) : Sum(shards);
+  const std::optional<state::CampaignRecord> record =
+      shards.empty() ? state::ReadCampaignRecord(state::Workdir(folder / ""), output::Console())
+                     : Sum(shards);
   if (!record)
     throw InputError("no campaign has worked in {}. Name its corpus folder.", folder.string());
   PrintTotals(*record);
@@ -122,4 +121,4 @@ int ShowStatus(const Options& options) {
   return 0;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

@@ -2,51 +2,50 @@
 
 #include <mutex>
 
-#include "corpus/base/text.h"
+#include "corpus/base/process.h"
+#include "fuzzer/analysis/review_from_logs.h"
+#include "fuzzer/analysis/true_labels.h"
 #include "fuzzer/cli/artifacts.h"
 #include "fuzzer/cli/commands.h"
-#include "fuzzer/output/export.h"
-#include "fuzzer/analysis/review_from_logs.h"
-#include "fuzzer/output/html_report.h"
-#include "fuzzer/analysis/true_labels.h"
-#include "fuzzer/state/campaign_record.h"
 #include "fuzzer/output/console.h"
+#include "fuzzer/output/export.h"
+#include "fuzzer/output/html_report.h"
 #include "fuzzer/output/print_causes.h"
-#include "fuzzer/state/findings_log.h"
 #include "fuzzer/state/provenance.h"
-#include "corpus/base/process.h"
 
-namespace dxp {
+namespace dxp::inline cli {
 namespace {
 
 // The campaign measured it on all its seeds, which holds while the models and settings are the
 // same.
 std::optional<Noise> RecordedNoise(const std::string& prefix, const Harness& harness) {
   try {
-    const std::optional<CampaignRecord> record = ReadCampaignRecord(Workdir(prefix));
-    const std::vector<Logged> logged = ReadLogs(Workdir(prefix));
+    const std::optional<state::CampaignRecord> record =
+        state::ReadCampaignRecord(state::Workdir(prefix));
+    const std::vector<state::Logged> logged = state::ReadLogs(state::Workdir(prefix));
     if (!record || record->noise.seeds == 0 || logged.empty()) return std::nullopt;
-    if (Changes(logged[0].line.fields, Provenance(harness)).empty()) return record->noise;
+    if (state::Changes(logged[0].line.fields, state::Provenance(harness)).empty())
+      return record->noise;
   } catch (const InputError&) {
     return std::nullopt;
   }
   return std::nullopt;
 }
 
-void Deliver(const Options& options, const Review& review) {
-  for (const std::string& note : review.notes) Console().warning(note);
-  if (options.explain) PrintCauses(review);
-  if (!options.export_path.empty()) Export(review, options.export_path);
+void Deliver(const Options& options, const analysis::Review& review) {
+  for (const std::string& note : review.notes) output::Console().warning(note);
+  if (options.explain) output::PrintCauses(review);
+  if (!options.export_path.empty()) output::Export(review, options.export_path);
   if (options.report.empty()) return;
-  WriteReport(review, options.report);
-  Say("Wrote the report {}: {}", options.report, review.verdict);
+  output::WriteReport(review, options.report);
+  output::Say("Wrote the report {}: {}", options.report, review.verdict);
 }
 
 }  // namespace
 
 void CheckTriage(const Options& options) {
   if (options.report.empty()) return;
-  CheckReportPath(options.report);
+  output::CheckReportPath(options.report);
   PrepareOutput(options, "report", options.report);
 }
 
@@ -54,36 +53,36 @@ int Triage(Options options) {
   CheckTriage(options);
   std::vector<Path> paths = options.paths;
   if (paths.empty()) {
-    paths = Workdir(options.artifact_prefix).Logs();
+    paths = state::Workdir(options.artifact_prefix).Logs();
   } else {
-    options.artifact_prefix = Workdir::Of(paths[0]).prefix();
+    options.artifact_prefix = state::Workdir::Of(paths[0]).prefix();
   }
-  ReviewRequest request{.artifacts = ListArtifacts(paths),
-                        .with_causes = options.explain || !options.report.empty()};
+  analysis::ReviewRequest request{.artifacts = ListArtifacts(paths),
+                                  .with_causes = options.explain || !options.report.empty()};
   bool has_models = !options.models.empty() || !options.harness.empty();
   if (!has_models && !request.artifacts.empty()) {
     if (const auto recorded = WithRecordedModels(options, options.artifact_prefix)) {
       options = *recorded;
       has_models = true;
-      Say("INFO: the models and settings are those that the campaign recorded.");
+      output::Say("INFO: the models and settings are those that the campaign recorded.");
     }
   }
   if (request.artifacts.empty() && !options.export_path.empty()) {
-    Say("INFO: there are no findings to export.");
+    output::Say("INFO: there are no findings to export.");
     options.export_path.clear();
   }
-  std::vector<Logged> fatal;
-  std::erase_if(request.artifacts, [&](const Artifact& artifact) {
+  std::vector<state::Logged> fatal;
+  std::erase_if(request.artifacts, [&](const analysis::Artifact& artifact) {
     if (artifact.fatal) fatal.push_back(*artifact.fatal);
     return artifact.fatal.has_value();
   });
   const bool needs_models = options.explain || !options.export_path.empty();
   if (request.artifacts.empty() || (!has_models && !needs_models)) {
-    Review review = ReviewFromLogs(options.artifact_prefix);
+    analysis::Review review = analysis::ReviewFromLogs(options.artifact_prefix);
     if (options.explain && !fatal.empty()) {
       review.cases.clear();
       review.causes.clear();
-      AddFatalCauses(options, fatal, review);
+      analysis::AddFatalCauses(options, fatal, review);
     }
     Deliver(options, review);
     return options.explain && !fatal.empty() ? options.error_exitcode : 0;
@@ -91,19 +90,18 @@ int Triage(Options options) {
 
   const LoadedHarness loaded = LoadFor(options, request.artifacts);
   PrepareExport(options, loaded.harness.space);
-  const TrueLabels labels(options, loaded.harness, loaded.samples, Console());
+  const analysis::TrueLabels labels(options, loaded.harness, loaded.samples, output::Console());
   request.true_label = labels.AsFunction();
-request.artifact_prefix = options.artifact_prefix;
-request.settings = options;
-request.messages = Console();
-request.noise = RecordedNoise(options.artifact_prefix, loaded.harness);
-  const tbb::global_control workers(
-      tbb::global_control::max_allowed_parallelism,
-      options.threads > 0 ? options.threads : Cores());
-  Review review = MakeReview(loaded.harness, request);
-  AddFatalCauses(options, fatal, review);
+  request.artifact_prefix = options.artifact_prefix;
+  request.settings = options;
+  request.messages = output::Console();
+  request.noise = RecordedNoise(options.artifact_prefix, loaded.harness);
+  const tbb::global_control workers(tbb::global_control::max_allowed_parallelism,
+                                    options.threads > 0 ? options.threads : Cores());
+  analysis::Review review = analysis::MakeReview(loaded.harness, request);
+  analysis::AddFatalCauses(options, fatal, review);
   Deliver(options, review);
   return options.explain && !review.cases.empty() ? options.error_exitcode : 0;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline cli

@@ -3,10 +3,10 @@
 
 #include <optional>
 #include <set>
-#include "corpus/base/files.h"
+
 #include "mutators/core/mutator.h"
 
-namespace dxp {
+namespace dxp::config {
 
 // A process's place among those that share a campaign.
 struct Shard {
@@ -83,4 +83,4 @@ struct CampaignConfig {
   SkipList skips;
 };
 
-}  // namespace dxp
+}  // namespace dxp::config

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-namespace dxp {
+namespace dxp::config {
 
 struct GateConfig {
   std::string gate;  // The folder of old findings.
@@ -13,4 +13,4 @@ struct GateConfig {
   std::optional<double> gate_max_split;  // In percent.
 };
 
-}  // namespace dxp
+}  // namespace dxp::config

@@ -1,9 +1,10 @@
-#include "fuzzer/config/harness_config.h"
-#include "harnesses/domains/named_domain.h"
-#include "harnesses/file/harness_file.h"
-#include "harnesses/constraints.h"
 
-namespace dxp {
+#include "fuzzer/config/harness_config.h"
+
+#include "harnesses/constraints.h"
+#include "harnesses/file/harness_file.h"
+
+namespace dxp::config {
 namespace {
 
 void SetOracle(const HarnessConfig& config, HarnessSpec& spec) {
@@ -60,7 +61,8 @@ HarnessSpec SpecOf(const HarnessConfig& config, const Messages& messages) {
     if (!chosen) {
       spec.constraints.push_back(name);
     } else if (std::ranges::count(spec.constraints, name) == 0) {
-      messages.warning(fmt::format("-{0} has no effect, since {0} is not among the constraints.", name));
+      messages.warning(
+          fmt::format("-{0} has no effect, since {0} is not among the constraints.", name));
     }
   }
   return spec;
@@ -77,5 +79,4 @@ SeedSources SourcesOf(const SeedConfig& config) {
   return sources;
 }
 
-
-}  // namespace dxp
+}  // namespace dxp::config

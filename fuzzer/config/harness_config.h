@@ -1,13 +1,13 @@
-// What is under test, as the user named it. An empty field leaves the choice to the harness file, or
-// to inference.
+// What is under test, as the user named it. An empty field leaves the choice to the harness file,
+// or to inference.
 #pragma once
 
 #include <map>
 #include <optional>
-#include "corpus/base/files.h"
+
 #include "harnesses/seeds/seeds.h"
 
-namespace dxp {
+namespace dxp::config {
 
 // The models, the oracle and the valid changes.
 struct HarnessConfig {
@@ -43,4 +43,4 @@ HarnessSpec SpecOf(const HarnessConfig& config, const Messages& messages = {});
 
 SeedSources SourcesOf(const SeedConfig& config);
 
-}  // namespace dxp
+}  // namespace dxp::config

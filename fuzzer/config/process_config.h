@@ -4,7 +4,7 @@
 #include "fuzzer/config/campaign_config.h"
 #include "fuzzer/config/harness_config.h"
 
-namespace dxp {
+namespace dxp::config {
 
 // A process whose model hangs cannot return to main, so its supervisor needs these too.
 inline constexpr int kExitBadInput = 1;
@@ -33,4 +33,4 @@ struct RunConfig {
   ProcessConfig process;
 };
 
-}  // namespace dxp
+}  // namespace dxp::config

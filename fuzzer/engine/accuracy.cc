@@ -1,3 +1,4 @@
+
 #include "fuzzer/engine/accuracy.h"
 
 #include <cmath>
@@ -5,7 +6,7 @@
 #include "corpus/base/text.h"
 #include "harnesses/checks.h"
 
-namespace dxp {
+namespace dxp::engine {
 namespace {
 
 struct Rates {
@@ -27,7 +28,7 @@ size_t CountRight(const std::vector<Answered>& seeds, int shift = 0) {
 }
 
 std::string LikelyCause(const Harness& harness, const std::vector<Answered>& seeds,
-                  const std::vector<RootRef>& roots) {
+                        const std::vector<RootRef>& roots) {
   for (const int shift : {1, -1}) {
     if (harness.classes() > 2 && 2 * CountRight(seeds, shift) > seeds.size()) {
       return fmt::format(
@@ -92,7 +93,8 @@ bool AtChance(const std::vector<Answered>& seeds) {
   return plain.Skill() < kLeastSkill && balanced.Skill() < kLeastSkill && balanced.right <= guessed;
 }
 
-void CheckAccuracy(const Harness& harness, const std::vector<std::pair<RootRef, int>>& answers, const TrueLabel& true_label) {
+void CheckAccuracy(const Harness& harness, const std::vector<std::pair<RootRef, int>>& answers,
+                   const TrueLabel& true_label) {
   std::vector<Answered> seeds;
   std::vector<RootRef> roots;
   for (const auto& [root, answer] : answers) {
@@ -106,18 +108,20 @@ void CheckAccuracy(const Harness& harness, const std::vector<std::pair<RootRef, 
   throw InputError(
       "the reference {} gives the label from -labels to {} of {}, which is no better than chance. "
       "{}",
-      harness.models[0]->info().source, Grouped(CountRight(seeds)),
-      Count(seeds.size(), "seed"), LikelyCause(harness, seeds, roots));
+      harness.models[0]->info().source, Grouped(CountRight(seeds)), Count(seeds.size(), "seed"),
+      LikelyCause(harness, seeds, roots));
 }
 
-WrongCounts::WrongCounts(TrueLabel true_label, const Harness& harness) : true_label_(std::move(true_label)) {
+WrongCounts::WrongCounts(TrueLabel true_label, const Harness& harness)
+    : true_label_(std::move(true_label)) {
   for (const char* what : {"new finding", "differing seed"}) {
     for (const auto& model : harness.models) tallies_.push_back({model->info().name, what});
   }
 }
 
 std::optional<int> WrongCounts::Add(const Finding& finding) {
-  const std::optional<int> truth = true_label_ ? true_label_(*finding.input.origin.root) : std::nullopt;
+  const std::optional<int> truth =
+      true_label_ ? true_label_(*finding.input.origin.root) : std::nullopt;
   if (!truth) return truth;
   const size_t models = tallies_.size() / 2;
   for (size_t model = 0; model < models; ++model) {
@@ -128,4 +132,4 @@ std::optional<int> WrongCounts::Add(const Finding& finding) {
   return truth;
 }
 
-}  // namespace dxp
+}  // namespace dxp::engine

@@ -2,10 +2,9 @@
 // says nothing about them. Known labels show that: the reference does no better than chance.
 #pragma once
 
-
 #include "fuzzer/engine/run_campaign.h"
 
-namespace dxp {
+namespace dxp::engine {
 
 struct Answered {
   int truth = 0;
@@ -20,7 +19,8 @@ using TrueLabel = std::function<std::optional<int>(const Root&)>;
 
 // Throws an InputError with the likely cause if the reference is at chance. `answers` has its label
 // for each seed. The other models are not judged: where they are wrong, that is a finding.
-void CheckAccuracy(const Harness& harness, const std::vector<std::pair<RootRef, int>>& answers, const TrueLabel& true_label);
+void CheckAccuracy(const Harness& harness, const std::vector<std::pair<RootRef, int>>& answers,
+                   const TrueLabel& true_label);
 
 // Counts how often each model misses the true label on a run's findings.
 class WrongCounts {
@@ -38,4 +38,4 @@ class WrongCounts {
   std::vector<WrongTally> tallies_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::engine

@@ -1,7 +1,8 @@
+
+
 #include "fuzzer/engine/campaign.h"
 
-
-namespace dxp {
+namespace dxp::engine {
 namespace {
 
 std::vector<int> NeuronCounts(const Harness& harness) {
@@ -13,21 +14,26 @@ std::vector<int> NeuronCounts(const Harness& harness) {
 
 }  // namespace
 
-Campaign::Campaign(const CampaignConfig& config, const Harness& harness, Messages messages, CallMonitor& monitor, std::stop_token token)
- : config(config), harness(harness), messages(std::move(messages)), workdir(config.store.artifact_prefix, config.store.corpus), stop(config.limits, std::move(token)),
- runner{harness, BatchSize(harness, config.search.batch), stop, monitor, config.skips},
- findings(config.store, harness, this->messages, Findings::Guard::kLease),
- corpus(harness.space, {.bytes = config.search.max_corpus_mb << 20}, config.store.corpus.empty() || config.store.read_only ? std::nullopt : std::optional(Store(config.store.corpus, config.store.shard.Suffix()))),
- survey(NeuronCounts(harness)) {
-for (size_t model = 0; config.coverage.ann && model < harness.models.size(); ++model)
+Campaign::Campaign(const CampaignConfig& config, const Harness& harness, Messages messages,
+                   CallMonitor& monitor, std::stop_token token)
+    : config(config),
+      harness(harness),
+      messages(std::move(messages)),
+      workdir(config.store.artifact_prefix, config.store.corpus),
+      stop(config.limits, std::move(token)),
+      runner{harness, BatchSize(harness, config.search.batch), stop, monitor, config.skips},
+      findings(config.store, harness, this->messages, Findings::Guard::kLease),
+      corpus(harness.space, {.bytes = config.search.max_corpus_mb << 20},
+             config.store.corpus.empty() || config.store.read_only
+                 ? std::nullopt
+                 : std::optional(Store(config.store.corpus, config.store.shard.Suffix()))),
+      neuron_profile(NeuronCounts(harness)) {
+  for (size_t model = 0; config.coverage.ann && model < harness.models.size(); ++model)
     coverage.neighbours.emplace_back(harness.classes(), config.coverage.ann_threshold);
   findings.on_learned = [this](uint64_t seed, Buckets::Novelty novelty) {
     if (const auto place = places.find(seed); place != places.end()) Credit(place->second, novelty);
   };
 }
-
-
-
 
 void Campaign::Credit(size_t seed, Buckets::Novelty novelty) {
   ++corpus.seeds()[seed].findings;
@@ -42,7 +48,8 @@ Buckets::Novelty Campaign::Record(size_t seed, const Finding& finding) {
   return novelty;
 }
 
-void Campaign::Fill(Lane& pool, size_t count, Rng& rng, const std::function<void(Job&)>& adjust) {
+void Campaign::Fill(SearchPool& pool, size_t count, Rng& rng,
+                    const std::function<void(Job&)>& adjust) {
   for (PlannedJob& planned : scheduler.Plan(count, rng)) {
     if (adjust) adjust(planned.job);
     Seed& seed = corpus.seeds()[planned.job.parent.seed];
@@ -51,38 +58,34 @@ void Campaign::Fill(Lane& pool, size_t count, Rng& rng, const std::function<void
   }
 }
 
-bool Campaign::Commit(Harvest result) {
-    
-    bool progress = false;
-    for (const Harvest::Hit& hit : result.hits) {
-      const Buckets::Novelty novelty = Record(hit.seed, hit.finding);
-      result.spent[hit.mutator] +=
-          {.seeds = novelty.seed, .buckets = novelty.bucket, .findings = novelty.finding};
-      progress |= novelty.finding;
-    }
-    for (Harvest::Discovery& discovery : result.discoveries) {
-      const size_t features =
-          coverage.seen.Add(discovery.features) + coverage.AddNeighbours(discovery.scores);
-      if (features == 0) continue;
-      ++result.spent[discovery.mutator].discoveries;
-      if (corpus.Keep(discovery.seed, std::move(discovery.input), features))
-        ++counters.entries_added;
-      progress = true;
-    }
-    for (const Harvest::Ended& ended : result.ended) {
-      float& distance = corpus.seeds()[ended.seed].distance;
-      distance = std::min(distance, ended.result.lead);
-      if (ended.learn) ended.learn(ended.result);
-    }
-    for (size_t mutator = 0; mutator < result.spent.size(); ++mutator) {
-      scheduler.Credit(mutator, result.spent[mutator]);
-      counters.runs += result.spent[mutator].runs;
-    }
-    counters.unconfirmed += result.unconfirmed;
-    counters.closest_margin = std::max(counters.closest_margin, result.closest_margin);
-    return progress;
+bool Campaign::Commit(BatchResult result) {
+  bool progress = false;
+  for (const BatchResult::Hit& hit : result.hits) {
+    const Buckets::Novelty novelty = Record(hit.seed, hit.finding);
+    result.spent[hit.mutator] +=
+        {.seeds = novelty.seed, .buckets = novelty.bucket, .findings = novelty.finding};
+    progress |= novelty.finding;
   }
+  for (BatchResult::Discovery& discovery : result.discoveries) {
+    const size_t features =
+        coverage.seen.Add(discovery.features) + coverage.AddNeighbours(discovery.scores);
+    if (features == 0) continue;
+    ++result.spent[discovery.mutator].discoveries;
+    if (corpus.Keep(discovery.seed, std::move(discovery.input), features)) ++counters.entries_added;
+    progress = true;
+  }
+  for (const BatchResult::Ended& ended : result.ended) {
+    float& distance = corpus.seeds()[ended.seed].distance;
+    distance = std::min(distance, ended.result.lead);
+    if (ended.learn) ended.learn(ended.result);
+  }
+  for (size_t mutator = 0; mutator < result.spent.size(); ++mutator) {
+    scheduler.Credit(mutator, result.spent[mutator]);
+    counters.runs += result.spent[mutator].runs;
+  }
+  counters.unconfirmed += result.unconfirmed;
+  counters.closest_margin = std::max(counters.closest_margin, result.closest_margin);
+  return progress;
+}
 
-  
-
-}  // namespace dxp
+}  // namespace dxp::engine

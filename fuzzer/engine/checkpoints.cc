@@ -1,17 +1,20 @@
+
+
 #include "fuzzer/engine/checkpoints.h"
 
-#include "fuzzer/state/replay_command.h"
 #include "fuzzer/state/provenance.h"
 
-namespace dxp {
+namespace dxp::engine {
 namespace {
-
 
 double Rounded(double seconds) { return std::round(seconds * 1000) / 1000; }
 
 }  // namespace
 
-Checkpoints::Checkpoints(Campaign& campaign, std::function<void(const Status&)> report) : campaign_(campaign), report_(std::move(report)), models_hash_(HashOfModels(Provenance(campaign.harness)["models"])) {
+Checkpoints::Checkpoints(Campaign& campaign, std::function<void(const Status&)> report)
+    : campaign_(campaign),
+      report_(std::move(report)),
+      models_hash_(HashOfModels(state::Provenance(campaign.harness)["models"])) {
   if (campaign.config.store.read_only) return;
   const std::map<Path, CampaignRecord> records = ReadRecords(campaign.messages);
   for (const auto& [file, record] : records)
@@ -40,7 +43,6 @@ Path Checkpoints::FileInRecordFolder() const {
 }
 
 bool Checkpoints::BesideLog() const {
-  
   const Findings& findings = campaign_.findings;
   return !campaign_.workdir.prefix().empty() || campaign_.config.store.always_record ||
          findings.mutants().files() + findings.untouched().files() > 0;
@@ -48,7 +50,7 @@ bool Checkpoints::BesideLog() const {
 
 Path Checkpoints::File() {
   if (!BesideLog()) return FileInRecordFolder();
-  return campaign_.workdir.Record( campaign_.findings.Claim());
+  return campaign_.workdir.Record(campaign_.findings.Claim());
 }
 
 // A record that knows of more findings than there are is left from logs that were deleted.
@@ -130,24 +132,26 @@ Status Checkpoints::Save(Status::Event event) {
   const Corpus& corpus = campaign_.corpus;
   const CoverageState& coverage = campaign_.coverage;
   const Findings& findings = campaign_.findings;
-  CampaignRecord record = campaign_.config.store.read_only ? RecordNow() : Write(event == Status::Event::kDone);
+  CampaignRecord record =
+      campaign_.config.store.read_only ? RecordNow() : Write(event == Status::Event::kDone);
   const auto is_pending = [&](size_t seed) { return corpus.seeds()[seed].searches == 0; };
-  Status status{.event = event,
-                .seconds = campaign_.stop.Seconds(),
-                .counters = campaign_.counters,
-                .record = std::move(record),
-                .covered = coverage.features.Covered(coverage.seen),
-                .features = coverage.seen.count(),
-                .possible_features = coverage.features.size(),
-                .corpus_inputs = corpus.seeds().size() + corpus.entries(),
-                .corpus_bytes = corpus.bytes(),
-                .seeds_agreeing = campaign_.corpus.seeds().size() - campaign_.tied.size(),
-                .seeds_tied = campaign_.tied.size(),
-                .seeds_pending = static_cast<size_t>(std::ranges::count_if(corpus.Searched(), is_pending)),
-                .new_findings = findings.found_now(),
-                .files = findings.mutants().files(),
-                .seed_files = findings.untouched().files(),
-                .logs = findings.Logs()};
+  Status status{
+      .event = event,
+      .seconds = campaign_.stop.Seconds(),
+      .counters = campaign_.counters,
+      .record = std::move(record),
+      .covered = coverage.features.Covered(coverage.seen),
+      .features = coverage.seen.count(),
+      .possible_features = coverage.features.size(),
+      .corpus_inputs = corpus.seeds().size() + corpus.entries(),
+      .corpus_bytes = corpus.bytes(),
+      .seeds_agreeing = campaign_.corpus.seeds().size() - campaign_.tied.size(),
+      .seeds_tied = campaign_.tied.size(),
+      .seeds_pending = static_cast<size_t>(std::ranges::count_if(corpus.Searched(), is_pending)),
+      .new_findings = findings.found_now(),
+      .files = findings.mutants().files(),
+      .seed_files = findings.untouched().files(),
+      .logs = findings.Logs()};
   if (corpus.store()) status.suffix = corpus.store()->lease().suffix();
   saved_at_ = status.seconds;
   if (event != Status::Event::kSaved) {
@@ -170,4 +174,4 @@ void Checkpoints::SaveIfDue(bool progress) {
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::engine

@@ -3,7 +3,7 @@
 
 #include "fuzzer/engine/campaign.h"
 
-namespace dxp {
+namespace dxp::engine {
 
 class Checkpoints {
  public:
@@ -37,4 +37,4 @@ class Checkpoints {
   bool news_ = false;
 };
 
-}  // namespace dxp
+}  // namespace dxp::engine

@@ -1,14 +1,16 @@
+
+
 #include "fuzzer/engine/coverage_state.h"
 
 #include "corpus/base/text.h"
-#include "fuzzer/engine/runner.h"
-#include "fuzzer/state/stored_ranges.h"
+#include "fuzzer/state/stored_coverage.h"
 
-namespace dxp {
+namespace dxp::engine {
 namespace {
 
-std::vector<Profile> MeasureRanges(const Runner& runner, const CampaignConfig& config, const Messages& messages) {
-const std::vector<std::string>& files = config.coverage.profile;
+std::vector<Profile> MeasureRanges(const Runner& runner, const config::CampaignConfig& config,
+                                   const Messages& messages) {
+  const std::vector<std::string>& files = config.coverage.profile;
   const Harness& harness = runner.harness;
   const Space& space = harness.space;
   InputSpec spec;
@@ -29,19 +31,21 @@ const std::vector<std::string>& files = config.coverage.profile;
   std::vector<RootRef> inputs;
   for (Sample& sample : data.samples) {
     inputs.emplace_back(MakeRoot(std::move(sample.values), ""));
-    std::ranges::move(sample.shelved, std::back_inserter(inputs));
+    std::ranges::move(sample.spilled, std::back_inserter(inputs));
   }
-  std::erase_if(inputs, [&](const RootRef& input) { return runner.skips.SkipsInput(input.hash()); });
-  runner.ForEachBatch(inputs.size(),
+  std::erase_if(inputs,
+                [&](const RootRef& input) { return runner.skips.SkipsInput(input.hash()); });
+  runner.ForEachBatch(
+      inputs.size(),
       [&](size_t first, size_t count) {
         return runner.Run(InputsOf(std::span(inputs).subspan(first, count)), Taps::kNeurons);
       },
-      [&](size_t /*first*/, const Examined& examined) {
+      [&](size_t /*first*/, const BatchOutputs& outputs) {
         for (size_t model = 0; model < profiles.size(); ++model) {
-          const Matrix& neurons = examined[model].neurons;
+          const Matrix& neurons = outputs[model].neurons;
           for (size_t row = 0; row < neurons.rows(); ++row) profiles[model].Widen(neurons[row]);
         }
-        measured += examined[0].scores.rows();
+        measured += outputs[0].scores.rows();
         messages.progress("Measuring ranges", measured, inputs.size());
       });
   messages.info(fmt::format("neuron ranges come from {} in {}.", Count(measured, "input"),
@@ -51,18 +55,19 @@ const std::vector<std::string>& files = config.coverage.profile;
 
 }  // namespace
 
-std::vector<Profile> SettleRanges(const Runner& runner, const CampaignConfig& config, std::vector<Profile> of_seeds,
-                                    const Messages& messages) {
-  const Workdir workdir("", config.store.corpus);
+std::vector<Profile> SettleRanges(const Runner& runner, const config::CampaignConfig& config,
+                                  std::vector<Profile> of_seeds, const Messages& messages) {
+  const state::Workdir workdir("", config.store.corpus);
   if (config.coverage.criteria.empty()) return of_seeds;
   const bool given = !config.coverage.profile.empty();
-  std::vector<Profile> profiles = given ? MeasureRanges(runner, config, messages) : std::move(of_seeds);
+  std::vector<Profile> profiles =
+      given ? MeasureRanges(runner, config, messages) : std::move(of_seeds);
   std::set<std::string> sources;
   std::vector<size_t> fresh;
   for (size_t model = 0; model < profiles.size(); ++model) {
     const ModelInfo& info = runner.harness.models[model]->info();
     if (info.neurons == 0) continue;
-    if (auto stored = given ? std::nullopt : LoadRanges(workdir, info, messages)) {
+    if (auto stored = given ? std::nullopt : state::LoadRanges(workdir, info, messages)) {
       profiles[model] = std::move(*stored);
       sources.insert("the profile stored in " + workdir.state().string());
       continue;
@@ -73,7 +78,7 @@ std::vector<Profile> SettleRanges(const Runner& runner, const CampaignConfig& co
   const bool stores = !config.store.read_only || config.coverage.store_ranges;
   if (!workdir.state().empty() && stores && !runner.stop.stopped()) {
     for (const size_t model : fresh)
-      SaveRanges(workdir, runner.harness.models[model]->info(), given, profiles[model]);
+      state::SaveRanges(workdir, runner.harness.models[model]->info(), given, profiles[model]);
   }
   if (!sources.empty()) {
     messages.info(
@@ -83,7 +88,8 @@ std::vector<Profile> SettleRanges(const Runner& runner, const CampaignConfig& co
   return profiles;
 }
 
-FeatureMap MapOf(const CoverageConfig& config, const Harness& harness, std::vector<Profile> profiles) {
+FeatureMap MapOf(const config::CoverageConfig& config, const Harness& harness,
+                 std::vector<Profile> profiles) {
   for (size_t model = 0; model < profiles.size(); ++model) {
     for (const Layer& layer : harness.models[model]->info().layers)
       profiles[model].layers.push_back(layer.size);
@@ -104,8 +110,8 @@ size_t CoverageState::AddNeighbours(const Matrix& scores) {
   return added;
 }
 
-std::vector<CampaignRecord::Coverage> CoverageState::ByLayer(const Harness& harness) const {
-  std::vector<CampaignRecord::Coverage> all;
+std::vector<state::CampaignRecord::Coverage> CoverageState::ByLayer(const Harness& harness) const {
+  std::vector<state::CampaignRecord::Coverage> all;
   for (const auto& section : features.sections()) {
     const ModelInfo& info = harness.models[section.model]->info();
     const Tally tally = section.Count(seen);
@@ -118,4 +124,4 @@ std::vector<CampaignRecord::Coverage> CoverageState::ByLayer(const Harness& harn
   return all;
 }
 
-}  // namespace dxp
+}  // namespace dxp::engine

@@ -1,20 +1,18 @@
 // What a campaign has covered, and the neuron ranges that give its features their meaning.
 #pragma once
 
-#include "coverage/feature_map.h"
 #include "coverage/neighbours.h"
 #include "fuzzer/engine/runner.h"
-#include "fuzzer/state/workdir.h"
 #include "fuzzer/state/campaign_record.h"
 
-namespace dxp {
+namespace dxp::engine {
 
 struct CoverageState {
   // For the criterion ann: returns for how many models these scores are new.
   size_t AddNeighbours(const Matrix& scores);
 
   // For each model and criterion, with its layers.
-  std::vector<CampaignRecord::Coverage> ByLayer(const Harness& harness) const;
+  std::vector<state::CampaignRecord::Coverage> ByLayer(const Harness& harness) const;
 
   FeatureMap features{{}, {}, {}};
   Bitmap seen;
@@ -25,9 +23,11 @@ struct CoverageState {
 
 // The ranges of each model: from -profile, else the stored ones, else the seeds' own. New ones are
 // stored, and then stay fixed.
-std::vector<Profile> SettleRanges(const Runner& runner, const CampaignConfig& config, std::vector<Profile> of_seeds, const Messages& messages);
+std::vector<Profile> SettleRanges(const Runner& runner, const config::CampaignConfig& config,
+                                  std::vector<Profile> of_seeds, const Messages& messages);
 
 // Throws an InputError.
-FeatureMap MapOf(const CoverageConfig& config, const Harness& harness, std::vector<Profile> profiles);
+FeatureMap MapOf(const config::CoverageConfig& config, const Harness& harness,
+                 std::vector<Profile> profiles);
 
-}  // namespace dxp
+}  // namespace dxp::engine

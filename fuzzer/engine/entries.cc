@@ -1,8 +1,9 @@
-#include "fuzzer/engine/entries.h"
-#include "corpus/base/hash.h"
-#include "fuzzer/engine/runner.h"
 
-namespace dxp {
+#include "fuzzer/engine/entries.h"
+
+#include "corpus/base/hash.h"
+
+namespace dxp::engine {
 namespace {
 
 // A smaller corpus is no burden.
@@ -61,60 +62,68 @@ void Adopt(std::vector<Entry> entries, Campaign& campaign,
         campaign.config.store.shard.Holds(seed.root.hash())) {
       campaign.Record(place, doubt->second);
     }
-    FeaturesOf(judged.examined, row, campaign.coverage.features, features);
-    entry.features =
-        std::max(entry.features, campaign.coverage.seen.Add(features) +
-                                     campaign.coverage.AddNeighbours(ScoresOf(judged.examined, row)));
+    FeaturesOf(judged.outputs, row, campaign.coverage.features, features);
+    entry.features = std::max(entry.features,
+                              campaign.coverage.seen.Add(features) +
+                                  campaign.coverage.AddNeighbours(ScoresOf(judged.outputs, row)));
     campaign.corpus.Adopt(place, std::move(entry));
   };
-  campaign.runner.ForEachBatch(entries.size(),
+  campaign.runner.ForEachBatch(
+      entries.size(),
       [&](size_t first, size_t count) {
         const auto batch = std::span(entries).subspan(first, count);
-std::vector<Reference> seeds;
-for (const Entry& entry : batch) {
-const Seed& seed = campaign.corpus.seeds()[PlaceOf(campaign, entry)];
-seeds.push_back({seed.label, seed.outputs});
-}
-return campaign.runner.Judge(InputsOf(batch), seeds);
+        std::vector<Reference> seeds;
+        for (const Entry& entry : batch) {
+          const Seed& seed = campaign.corpus.seeds()[PlaceOf(campaign, entry)];
+          seeds.push_back({seed.label, seed.outputs});
+        }
+        return campaign.runner.Judge(InputsOf(batch), seeds);
       },
       [&](size_t first, const JudgedBatch& judged) {
-        const size_t rows = judged.examined[0].scores.rows();
+        const size_t rows = judged.outputs[0].scores.rows();
         for (size_t row = 0; row < rows; ++row) take(entries[first + row], judged, row);
         progress(first + rows, entries.size());
       });
 }
 
 void ThinIfDue(Campaign& campaign) {
-  const size_t due = std::max(kLeastToThin, campaign.coverage.thinned + (campaign.coverage.thinned / 2));
-  if (campaign.corpus.entries() < due || campaign.coverage.features.size() == 0 || campaign.config.coverage.ann)
+  const size_t due =
+      std::max(kLeastToThin, campaign.coverage.thinned + (campaign.coverage.thinned / 2));
+  if (campaign.corpus.entries() < due || campaign.coverage.features.size() == 0 ||
+      campaign.config.coverage.ann)
     return;
   const std::vector<Entry> entries = InOrderOfKeeping(campaign.corpus);
   Bitmap reached = campaign.coverage.seen_by_seeds;
   std::vector<Feature> features;
-  campaign.runner.ForEachBatch(entries.size(),
+  campaign.runner.ForEachBatch(
+      entries.size(),
       [&](size_t first, size_t count) {
-        return campaign.runner.Run(InputsOf(std::span(entries).subspan(first, count)), Taps::kNeurons);
+        return campaign.runner.Run(InputsOf(std::span(entries).subspan(first, count)),
+                                   Taps::kNeurons);
       },
-      [&](size_t first, const Examined& examined) {
-        for (size_t row = 0; row < examined[0].scores.rows(); ++row) {
-          FeaturesOf(examined, row, campaign.coverage.features, features);
+      [&](size_t first, const BatchOutputs& outputs) {
+        for (size_t row = 0; row < outputs[0].scores.rows(); ++row) {
+          FeaturesOf(outputs, row, campaign.coverage.features, features);
           if (reached.Add(features) == 0) RetireIfOurs(entries[first + row], campaign);
         }
       });
   if (!campaign.stop.stopped()) campaign.coverage.thinned = campaign.corpus.entries();
 }
 
-Reloader::Reloader(Campaign& campaign, const std::vector<Sample>& samples) : campaign_(campaign), pace_(kShareOfTime, campaign.config.search.reload) {
+Reloader::Reloader(Campaign& campaign, const std::vector<Sample>& samples)
+    : campaign_(campaign), throttle_(kShareOfTime, campaign.config.search.reload) {
   if (!campaign.corpus.store()) return;
   for (const Sample& sample : samples) met_.insert(KeyOf(sample.file));
   // Any other file that is there now is a large data set, or holds no input, or has just come.
   for (const Path& file : ListFiles(campaign.workdir.corpus())) {
-    if (file.extension() != Path(FileName("", campaign.harness.space)).extension()) met_.insert(KeyOf(file));
+    if (file.extension() != Path(FileName("", campaign.harness.space)).extension())
+      met_.insert(KeyOf(file));
   }
 }
 
 void Reloader::ReloadIfDue() {
-  if (campaign_.corpus.store() && campaign_.config.search.reload > 0) pace_.IfDue([&] { Reload(); });
+  if (campaign_.corpus.store() && campaign_.config.search.reload > 0)
+    throttle_.IfDue([&] { Reload(); });
 }
 
 void Reloader::Reload() {
@@ -135,7 +144,7 @@ void Reloader::Reload() {
     if (!met_.contains(KeyOf(file)) && !artifact) Read(file, entries);
   }
   met_ = std::move(listed);
-first_listing_ = false;
+  first_listing_ = false;
   DropUnusable(campaign_, entries);
   Adopt(std::move(entries), campaign_, [](size_t, size_t) {});
 }
@@ -149,8 +158,10 @@ void Reloader::Read(const Path& file, std::vector<Entry>& entries) {
   }
   const auto place = campaign_.places.find(input.origin.root->hash);
   if (place == campaign_.places.end()) {
-    if (input.origin.rule.constraint == "none" && !first_listing_ && !std::exchange(told_of_seeds_, true))
-      campaign_.messages.info(fmt::format("new seeds, such as {}, are taken up at the next start.", file.string()));
+    if (input.origin.rule.constraint == "none" && !first_listing_ &&
+        !std::exchange(told_of_seeds_, true))
+      campaign_.messages.info(
+          fmt::format("new seeds, such as {}, are taken up at the next start.", file.string()));
     return;
   }
   if (input.values == input.origin.root->values) return;
@@ -160,4 +171,4 @@ void Reloader::Read(const Path& file, std::vector<Entry>& entries) {
   if (!gone) entries.push_back({std::make_shared<Input>(std::move(input)), file, bytes});
 }
 
-}  // namespace dxp
+}  // namespace dxp::engine

@@ -1,11 +1,11 @@
 // Takes up the corpus entries that are on disk, and retires those that add nothing.
 #pragma once
 
-#include "fuzzer/engine/campaign.h"
 #include <unordered_set>
-#include "corpus/base/pace.h"
 
-namespace dxp {
+#include "fuzzer/engine/campaign.h"
+
+namespace dxp::engine {
 
 // Drops the entries whose seeds are not in the corpus, that are skipped, or that lie beyond the
 // run's budget. Returns the number of the last.
@@ -25,19 +25,19 @@ void ThinIfDue(Campaign& campaign);
 class Reloader {
  public:
   // `samples` are the inputs that the run began with.
-Reloader(Campaign& campaign, const std::vector<Sample>& samples);
+  Reloader(Campaign& campaign, const std::vector<Sample>& samples);
 
-void ReloadIfDue();
+  void ReloadIfDue();
 
-private:
-void Reload();
-void Read(const Path& file, std::vector<Entry>& entries);
+ private:
+  void Reload();
+  void Read(const Path& file, std::vector<Entry>& entries);
 
-Campaign& campaign_;
-Pace pace_;
+  Campaign& campaign_;
+  Throttle throttle_;
   std::unordered_set<uint64_t> met_;  // The files of the last listing.
-  bool first_listing_ = true;  // It may hold seeds that -max_seeds left out.
-bool told_of_seeds_ = false;
+  bool first_listing_ = true;         // It may hold seeds that -max_seeds left out.
+  bool told_of_seeds_ = false;
 };
 
-}  // namespace dxp
+}  // namespace dxp::engine

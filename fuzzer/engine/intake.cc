@@ -1,16 +1,15 @@
+
 #include "fuzzer/engine/intake.h"
 
 #include <ranges>
 #include <unordered_map>
 
 #include "corpus/base/text.h"
-#include "fuzzer/engine/runner.h"
-#include "fuzzer/engine/entries.h"
-#include "fuzzer/engine/coverage_state.h"
-#include "harnesses/checks.h"
 #include "fuzzer/engine/accuracy.h"
+#include "fuzzer/engine/entries.h"
+#include "harnesses/checks.h"
 
-namespace dxp {
+namespace dxp::engine {
 namespace {
 
 // Features need the ranges, which may need all the seeds. So neuron values wait, up to this many;
@@ -19,7 +18,11 @@ constexpr size_t kMostWaitingValues = size_t{1} << 25;
 
 class Intake {
  public:
-  Intake(Campaign& campaign, TrueLabel true_label) : campaign_(campaign), harness_(campaign.harness), messages_(campaign.messages), true_label_(std::move(true_label)) {
+  Intake(Campaign& campaign, TrueLabel true_label)
+      : campaign_(campaign),
+        harness_(campaign.harness),
+        messages_(campaign.messages),
+        true_label_(std::move(true_label)) {
     for (const auto& model : harness_.models) ranges_.emplace_back(model->info().neurons);
   }
 
@@ -36,8 +39,8 @@ class Intake {
   Campaign& campaign_;
   const Harness& harness_;
   const Messages& messages_;
-TrueLabel true_label_;
-std::vector<std::pair<RootRef, int>> reference_labels_;  // Only with true labels.
+  TrueLabel true_label_;
+  std::vector<std::pair<RootRef, int>> reference_labels_;  // Only with true labels.
   std::vector<RootRef> roots_;
   size_t given_ = 0;  // The roots after so many are known only from entries.
   uint64_t sources_ = 0;
@@ -45,7 +48,7 @@ std::vector<std::pair<RootRef, int>> reference_labels_;  // Only with true label
   std::vector<size_t> own_;  // The seeds of the corpus that this shard holds.
   std::vector<float> gaps_;
   std::vector<Profile> ranges_;
-  std::vector<Examined> waiting_;  // For the first batches of seeds.
+  std::vector<BatchOutputs> waiting_;  // For the first batches of seeds.
 };
 
 void Intake::Sort(std::vector<Sample> samples) {
@@ -61,8 +64,8 @@ void Intake::Sort(std::vector<Sample> samples) {
     if (!sample.origin && !sample.root)
       sample.root = MakeRoot(std::move(sample.values), sample.name);
     if (!sample.origin) offer(sample.root);
-    for (const RootRef& root : sample.shelved) offer(root);
-    offered += (sample.origin ? 0 : 1) + std::exchange(sample.shelved, {}).size();
+    for (const RootRef& root : sample.spilled) offer(root);
+    offered += (sample.origin ? 0 : 1) + std::exchange(sample.spilled, {}).size();
   }
   given_ = roots_.size();
   for (Sample& sample : samples) {
@@ -74,7 +77,9 @@ void Intake::Sort(std::vector<Sample> samples) {
   }
   if (offered > given_)
     messages_.info("the search leaves out " + Count(offered - given_, "duplicate seed") + ".");
-  const auto skipped = [&](const RootRef& root) { return campaign_.config.skips.SkipsInput(root.hash()); };
+  const auto skipped = [&](const RootRef& root) {
+    return campaign_.config.skips.SkipsInput(root.hash());
+  };
   for (const RootRef& root : roots_ | std::views::filter(skipped)) {
     const bool fatal = campaign_.config.skips.findings.contains(root.hash());
     ++(fatal ? campaign_.counters.seeds_fatal : campaign_.counters.seeds_skipped);
@@ -87,16 +92,17 @@ void Intake::AddSeed(size_t index, const JudgedBatch& judged, size_t row) {
   const RootRef& root = roots_[index];
   const bool held = campaign_.config.store.shard.Holds(root.hash());
   for (size_t model = 0; model < ranges_.size(); ++model)
-    ranges_[model].Widen(judged.examined[model].neurons[row]);
-  const Matrix scores = ScoresOf(judged.examined, row);
+    ranges_[model].Widen(judged.outputs[model].neurons[row]);
+  const Matrix scores = ScoresOf(judged.outputs, row);
   if (true_label_) reference_labels_.emplace_back(root, LabelOf(scores[0]));
   campaign_.coverage.AddNeighbours(scores);
   gaps_.push_back(ScoreGap(scores, harness_.has_classes()));
   const auto doubt = judged.doubtful.find(row);
   const bool confirmed = doubt != judged.doubtful.end();
-const Verdict verdict = confirmed ? doubt->second.confirmed.verdict : harness_.oracle->JudgeSeed(scores);
-const Reference reference = confirmed ? doubt->second.seed : harness_.oracle->Refer(scores);
-Seed seed{.root = root,
+  const Verdict verdict =
+      confirmed ? doubt->second.confirmed.verdict : harness_.oracle->JudgeSeed(scores);
+  const Reference reference = confirmed ? doubt->second.seed : harness_.oracle->Refer(scores);
+  Seed seed{.root = root,
             .label = reference.label,
             .carried = index >= given_,
             .outputs = reference.outputs};
@@ -113,32 +119,35 @@ Seed seed{.root = root,
   } else if (seed.findings > 0) {
     ++campaign_.counters.seeds_split;
   }
-  campaign_.survey.Add(seed.label, judged.examined, row, held);
+  campaign_.neuron_profile.Add(seed.label, judged.outputs, row, held);
   if (held) own_.push_back(place);
   campaign_.corpus.seeds().push_back(std::move(seed));
 }
 
 void Intake::JudgeSeeds() {
-  const Limits& limits = campaign_.config.limits;
-const double deadline = limits.max_total_time > 0 && limits.runs != 0 ? limits.max_total_time / 2 : INFINITY;
+  const config::Limits& limits = campaign_.config.limits;
+  const double deadline =
+      limits.max_total_time > 0 && limits.runs != 0 ? limits.max_total_time / 2 : INFINITY;
   Counters& counters = campaign_.counters;
   size_t waiting_values = 0;
-  const size_t most_waiting = std::min(kMostWaitingValues, campaign_.config.search.seed_memory / 32);
+  const size_t most_waiting =
+      std::min(kMostWaitingValues, campaign_.config.search.seed_memory / 32);
   bool begun = false;
-  campaign_.runner.ForEachBatch(roots_.size(),
+  campaign_.runner.ForEachBatch(
+      roots_.size(),
       [&](size_t first, size_t count) {
         return campaign_.runner.Judge(InputsOf(std::span(roots_).subspan(first, count)), {});
       },
       [&](size_t first, JudgedBatch& judged) {
-        const size_t rows = judged.examined[0].scores.rows();
+        const size_t rows = judged.outputs[0].scores.rows();
         for (size_t row = 0; row < rows; ++row) AddSeed(first + row, judged, row);
         counters.runs = counters.seeds = first + rows;
         messages_.progress("Judging seeds", counters.seeds, roots_.size());
-        for (Response& response : judged.examined) {
+        for (Response& response : judged.outputs) {
           response.drives = response.peaks = {};
           waiting_values += response.neurons.data.size() + response.scores.data.size();
         }
-        if (waiting_values <= most_waiting) waiting_.push_back(std::move(judged.examined));
+        if (waiting_values <= most_waiting) waiting_.push_back(std::move(judged.outputs));
       },
       [&] {
         return std::exchange(begun, true) &&
@@ -151,7 +160,7 @@ const double deadline = limits.max_total_time > 0 && limits.runs != 0 ? limits.m
     roots_.resize(counters.seeds);
   }
   if (true_label_) CheckAccuracy(harness_, reference_labels_, true_label_);
-campaign_.noise = NoiseOf(std::move(gaps_));
+  campaign_.noise = NoiseOf(std::move(gaps_));
   if (campaign_.config.store.shard.count > 1) {
     messages_.info(own_.empty() ? "no seed falls to this shard, so it searches all."
                                 : fmt::format("this shard searches {} of {}.", Grouped(own_.size()),
@@ -175,27 +184,32 @@ void Intake::WarnIfManyDiffer() const {
 }
 
 void Intake::SettleFeatures() {
-  
-  const std::vector<Profile> profiles = SettleRanges(campaign_.runner, campaign_.config, std::move(ranges_), messages_);
+  const std::vector<Profile> profiles =
+      SettleRanges(campaign_.runner, campaign_.config, std::move(ranges_), messages_);
   campaign_.coverage.features = MapOf(campaign_.config.coverage, harness_, profiles);
-  campaign_.coverage.seen = campaign_.coverage.seen_by_seeds = Bitmap(campaign_.coverage.features.size());
+  campaign_.coverage.seen = campaign_.coverage.seen_by_seeds =
+      Bitmap(campaign_.coverage.features.size());
   campaign_.progress.Resume(campaign_, profiles, sources_, entries_);
 }
 
 void Intake::CoverSeeds() {
-  if (campaign_.coverage.features.size() == 0 || campaign_.progress.seeds_covered() >= roots_.size()) return;
-  
+  if (campaign_.coverage.features.size() == 0 ||
+      campaign_.progress.seeds_covered() >= roots_.size())
+    return;
+
   const size_t batch = campaign_.runner.batch;
-  campaign_.runner.ForEachBatch(roots_.size(),
+  campaign_.runner.ForEachBatch(
+      roots_.size(),
       [&](size_t first, size_t count) {
-        const Examined examined =
+        const BatchOutputs outputs =
             first / batch < waiting_.size()
                 ? std::move(waiting_[first / batch])
-                : campaign_.runner.Run(InputsOf(std::span(roots_).subspan(first, count)), Taps::kNeurons);
+                : campaign_.runner.Run(InputsOf(std::span(roots_).subspan(first, count)),
+                                       Taps::kNeurons);
         std::vector<Feature> all;
         std::vector<Feature> features;
         for (size_t row = 0; row < count; ++row) {
-          FeaturesOf(examined, row, campaign_.coverage.features, features);
+          FeaturesOf(outputs, row, campaign_.coverage.features, features);
           all.insert(all.end(), features.begin(), features.end());
         }
         return all;
@@ -214,7 +228,7 @@ void Intake::AdoptEntries() {
     messages_.info(fmt::format("the search leaves out {} beyond this run's budget.",
                                Count(outside, "corpus file")));
   }
-  
+
   const size_t before = campaign_.counters.runs;
   Adopt(std::move(entries_), campaign_, [&](size_t done, size_t total) {
     campaign_.counters.runs = before + done;
@@ -225,8 +239,8 @@ void Intake::AdoptEntries() {
 }  // namespace
 
 void TakeIn(Seeds seeds, Campaign& campaign) {
-Intake intake(campaign, std::move(seeds.true_label));
-intake.Sort(std::move(seeds.samples));
+  Intake intake(campaign, std::move(seeds.true_label));
+  intake.Sort(std::move(seeds.samples));
   intake.JudgeSeeds();
   intake.WarnIfManyDiffer();
   intake.SettleFeatures();
@@ -234,4 +248,4 @@ intake.Sort(std::move(seeds.samples));
   intake.AdoptEntries();
 }
 
-}  // namespace dxp
+}  // namespace dxp::engine

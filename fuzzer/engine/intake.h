@@ -2,10 +2,10 @@
 
 #include "fuzzer/engine/campaign.h"
 
-namespace dxp {
+namespace dxp::engine {
 
 // Judges the seeds, settles the neuron ranges, and takes up the entries of earlier runs. Seeds on
 // which the models already differ are reported, and are not searched.
 void TakeIn(Seeds seeds, Campaign& campaign);
 
-}  // namespace dxp
+}  // namespace dxp::engine

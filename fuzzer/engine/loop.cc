@@ -10,10 +10,9 @@
 #include <deque>
 
 #include "fuzzer/engine/entries.h"
-#include "fuzzer/engine/search_pool.h"
 #include "mutators/strategy.h"
 
-namespace dxp {
+namespace dxp::engine {
 namespace {
 
 void StopIfCovered(Campaign& campaign) {
@@ -42,7 +41,8 @@ class Loop {
             ? campaign.runner.batch
             : std::clamp<size_t>(left_ / pools / kRunsForEachRow, 1, campaign.runner.batch);
     for (size_t i = 0; i < pools; ++i) {
-      Plan(pools_.emplace_back(campaign.scene(), campaign.runner, batch, campaign.scheduler.size()));
+      Plan(pools_.emplace_back(campaign.context(), campaign.runner, batch,
+                               campaign.scheduler.size()));
     }
   }
 
@@ -50,22 +50,22 @@ class Loop {
     size_t turn = 0;
     size_t idle = 0;
     const auto next = [&](tbb::flow_control& control) {
-      Lane* pool = &pools_[turn++ % pools_.size()];
+      SearchPool* pool = &pools_[turn++ % pools_.size()];
       idle = pool->allowance() == 0 ? idle + 1 : 0;
       if (idle == pools_.size() || campaign_.stop.stopped()) control.stop();
       return pool;
     };
-    const auto run = [](Lane* pool) {
+    const auto run = [](SearchPool* pool) {
       pool->Run();
       return pool;
     };
-    const auto finish = [&](Lane* pool) {
+    const auto finish = [&](SearchPool* pool) {
       // Later pools were cut short at a moment that differs from run to run.
       const StopReason reason = campaign_.stop.reason();
       if (reason == StopReason::kFindings || reason == StopReason::kCoverage) return;
       const size_t runs_before = campaign_.counters.runs;
-const bool progress = campaign_.Commit(pool->TakeResult());
-left_ += pool->allowance() - (campaign_.counters.runs - runs_before);
+      const bool progress = campaign_.Commit(pool->TakeResult());
+      left_ += pool->allowance() - (campaign_.counters.runs - runs_before);
       if (progress) campaign_.stop.NoteProgress();
       if (progress) StopIfCovered(campaign_);
       ThinIfDue(campaign_);
@@ -74,22 +74,22 @@ left_ += pool->allowance() - (campaign_.counters.runs - runs_before);
     };
     tbb::parallel_pipeline(
         pools_.size(),
-        tbb::make_filter<void, Lane*>(tbb::filter_mode::serial_in_order, next) &
-            tbb::make_filter<Lane*, Lane*>(tbb::filter_mode::parallel, run) &
-            tbb::make_filter<Lane*, void>(tbb::filter_mode::serial_in_order, finish));
+        tbb::make_filter<void, SearchPool*>(tbb::filter_mode::serial_in_order, next) &
+            tbb::make_filter<SearchPool*, SearchPool*>(tbb::filter_mode::parallel, run) &
+            tbb::make_filter<SearchPool*, void>(tbb::filter_mode::serial_in_order, finish));
   }
 
  private:
-  void Plan(Lane& pool) {
+  void Plan(SearchPool& pool) {
     Rng rng = rng_.Fork(plans_++);
     campaign_.Fill(pool, left_ > 0 ? pool.room() : 0, rng);
-pool.Prepare(pool.empty() ? 0 : std::min(left_, pool.usual_runs()));
+    pool.Prepare(pool.empty() ? 0 : std::min(left_, pool.usual_runs()));
     left_ -= pool.allowance();
   }
 
   Campaign& campaign_;
   Rng rng_;
-  std::deque<Lane> pools_;
+  std::deque<SearchPool> pools_;
   size_t left_ = 0;  // Runs that are neither spent nor promised to a pool.
   size_t plans_ = 0;
 };
@@ -99,14 +99,14 @@ pool.Prepare(pool.empty() ? 0 : std::min(left_, pool.usual_runs()));
 void Search(Campaign& campaign, const std::function<void(bool)>& report) {
   StopIfCovered(campaign);
   if (campaign.corpus.seeds().empty() || campaign.stop.stopped()) return;
-  campaign.scheduler = Scheduler(MakeMutators(campaign.config.search.strategy, campaign.scene()));
+  campaign.scheduler = Scheduler(MakeMutators(campaign.config.search.strategy, campaign.context()));
   campaign.stop.NoteProgress();
   // Shards and resumes may be given one seed, and should not all make the same choices.
   const uint64_t seed = campaign.config.search.seed;
-const size_t shard = campaign.config.store.shard.index;
+  const size_t shard = campaign.config.store.shard.index;
   const size_t before = campaign.counters.other_runs;
   Loop(campaign, shard + before == 0 ? seed : Rng(seed).Fork(shard).Fork(before).Next())
       .Run(report);
 }
 
-}  // namespace dxp
+}  // namespace dxp::engine

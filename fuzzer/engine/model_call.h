@@ -3,9 +3,10 @@
 #pragma once
 
 #include <functional>
+
 #include "corpus/base/input.h"
 
-namespace dxp {
+namespace dxp::engine {
 
 class ModelCall;
 
@@ -28,7 +29,8 @@ class ModelCall {
   // while the call exists.
   using Inputs = std::function<std::vector<Input>()>;
 
-  explicit ModelCall(CallMonitor& monitor, Inputs inputs = {}, bool loading = false) : monitor_(monitor), inputs_(std::move(inputs)), loading_(loading) {
+  explicit ModelCall(CallMonitor& monitor, Inputs inputs = {}, bool loading = false)
+      : monitor_(monitor), inputs_(std::move(inputs)), loading_(loading) {
     monitor_.Enter(*this);
   }
   ModelCall(const ModelCall&) = delete;
@@ -47,6 +49,8 @@ class ModelCall {
 };
 
 // The inputs in flight while an input is confirmed together with its seed.
-inline std::vector<Input> WithSeed(const Input& input) { return {Untouched(input.origin.root), input}; }
+inline std::vector<Input> WithSeed(const Input& input) {
+  return {Untouched(input.origin.root), input};
+}
 
-}  // namespace dxp
+}  // namespace dxp::engine

@@ -1,11 +1,11 @@
+
+
 #include "fuzzer/engine/progress.h"
 
 #include "corpus/base/hash.h"
-#include "corpus/base/shared_files.h"
 #include "fuzzer/engine/campaign.h"
-#include "fuzzer/state/stored_progress.h"
 
-namespace dxp {
+namespace dxp::engine {
 namespace {
 
 using Source = StoredProgress::Source;
@@ -142,7 +142,8 @@ void Progress::Resume(Campaign& campaign, const std::vector<Profile>& profiles, 
     ++epoch_;
     return;
   }
-  campaign.messages.info("coverage and the effort spent so far come from " + campaign.workdir.state().string() + ".");
+  campaign.messages.info("coverage and the effort spent so far come from " +
+                         campaign.workdir.state().string() + ".");
   for (const StoredProgress& shard : shards) {
     campaign.coverage.seen.Unite(shard.seen);
     campaign.coverage.seen_by_seeds.Unite(shard.seen_by_seeds);
@@ -161,7 +162,8 @@ void Progress::Resume(Campaign& campaign, const std::vector<Profile>& profiles, 
 void Progress::Join(Campaign& campaign) const {
   if (key_.empty()) return;
   for (const StoredProgress& shard : Read(campaign, {})) {
-    if (shard.epoch == epoch_ && shard.sources == sources_) campaign.coverage.seen.Unite(shard.seen);
+    if (shard.epoch == epoch_ && shard.sources == sources_)
+      campaign.coverage.seen.Unite(shard.seen);
   }
 }
 
@@ -190,4 +192,4 @@ void Progress::Save(const Campaign& campaign) const {
   WriteProgress(campaign.workdir.Progress(key_, store->lease().suffix()), stored);
 }
 
-}  // namespace dxp
+}  // namespace dxp::engine

@@ -4,14 +4,12 @@
 // every setting that bears on it. With other models or settings it is worked out again.
 
 #include "corpus/corpus.h"
-#include "corpus/base/error.h"
 #include "coverage/profile.h"
-#include "fuzzer/state/stored_progress.h"
+#include "fuzzer/state/stored_coverage.h"
 
-namespace dxp {
+namespace dxp::engine {
 
 struct Campaign;
-
 
 class Progress {
  public:
@@ -40,4 +38,4 @@ class Progress {
   std::set<std::string> of_user_;  // The entries that no campaign wrote.
 };
 
-}  // namespace dxp
+}  // namespace dxp::engine

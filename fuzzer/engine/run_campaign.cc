@@ -1,6 +1,9 @@
 #include "fuzzer/engine/run_campaign.h"
+
 #include <tbb/task_arena.h>
+
 #include <random>
+
 #include "corpus/base/process.h"
 #include "corpus/base/text.h"
 #include "fuzzer/engine/accuracy.h"
@@ -10,13 +13,13 @@
 #include "fuzzer/engine/loop.h"
 #include "mutators/strategy.h"
 
-namespace dxp {
+namespace dxp::engine {
 namespace {
 
 // Findings wait for the disk in batches, and a model's crash must not take them along.
 class FlushBeforeAbort {
  public:
-  FlushBeforeAbort(CallMonitor& monitor, Findings& findings) : monitor_(monitor) {
+  FlushBeforeAbort(CallMonitor& monitor, state::Findings& findings) : monitor_(monitor) {
     monitor_.BeforeAbort([&findings] { findings.Flush(); });
   }
   FlushBeforeAbort(const FlushBeforeAbort&) = delete;
@@ -28,9 +31,10 @@ class FlushBeforeAbort {
 };
 
 // Confirms a logged artifact again, unless it is gone or is known to be fatal.
-std::optional<Finding> Rejudge(const Runner& runner, const Logged& logged) try {
+std::optional<Finding> Rejudge(const Runner& runner, const state::Logged& logged) try {
   const Input input = runner.harness.Read(logged.file);
-  if (runner.skips.SkipsInput(InputHash(input)) || runner.skips.SkipsInput(input.origin.root->hash)) return std::nullopt;
+  if (runner.skips.SkipsInput(InputHash(input)) || runner.skips.SkipsInput(input.origin.root->hash))
+    return std::nullopt;
   const ModelCall call(runner.monitor, [&] { return WithSeed(input); });
   return ConfirmFinding(runner.harness, input);
 } catch (const InputError&) {
@@ -51,10 +55,12 @@ std::vector<Tally> SplitByClass(const Campaign& campaign) {
 }
 
 CampaignResult ResultOf(const Campaign& campaign, Status status, const WrongCounts& wrong) {
-  const Findings& findings = campaign.findings;
+  const state::Findings& findings = campaign.findings;
   const Counters& counters = campaign.counters;
   const size_t fatal = campaign.config.skips.findings.size();
-  CampaignResult result{.failed = findings.mutants().findings() + findings.untouched().findings() + counters.seeds_differing + fatal > 0,
+  CampaignResult result{.failed = findings.mutants().findings() + findings.untouched().findings() +
+                                      counters.seeds_differing + fatal >
+                                  0,
                         .stop = campaign.stop.reason(),
                         .status = std::move(status),
                         .worst = findings.worst(),
@@ -66,19 +72,25 @@ CampaignResult ResultOf(const Campaign& campaign, Status status, const WrongCoun
                         .wrong = wrong.tallies(),
                         .notes = campaign.scheduler.Notes(),
                         .unchecked = campaign.harness.Unchecked()};
-  if (result.worst && !result.worst->finding) result.worst->finding = Rejudge(campaign.runner, result.worst->logged);
+  if (result.worst && !result.worst->finding)
+    result.worst->finding = Rejudge(campaign.runner, result.worst->logged);
   for (size_t model = 0; model < campaign.coverage.neighbours.size(); ++model) {
-    result.neighbours.push_back({campaign.harness.models[model]->info().name, "ann", campaign.coverage.neighbours[model].size(), Neighbours::kMost});
+    result.neighbours.push_back({campaign.harness.models[model]->info().name, "ann",
+                                 campaign.coverage.neighbours[model].size(), Neighbours::kMost});
   }
-  if (counters.seeds_late > 0) result.unchecked.push_back("There was no time for " + Count(counters.seeds_late, "seed") + ".");
-  if (counters.seeds_skipped > 0) result.unchecked.push_back("Our own graph crashes or hangs on " + Count(counters.seeds_skipped, "seed") + ".");
+  if (counters.seeds_late > 0)
+    result.unchecked.push_back("There was no time for " + Count(counters.seeds_late, "seed") + ".");
+  if (counters.seeds_skipped > 0)
+    result.unchecked.push_back("Our own graph crashes or hangs on " +
+                               Count(counters.seeds_skipped, "seed") + ".");
   return result;
 }
 
 }  // namespace
 
-CampaignResult RunCampaign(const Harness& harness, Seeds seeds, CampaignConfig config, const Events& events, std::stop_token token) {
-  SearchConfig& search = config.search;
+CampaignResult RunCampaign(const Harness& harness, Seeds seeds, config::CampaignConfig config,
+                           const Events& events, std::stop_token token) {
+  config::SearchConfig& search = config.search;
   if (search.threads == 0) search.threads = Cores();
   if (search.seed == 0) search.seed = std::max(1U, std::random_device()());
   config.store.read_only |= config.limits.runs == 0;
@@ -88,15 +100,16 @@ CampaignResult RunCampaign(const Harness& harness, Seeds seeds, CampaignConfig c
   CallMonitor& monitor = events.monitor != nullptr ? *events.monitor : unmonitored;
   Campaign campaign(config, harness, events.messages, monitor, std::move(token));
   events.messages.info(fmt::format("Seed: {}", search.seed));
-  events.messages.info(fmt::format("{} with batches of {}, on {}.", Count(search.threads, "thread"), campaign.runner.batch, harness.device));
+  events.messages.info(fmt::format("{} with batches of {}, on {}.", Count(search.threads, "thread"),
+                                   campaign.runner.batch, harness.device));
 
-  Findings& findings = campaign.findings;
+  state::Findings& findings = campaign.findings;
   WrongCounts wrong(seeds.true_label, harness);
   findings.label = [&](const Finding& finding) { return wrong.Add(finding); };
   findings.on_saved = [&](const Finding& finding, const Path& file) {
     if (!finding.untouched()) events.on_finding(finding, file);
   };
-  findings.Resume([&](const Logged& logged) {
+  findings.Resume([&](const state::Logged& logged) {
     return campaign.stop.cancelled() ? std::nullopt : Rejudge(campaign.runner, logged);
   });
   const FlushBeforeAbort flush(monitor, findings);
@@ -118,4 +131,4 @@ CampaignResult RunCampaign(const Harness& harness, Seeds seeds, CampaignConfig c
   return ResultOf(campaign, std::move(status), wrong);
 }
 
-}  // namespace dxp
+}  // namespace dxp::engine

@@ -2,23 +2,24 @@
 #pragma once
 
 #include <stop_token>
+
 #include "fuzzer/engine/model_call.h"
 #include "fuzzer/engine/scheduler.h"
 #include "fuzzer/engine/stop_condition.h"
 #include "fuzzer/state/campaign_record.h"
 #include "fuzzer/state/findings.h"
 
-namespace dxp {
+namespace dxp::engine {
 
 struct Counters {
   size_t runs = 0;
   size_t other_runs = 0;  // Of earlier runs and other processes.
   size_t seeds = 0;       // Judged, without duplicates.
   size_t seeds_differing = 0;
-  size_t seeds_fatal = 0;   // Left out, since a runtime dies of them.
+  size_t seeds_fatal = 0;    // Left out, since a runtime dies of them.
   size_t seeds_skipped = 0;  // Left out, since our graph dies of them.
-  size_t seeds_late = 0;    // Left out for lack of time.
-  size_t seeds_split = 0;   // Of those on which the models agree, in this run or an earlier one.
+  size_t seeds_late = 0;     // Left out for lack of time.
+  size_t seeds_split = 0;    // Of those on which the models agree, in this run or an earlier one.
   size_t entries_added = 0;
   size_t entries_retired = 0;  // Since they add nothing.
   size_t unconfirmed = 0;
@@ -38,8 +39,8 @@ struct Status {
   Event event = Event::kSaved;
   double seconds = 0;
   Counters counters;
-  CampaignRecord record;  // Over all runs of this process's shard.
-  size_t covered = 0;     // Items, summed over models and criteria.
+  state::CampaignRecord record;  // Over all runs of this process's shard.
+  size_t covered = 0;            // Items, summed over models and criteria.
   size_t features = 0;
   size_t possible_features = 0;
   size_t corpus_inputs = 0;
@@ -50,8 +51,9 @@ struct Status {
   size_t new_findings = 0;   // In this run.
   size_t files = 0;          // The artifacts of mutants.
   size_t seed_files = 0;
-  std::string logs;                   // Their path, with a star if there are several.
-  std::optional<std::string> suffix;  // Of this process's files in the corpus folder, if it has any.
+  std::string logs;  // Their path, with a star if there are several.
+  std::optional<std::string>
+      suffix;  // Of this process's files in the corpus folder, if it has any.
 };
 
 // How often a model misses the true label.
@@ -66,13 +68,13 @@ struct CampaignResult {
   bool failed = false;  // Whether any finding is known to hold, from this run or an earlier one.
   StopReason stop = StopReason::kNone;
   Status status;
-  std::optional<Findings::Worst> worst;
-  Findings::Rejudged rejudged;
+  std::optional<state::Findings::Worst> worst;
+  state::Findings::Rejudged rejudged;
   size_t logged_seeds = 0;            // The untouched seeds with a finding, in any run.
   size_t fatal_inputs = 0;            // That end the process.
   std::vector<Tally> split_by_class;  // Only where there are two classes.
-  std::vector<CampaignRecord::Coverage> neighbours;  // For the criterion ann.
-  std::vector<std::pair<std::string, Earnings>> mutators;
+  std::vector<state::CampaignRecord::Coverage> neighbours;  // For the criterion ann.
+  std::vector<std::pair<std::string, MutatorStats>> mutators;
   std::vector<WrongTally> wrong;
   std::vector<std::string> notes;
   std::vector<std::string> unchecked;  // A phrase for each thing that could not be checked.
@@ -97,6 +99,7 @@ struct Events {
 // Judges the seeds, and searches until a limit is reached or the token asks for a stop. It prints
 // nothing, installs no signal handler and never ends the process. Campaigns may run at the same
 // time, even on one harness, if they write to different folders. Throws an InputError.
-CampaignResult RunCampaign(const Harness& harness, Seeds seeds, CampaignConfig config, const Events& events = {}, std::stop_token token = {});
+CampaignResult RunCampaign(const Harness& harness, Seeds seeds, config::CampaignConfig config,
+                           const Events& events = {}, std::stop_token token = {});
 
-}  // namespace dxp
+}  // namespace dxp::engine

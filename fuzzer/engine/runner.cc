@@ -1,12 +1,13 @@
 #include "fuzzer/engine/runner.h"
+
 #include <utility>
 
-namespace dxp {
+namespace dxp::engine {
 namespace {
 
 // Only the runtimes give every output. Returns each model's scores.
 std::vector<Matrix> AskRuntimes(const Harness& harness, const Request& request,
-                                Examined& examined) {
+                                BatchOutputs& outputs) {
   const size_t rows = request.inputs.size();
   std::vector<Matrix> scores(harness.models.size(), Matrix(rows, harness.classes()));
   std::vector<Confirmation> answers(scores.size());
@@ -16,32 +17,27 @@ std::vector<Matrix> AskRuntimes(const Harness& harness, const Request& request,
       std::ranges::copy(answers[model].scores, scores[model][row].begin());
     }
     const Confirmed confirmed = harness.Judge(answers);
-    examined.other_faults.push_back(confirmed.other.has_value() ||
-                                    confirmed.verdict.kind == Verdict::Kind::kError);
+    outputs.other_faults.push_back(confirmed.other.has_value() ||
+                                   confirmed.verdict.kind == Verdict::Kind::kError);
   }
   return scores;
 }
 
-
-
-
-
-
 }  // namespace
 
-Examined Examine(const Harness& harness, const Request& request, bool spares_graphs) {
-  Examined examined;
+BatchOutputs RunModels(const Harness& harness, const Request& request, bool spares_graphs) {
+  BatchOutputs outputs;
   std::vector<Matrix> known;
-  if (!harness.other_outputs.empty()) known = AskRuntimes(harness, request, examined);
+  if (!harness.other_outputs.empty()) known = AskRuntimes(harness, request, outputs);
   for (size_t i = 0; i < harness.models.size(); ++i) {
     const Model& model = *harness.models[i];
     const ModelInfo& info = model.info();
     const bool spared = spares_graphs && info.scored_by_runtime && !info.on_lane_kernels;
     if (known.empty()) {
-      examined.push_back(spared ? model.Run({request.inputs}) : model.Run(request));
+      outputs.push_back(spared ? model.Run({request.inputs}) : model.Run(request));
       continue;
     }
-    Response& response = examined.emplace_back();
+    Response& response = outputs.emplace_back();
     if (!spared && info.white_box()) {
       Request of_graph = request;
       of_graph.graph_will_do = true;
@@ -50,42 +46,38 @@ Examined Examine(const Harness& harness, const Request& request, bool spares_gra
     Matrix own = std::exchange(response.scores, std::move(known[i]));
     if (info.scored_by_runtime) response.graph_scores = std::move(own);
   }
-  return examined;
+  return outputs;
 }
 
-Matrix ScoresOf(const Examined& examined, size_t row) {
-  Matrix scores(examined.size(), examined[0].scores.columns);
-  for (size_t model = 0; model < examined.size(); ++model) {
-    std::ranges::copy(examined[model].scores[row], scores[model].begin());
+Matrix ScoresOf(const BatchOutputs& outputs, size_t row) {
+  Matrix scores(outputs.size(), outputs[0].scores.columns);
+  for (size_t model = 0; model < outputs.size(); ++model) {
+    std::ranges::copy(outputs[model].scores[row], scores[model].begin());
   }
   return scores;
 }
 
-void FeaturesOf(const Examined& examined, size_t row, const FeatureMap& map,
+void FeaturesOf(const BatchOutputs& outputs, size_t row, const FeatureMap& map,
                 std::vector<Feature>& features) {
   features.clear();
-  for (int model = 0; model < std::ssize(examined); ++model) {
-    const Response& response = examined[model];
+  for (int model = 0; model < std::ssize(outputs); ++model) {
+    const Response& response = outputs[model];
     if (response.neurons.columns == 0) continue;
     map.Collect(model, {response.neurons[row], response.scaled[row]}, features);
   }
 }
 
 size_t BatchSize(const Harness& harness, int chosen) {
-if (chosen > 0) return chosen;
+  if (chosen > 0) return chosen;
   // Each row may need a gradient as wide as the input, and all share a pass over the weights.
   if (harness.space.kind == InputKind::kSet) return 16;
   // The cost of a black box is unknown, so the input's size stands in for it.
   constexpr double kCostOfValue = 5e3;
   double cost = kCostOfValue * harness.space.size();
   for (const auto& model : harness.models) cost = std::max(cost, model->info().cost);
-  return harness.device != "cpu" ? std::clamp(1e11 / cost, 4.0, 512.0) : std::clamp(6e8 / cost, 1.0, 64.0);
+  return harness.device != "cpu" ? std::clamp(1e11 / cost, 4.0, 512.0)
+                                 : std::clamp(6e8 / cost, 1.0, 64.0);
 }
-
-
-
-
-
 
 std::vector<InputPtr> InputsOf(std::span<const RootRef> roots) {
   std::vector<InputPtr> inputs;
@@ -100,7 +92,7 @@ std::vector<InputPtr> InputsOf(std::span<const Entry> entries) {
   return inputs;
 }
 
-Examined Runner::Run(const std::vector<InputPtr>& inputs, Taps taps) const {
+BatchOutputs Runner::Run(const std::vector<InputPtr>& inputs, Taps taps) const {
   Request request{.taps = taps};
   for (const InputPtr& input : inputs) request.inputs.emplace_back(input->values);
   const ModelCall call(monitor, [&] {
@@ -108,20 +100,24 @@ Examined Runner::Run(const std::vector<InputPtr>& inputs, Taps taps) const {
     for (const InputPtr& input : inputs) copies.push_back(*input);
     return copies;
   });
-  return Examine(harness, request);
+  return RunModels(harness, request);
 }
 
-JudgedBatch Runner::Judge(const std::vector<InputPtr>& inputs, const std::vector<Reference>& seeds) const {
+JudgedBatch Runner::Judge(const std::vector<InputPtr>& inputs,
+                          const std::vector<Reference>& seeds) const {
   JudgedBatch judged{Run(inputs, seeds.empty() ? Taps::kDetailed : Taps::kNeurons)};
   for (size_t row = 0; row < inputs.size(); ++row) {
-    const Matrix scores = ScoresOf(judged.examined, row);
+    const Matrix scores = ScoresOf(judged.outputs, row);
     const Reference seed = seeds.empty() ? harness.oracle->Refer(scores) : seeds[row];
-    if (harness.oracle->Judge(scores, seed).kind == Verdict::Kind::kAgreement && !judged.examined.HasOtherFault(row)) continue;
+    if (harness.oracle->Judge(scores, seed).kind == Verdict::Kind::kAgreement &&
+        !judged.outputs.HasOtherFault(row))
+      continue;
     const Input& input = *inputs[row];
     const ModelCall call(monitor, [&] { return std::vector{input}; });
-    judged.doubtful[row] = seeds.empty() ? ConfirmSeed(harness, input.origin.root) : ConfirmFinding(harness, input, &seed);
+    judged.doubtful[row] = seeds.empty() ? ConfirmSeed(harness, input.origin.root)
+                                         : ConfirmFinding(harness, input, &seed);
   }
   return judged;
 }
 
-}  // namespace dxp
+}  // namespace dxp::engine

@@ -1,8 +1,9 @@
+
 #include "fuzzer/engine/scheduler.h"
 
 #include <numeric>
 
-namespace dxp {
+namespace dxp::engine {
 namespace {
 
 // What a mutator earned counts for 1/e once it has spent this much more.
@@ -20,14 +21,13 @@ constexpr double kRichRate = 0.002;
 constexpr double kFallbackShare = 0.9;
 constexpr double kFewZeros = 0.1;
 
-double Reward(const Earnings& earnings) {
-  return earnings.seeds + (0.2 * earnings.buckets) + (0.01 * earnings.findings) +
-         (0.01 * earnings.discoveries);
+double Reward(const MutatorStats& stats) {
+  return stats.seeds + (0.2 * stats.buckets) + (0.01 * stats.findings) + (0.01 * stats.discoveries);
 }
 
 }  // namespace
 
-Earnings& Earnings::operator+=(const Earnings& more) {
+MutatorStats& MutatorStats::operator+=(const MutatorStats& more) {
   cost += more.cost;
   runs += more.runs;
   searches += more.searches;
@@ -73,7 +73,7 @@ std::vector<double> Scheduler::Weights(const std::vector<bool>& idle) const {
 // A search without a gradient ends at once and the fallback's are long, so by the weights alone a
 // short run would never begin one.
 double Scheduler::FallbackChance(const Arm& fallback) const {
-  Earnings all;
+  MutatorStats all;
   for (const Arm& arm : arms_) all += arm.total;
   if (all.zero_gradients <= kFewZeros * all.gradients) return 0;
   const double share = kFallbackShare * all.zero_gradients / all.gradients;
@@ -110,20 +110,20 @@ std::vector<PlannedJob> Scheduler::Plan(size_t count, Rng& rng) {
   return jobs;
 }
 
-void Scheduler::Credit(size_t mutator, const Earnings& earnings) {
+void Scheduler::Credit(size_t mutator, const MutatorStats& stats) {
   Arm& arm = arms_[mutator];
-  const double kept = std::exp(-earnings.cost / kMemory);
-  arm.total += earnings;
-  arm.cost = (kept * arm.cost) + earnings.cost;
-  arm.reward = (kept * arm.reward) + Reward(earnings);
-  arm.searches = (kept * arm.searches) + earnings.searches;
+  const double kept = std::exp(-stats.cost / kMemory);
+  arm.total += stats;
+  arm.cost = (kept * arm.cost) + stats.cost;
+  arm.reward = (kept * arm.reward) + Reward(stats);
+  arm.searches = (kept * arm.searches) + stats.searches;
 }
 
-std::vector<std::pair<std::string, Earnings>> Scheduler::Totals() const {
-  std::vector<std::pair<std::string, Earnings>> totals;
+std::vector<std::pair<std::string, MutatorStats>> Scheduler::Totals() const {
+  std::vector<std::pair<std::string, MutatorStats>> totals;
   for (const Arm& arm : arms_) {
     const std::string name = arm.mutator->name();
-    auto place = std::ranges::find(totals, name, &std::pair<std::string, Earnings>::first);
+    auto place = std::ranges::find(totals, name, &std::pair<std::string, MutatorStats>::first);
     if (place == totals.end()) place = totals.insert(place, {name, {}});
     place->second += arm.total;
   }
@@ -136,4 +136,4 @@ std::vector<std::string> Scheduler::Notes() const {
   return notes;
 }
 
-}  // namespace dxp
+}  // namespace dxp::engine

@@ -5,10 +5,10 @@
 
 #include "mutators/core/mutator.h"
 
-namespace dxp {
+namespace dxp::engine {
 
 // What a mutator has spent and brought in.
-struct Earnings {
+struct MutatorStats {
   double cost = 0;
   size_t runs = 0;
   size_t searches = 0;
@@ -19,7 +19,7 @@ struct Earnings {
   size_t gradients = 0;    // Of scores.
   size_t zero_gradients = 0;
 
-  Earnings& operator+=(const Earnings& more);
+  MutatorStats& operator+=(const MutatorStats& more);
 };
 
 struct PlannedJob {
@@ -36,16 +36,16 @@ class Scheduler {
   // Up to `count` jobs; fewer if the mutators have no more at present.
   std::vector<PlannedJob> Plan(size_t count, Rng& rng);
 
-  void Credit(size_t mutator, const Earnings& earnings);
+  void Credit(size_t mutator, const MutatorStats& stats);
 
   // The whole run's, by the mutators' names.
-  std::vector<std::pair<std::string, Earnings>> Totals() const;
+  std::vector<std::pair<std::string, MutatorStats>> Totals() const;
   std::vector<std::string> Notes() const;
 
  private:
   struct Arm {
     std::unique_ptr<Mutator> mutator;
-    Earnings total;
+    MutatorStats total;
     // These fade as more is spent.
     double cost = 0;
     double reward = 0;
@@ -61,4 +61,4 @@ class Scheduler {
   std::vector<Arm> arms_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::engine

@@ -1,6 +1,7 @@
+
 #include "fuzzer/engine/search_pool.h"
 
-namespace dxp {
+namespace dxp::engine {
 namespace {
 
 // How a question for scores or a slope is answered, and at what price.
@@ -10,7 +11,7 @@ Costs::Way WayOf(const Question& question, const Costs& costs) {
 
 // Answers questions of one kind, kScore or kSlope, about one model in one pass.
 std::vector<Answer> AnswerQuestions(const Harness& harness, const Costs& costs,
-                            const std::vector<const Question*>& questions) {
+                                    const std::vector<const Question*>& questions) {
   const Question& first = *questions[0];
   const bool slope = first.kind == Question::Kind::kSlope;
   Request request{.graph_will_do = WayOf(first, costs).graph_will_do};
@@ -50,11 +51,11 @@ size_t GroupOf(const Question& question) {
 
 }  // namespace
 
-Costs EstimateCosts(const Scene& scene) {
-  const Harness& harness = scene.harness;
+Costs EstimateCosts(const SearchContext& context) {
+  const Harness& harness = context.harness;
   double largest = 0;
   for (const auto& model : harness.models) largest = std::max(largest, model->info().cost);
-  const double handling = kValue * scene.corpus.seeds()[0].root->values.size();
+  const double handling = kValue * context.corpus.seeds()[0].root->values.size();
   Costs costs{.judge = handling};
   for (const auto& model : harness.models) {
     const ModelInfo& info = model->info();
@@ -63,7 +64,7 @@ Costs EstimateCosts(const Scene& scene) {
         !info.white_box() ? 0 : work + (info.on_lane_kernels ? 0 : std::min(3 * work, kCall));
     const double runtime = info.scored_by_runtime ? work + kCall : 0;
     const bool faithful =
-        info.white_box() && scene.survey.GraphIsFaithful(&model - harness.models.data());
+        info.white_box() && context.neuron_profile.GraphIsFaithful(&model - harness.models.data());
     const bool by_graph = !info.scored_by_runtime || (faithful && info.on_lane_kernels);
     costs.score.push_back({handling + (by_graph ? graph : runtime), by_graph});
     costs.slope.push_back({handling + (2 * graph) + (faithful ? 0 : runtime), faithful});
@@ -76,19 +77,21 @@ Costs EstimateCosts(const Scene& scene) {
   return costs;
 }
 
-Lane::Lane(const Scene& scene, const Runner& runner, size_t batch, size_t mutators) : scene_(scene), batch_(batch), runner_(runner), costs_(EstimateCosts(scene)) {
+SearchPool::SearchPool(const SearchContext& context, const Runner& runner, size_t batch,
+                       size_t mutators)
+    : context_(context), batch_(batch), runner_(runner), costs_(EstimateCosts(context)) {
   result_.spent.resize(mutators);
 }
 
 // The pool grows as searches end, so that the first findings do not wait for a full one. A small
 // batch means a costly model, on which it is always better to finish a few than to begin many.
-size_t Lane::Capacity() const {
+size_t SearchPool::Capacity() const {
   return std::min((batch_ > 4 ? kBatchesInPool : 1) * batch_, 2 + (2 * ended_));
 }
 
-void Lane::Add(PlannedJob planned, std::vector<std::string_view> known, Rng rng) {
+void SearchPool::Add(PlannedJob planned, std::vector<std::string_view> known, Rng rng) {
   const Job& job = planned.job;
-  const Seed& seed = scene_.corpus.seeds()[job.parent.seed];
+  const Seed& seed = context_.corpus.seeds()[job.parent.seed];
   if (runner_.skips.SkipsSeed(seed.root->hash)) {
     ++skipped_;
     result_.spent[planned.mutator] += {.cost = costs_.judge, .searches = 1};
@@ -96,7 +99,7 @@ void Lane::Add(PlannedJob planned, std::vector<std::string_view> known, Rng rng)
     return;
   }
   skipped_ = 0;
-  Lineage lineage(scene_.harness, seed.root, {seed.label, seed.outputs}, job.parent.entry,
+  Lineage lineage(context_.harness, seed.root, {seed.label, seed.outputs}, job.parent.entry,
                   job.constraint, rng);
   searches_.push_back({{planned.mutator, job.parent.seed},
                        std::move(planned.job),
@@ -105,45 +108,46 @@ void Lane::Add(PlannedJob planned, std::vector<std::string_view> known, Rng rng)
                        std::move(known)});
 }
 
-void Lane::Prepare(size_t runs) {
+void SearchPool::Prepare(size_t runs) {
   allowance_ = runs;
-  if (std::exchange(seen_synced_, scene_.seen.count()) != scene_.seen.count()) seen_ = scene_.seen;
+  if (std::exchange(seen_synced_, context_.seen.count()) != context_.seen.count())
+    seen_ = context_.seen;
 }
 
-void Lane::StartSearches() {
-for (Search& search : searches_) {
+void SearchPool::StartSearches() {
+  for (Search& search : searches_) {
     if (search.task) continue;
     search.since = tick_;
     search.task.emplace(search.job.search(search.lineage)).Start();
     Update(search);
   }
-  }
+}
 
-void Lane::CollectEnded() {
-std::erase_if(searches_, [&](Search& search) {
-      if (!search.done) return false;
-      ++ended_;
-      ++result_.spent[search.source.mutator].searches;
-      result_.ended.push_back(
-          {search.source, search.task->await_resume(), std::move(search.job.learn)});
-      return true;
-    });
-    }
+void SearchPool::CollectEnded() {
+  std::erase_if(searches_, [&](Search& search) {
+    if (!search.done) return false;
+    ++ended_;
+    ++result_.spent[search.source.mutator].searches;
+    result_.ended.push_back(
+        {search.source, search.task->await_resume(), std::move(search.job.learn)});
+    return true;
+  });
+}
 
-void Lane::Run() {
+void SearchPool::Run() {
   StartSearches();
-// Only whole batches are worth their overhead, unless the run has no more to spend.
+  // Only whole batches are worth their overhead, unless the run has no more to spend.
   const size_t least = allowance_ < kBatchesInPool * batch_ ? 1 : (batch_ + 1) / 2;
   for (size_t left = allowance_; !runner_.stop.stopped(); ++tick_) {
     CollectEnded();
-if (left < least || searches_.empty()) break;
+    if (left < least || searches_.empty()) break;
     const Batch batch = NextBatch(std::min(left, batch_));
     batch[0]->lineage.question().kind == Question::Kind::kJudge ? Judge(batch) : Evaluate(batch);
     left -= batch.size();
   }
 }
 
-std::optional<Input> Lane::NextToJudge() {
+std::optional<Input> SearchPool::NextToJudge() {
   searches_.remove_if([&](const Search& search) { return &search == awaiting_; });
   awaiting_ = nullptr;
   StartSearches();
@@ -164,19 +168,19 @@ std::optional<Input> Lane::NextToJudge() {
   return search->lineage.input();
 }
 
-void Lane::AnswerLast(Answer answer, const Earnings& earned) {
+void SearchPool::AnswerLast(Answer answer, const MutatorStats& earned) {
   if (awaiting_ == nullptr) return;
   result_.spent[awaiting_->source.mutator] += earned;
   Reply(*std::exchange(awaiting_, nullptr), std::move(answer), costs_.judge);
 }
 
-Harvest Lane::TakeResult() {
-  return std::exchange(result_, {.spent = std::vector<Earnings>(result_.spent.size())});
+BatchResult SearchPool::TakeResult() {
+  return std::exchange(result_, {.spent = std::vector<MutatorStats>(result_.spent.size())});
 }
 
 // The group that has waited most in sum, so that large groups go first and none starves.
-Lane::Batch Lane::NextBatch(size_t most) {
-  std::vector<size_t> waits(1 + (2 * scene_.models()));
+SearchPool::Batch SearchPool::NextBatch(size_t most) {
+  std::vector<size_t> waits(1 + (2 * context_.models()));
   for (const Search& search : searches_) waits[search.group] += 1 + tick_ - search.since;
   const size_t group = std::ranges::max_element(waits) - waits.begin();
   Batch batch;
@@ -189,7 +193,7 @@ Lane::Batch Lane::NextBatch(size_t most) {
   return batch;
 }
 
-ModelCall Lane::Watched(std::span<Search* const> batch) const {
+ModelCall SearchPool::Watched(std::span<Search* const> batch) const {
   return ModelCall(runner_.monitor, [batch] {
     std::vector<Input> inputs;
     for (const Search* search : batch) {
@@ -202,26 +206,26 @@ ModelCall Lane::Watched(std::span<Search* const> batch) const {
   });
 }
 
-void Lane::Update(Search& search) {
+void SearchPool::Update(Search& search) {
   search.done = search.task->done();
   search.group = GroupOf(search.lineage.question());
 }
 
-void Lane::Reply(Search& search, Answer answer, double cost) {
+void SearchPool::Reply(Search& search, Answer answer, double cost) {
   result_.spent[search.source.mutator] += {.cost = cost, .runs = 1};
   search.since = tick_ + 1;
   search.lineage.Reply(std::move(answer));
   Update(search);
 }
 
-void Lane::Evaluate(const Batch& batch) {
+void SearchPool::Evaluate(const Batch& batch) {
   std::vector<const Question*> questions;
   for (const Search* search : batch) questions.push_back(&search->lineage.question());
   const double cost = WayOf(*questions[0], costs_).cost;
   std::vector<Answer> answers;
   {
     const ModelCall call = Watched(batch);
-    answers = AnswerQuestions(scene_.harness, costs_, questions);
+    answers = AnswerQuestions(context_.harness, costs_, questions);
   }
   for (size_t row = 0; row < batch.size(); ++row) {
     const Question& question = *questions[row];
@@ -233,51 +237,52 @@ void Lane::Evaluate(const Batch& batch) {
   }
 }
 
-void Lane::Judge(const Batch& batch) {
-  Request request{.taps = scene_.features.size() > 0 ? Taps::kNeurons : Taps::kNone};
+void SearchPool::Judge(const Batch& batch) {
+  Request request{.taps = context_.features.size() > 0 ? Taps::kNeurons : Taps::kNone};
   for (const Search* search : batch) request.inputs.emplace_back(search->lineage.question().input);
-  Examined examined;
+  BatchOutputs outputs;
   {
     const ModelCall call = Watched(batch);
     const bool covers =
         std::ranges::any_of(batch, [](const Search* one) { return one->job.seeks_coverage; });
-    examined = Examine(scene_.harness, request, /*spares_graphs=*/!covers);
+    outputs = RunModels(context_.harness, request, /*spares_graphs=*/!covers);
   }
   std::vector<Feature> features;
   for (size_t row = 0; row < batch.size(); ++row) {
     Search& search = *batch[row];
-    Answer answer{.scores = ScoresOf(examined, row)};
-    const Verdict verdict = scene_.harness.oracle->Judge(answer.scores, search.lineage.reference());
-    if (verdict.is_finding() || examined.HasOtherFault(row)) {
+    Answer answer{.scores = ScoresOf(outputs, row)};
+    const Verdict verdict =
+        context_.harness.oracle->Judge(answer.scores, search.lineage.reference());
+    if (verdict.is_finding() || outputs.HasOtherFault(row)) {
       answer.found = Confirm(search, verdict);
     } else {
       result_.closest_margin = std::max(result_.closest_margin, verdict.margin);
-      FeaturesOf(examined, row, scene_.features, features);
+      FeaturesOf(outputs, row, context_.features, features);
       std::erase_if(features, [&](Feature feature) { return !seen_.Add(feature); });
-      if (!features.empty() || scene_.by_neighbours) {
+      if (!features.empty() || context_.by_neighbours) {
         result_.discoveries.push_back({search.source,
-                                        std::make_shared<Input>(search.lineage.input()), features,
-                                        answer.scores});
+                                       std::make_shared<Input>(search.lineage.input()), features,
+                                       answer.scores});
       }
     }
     Reply(search, std::move(answer), costs_.judge);
   }
 }
 
-bool Lane::Confirm(Search& search, const Verdict& verdict) {
+bool SearchPool::Confirm(Search& search, const Verdict& verdict) {
   const int label = search.lineage.label();
   if (verdict.is_finding() &&
       std::ranges::count(search.known, DisagreementBucket(label, verdict.labels)) > 0)
     return true;
   const Input input = search.lineage.input();
-const ModelCall call(runner_.monitor, [&] { return std::vector{input}; });
-Finding finding = ConfirmFinding(scene_.harness, input, &search.lineage.reference());
-if (!finding.holds()) {
-++result_.unconfirmed;
+  const ModelCall call(runner_.monitor, [&] { return std::vector{input}; });
+  Finding finding = ConfirmFinding(context_.harness, input, &search.lineage.reference());
+  if (!finding.holds()) {
+    ++result_.unconfirmed;
     return false;
   }
   result_.hits.push_back({search.source, std::move(finding)});
   return true;
 }
 
-}  // namespace dxp
+}  // namespace dxp::engine

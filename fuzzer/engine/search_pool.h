@@ -3,14 +3,12 @@
 // do not depend on timing.
 #pragma once
 
-#include "mutators/core/mutator.h"
 #include <list>
+
 #include "fuzzer/engine/runner.h"
 #include "fuzzer/engine/scheduler.h"
-#include "harnesses/finding.h"
-#include "fuzzer/engine/runner.h"
 
-namespace dxp {
+namespace dxp::engine {
 
 // The cheapest way to answer each question of a search, and its rough price. Prices are worked out
 // from the models, never timed, so that a run repeats.
@@ -26,10 +24,10 @@ struct Costs {
   double judge = 0;
 };
 
-Costs EstimateCosts(const Scene& scene);
+Costs EstimateCosts(const SearchContext& context);
 
 // What a lane has to report, for the campaign to take in order.
-struct Harvest {
+struct BatchResult {
   struct Source {
     size_t mutator = 0;
     size_t seed = 0;
@@ -47,7 +45,7 @@ struct Harvest {
     Finding finding;
   };
 
-  std::vector<Earnings> spent;  // By mutator.
+  std::vector<MutatorStats> spent;  // By mutator.
   std::vector<Ended> ended;
   std::vector<Discovery> discoveries;
   std::vector<Hit> hits;
@@ -55,9 +53,9 @@ struct Harvest {
   float closest_margin = 0;  // The largest margin that fell short.
 };
 
-class Lane {
+class SearchPool {
  public:
-  Lane(const Scene& scene, const Runner& runner, size_t batch, size_t mutators);
+  SearchPool(const SearchContext& context, const Runner& runner, size_t batch, size_t mutators);
 
   // How many more searches it wants, and how many runs for its next turn.
   size_t room() const { return Capacity() - searches_.size(); }
@@ -76,21 +74,22 @@ class Lane {
   size_t allowance() const { return allowance_; }
 
   // Advances the searches, and judges and confirms what they find.
-void Run();
+  void Run();
 
-// In place of Run, for an engine that judges inputs itself. Returns the next input to judge, or
-// nothing if all searches are still taking gradient steps. A search that gets no answer is dropped.
-std::optional<Input> NextToJudge();
-void AnswerLast(Answer answer, const Earnings& earned);
+  // In place of Run, for an engine that judges inputs itself. Returns the next input to judge, or
+  // nothing if all searches are still taking gradient steps. A search that gets no answer is
+  // dropped.
+  std::optional<Input> NextToJudge();
+  void AnswerLast(Answer answer, const MutatorStats& earned);
 
-Harvest TakeResult();
+  BatchResult TakeResult();
 
  private:
   static constexpr size_t kBatchesInPool = 3;
   static constexpr size_t kMostSkipped = 10'000;
 
   struct Search {
-    Harvest::Source source;
+    BatchResult::Source source;
     Job job;
     RootPtr root;
     Lineage lineage;
@@ -104,8 +103,8 @@ Harvest TakeResult();
   using Batch = std::vector<Search*>;
 
   size_t Capacity() const;
-void StartSearches();
-void CollectEnded();
+  void StartSearches();
+  void CollectEnded();
   Batch NextBatch(size_t most);
   ModelCall Watched(std::span<Search* const> batch) const;
   void Evaluate(const Batch& batch);
@@ -114,10 +113,10 @@ void CollectEnded();
   static void Update(Search& search);
   void Reply(Search& search, Answer answer, double cost);
 
-  Scene scene_;
+  SearchContext context_;
   size_t batch_;
   const Runner& runner_;
-Search* awaiting_ = nullptr;  // The one whose input NextToJudge gave.
+  Search* awaiting_ = nullptr;  // The one whose input NextToJudge gave.
   Costs costs_;
   std::list<Search> searches_;
   Bitmap seen_;
@@ -126,7 +125,7 @@ Search* awaiting_ = nullptr;  // The one whose input NextToJudge gave.
   size_t tick_ = 0;
   size_t ended_ = 0;
   size_t skipped_ = 0;  // Searches in a row.
-  Harvest result_;
+  BatchResult result_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::engine

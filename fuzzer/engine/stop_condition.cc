@@ -1,9 +1,11 @@
+
 #include "fuzzer/engine/stop_condition.h"
 
-namespace dxp {
+namespace dxp::engine {
 
 double StopCondition::Seconds() const {
-  return limits_.seconds_spent + std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  return limits_.seconds_spent +
+         std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
 bool StopCondition::stopped() const {
@@ -25,4 +27,4 @@ void StopCondition::Stop(StopReason reason) const {
   reason_.compare_exchange_strong(none, reason);
 }
 
-}  // namespace dxp
+}  // namespace dxp::engine

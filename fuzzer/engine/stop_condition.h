@@ -4,16 +4,18 @@
 #include <atomic>
 #include <chrono>
 #include <stop_token>
+
 #include "fuzzer/config/campaign_config.h"
 
-namespace dxp {
+namespace dxp::engine {
 
 enum class StopReason { kNone, kTime, kFindings, kPlateau, kStopFile, kCoverage, kToken };
 
 // Keeps a run's clock, and looks at its limits whenever it is asked. Any thread may use it.
 class StopCondition {
  public:
-  explicit StopCondition(Limits limits, std::stop_token token = {}) : limits_(std::move(limits)), token_(std::move(token)) {}
+  explicit StopCondition(config::Limits limits, std::stop_token token = {})
+      : limits_(std::move(limits)), token_(std::move(token)) {}
 
   double Seconds() const;
 
@@ -30,7 +32,7 @@ class StopCondition {
   void NoteProgress() { progress_ = Seconds(); }
 
  private:
-  Limits limits_;
+  config::Limits limits_;
   std::stop_token token_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::atomic<double> progress_ = INFINITY;
@@ -38,4 +40,4 @@ class StopCondition {
   mutable std::atomic<StopReason> reason_ = StopReason::kNone;
 };
 
-}  // namespace dxp
+}  // namespace dxp::engine

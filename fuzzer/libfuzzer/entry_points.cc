@@ -1,9 +1,10 @@
 // They share a file with Start, so that a call of it makes the linker take them from the library.
 
+#include "fuzzer/libfuzzer/entry_points.h"
+
 #include "fuzzer/libfuzzer/launcher.h"
 #include "fuzzer/libfuzzer/target.h"
 #include "fuzzer/output/console.h"
-#include "fuzzer/libfuzzer/entry_points.h"
 
 namespace dxp::libfuzzer {
 namespace {
@@ -28,9 +29,9 @@ auto Guarded(const Step& step) {
   try {
     return step();
   } catch (const InputError& error) {
-    Say("ERROR: {}", error.what());
+    output::Say("ERROR: {}", error.what());
     if (process != nullptr) process->launcher.reset();
-    std::_Exit(kExitBadInput);
+    std::_Exit(config::kExitBadInput);
   }
 }
 
@@ -42,8 +43,6 @@ void OnExit(int status, void* /*unused*/) {
   std::fflush(nullptr);
   std::_Exit(code);
 }
-
-
 
 std::string_view View(const uint8_t* data, size_t size) {
   return {reinterpret_cast<const char*>(data), size};
@@ -81,4 +80,3 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* data, size_t size, co
 }
 
 }  // namespace dxp::libfuzzer
-

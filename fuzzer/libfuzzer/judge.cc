@@ -1,10 +1,11 @@
 #include "fuzzer/libfuzzer/judge.h"
+
 #include <unistd.h>
-#include "fuzzer/output/console.h"
-#include "fuzzer/engine/runner.h"
-#include <span>
-#include "coverage/bitmap.h"
+
 #include <array>
+#include <span>
+
+#include "fuzzer/output/console.h"
 
 namespace dxp::libfuzzer {
 namespace {
@@ -31,8 +32,9 @@ void ShowFeatures(std::span<const Feature> features) {
 }
 
 [[noreturn]] void Crash(const Input& input, const Confirmed& confirmed, const Harness& harness) {
-  Say("=={}== ERROR: dxp-libfuzzer: {} on {}: {}", getpid(), ToString(confirmed.verdict.kind),
-      input.origin.root->name, Describe(confirmed, harness));
+  output::Say("=={}== ERROR: dxp-libfuzzer: {} on {}: {}", getpid(),
+              ToString(confirmed.verdict.kind), input.origin.root->name,
+              Describe(confirmed, harness));
   std::abort();
 }
 
@@ -47,13 +49,14 @@ Outcome Judge::Run(const Input& input, size_t new_bytes) {
     Replay(input);
     return {};
   }
-  Campaign& campaign = *session_.campaign;
-  const Examined examined = Examine(
-      harness_, {{input.values}, campaign.coverage.features.size() > 0 ? Taps::kNeurons : Taps::kNone});
-  Outcome outcome{{ScoresOf(examined, 0)}};
-  if (mode == Mode::kFuzz) Decide(input, examined.HasOtherFault(0), outcome);
+  engine::Campaign& campaign = *session_.campaign;
+  const BatchOutputs outputs = RunModels(
+      harness_,
+      {{input.values}, campaign.coverage.features.size() > 0 ? Taps::kNeurons : Taps::kNone});
+  Outcome outcome{{ScoresOf(outputs, 0)}};
+  if (mode == Mode::kFuzz) Decide(input, outputs.HasOtherFault(0), outcome);
   if (new_bytes > 0 && (outcome.answer.found || !HasRoom(new_bytes))) return outcome;
-  FeaturesOf(examined, 0, campaign.coverage.features, features_);
+  FeaturesOf(outputs, 0, campaign.coverage.features, features_);
   ShowFeatures(features_);
   outcome.discovery = campaign.coverage.seen.Add(features_) > 0;
   if (outcome.discovery) corpus_bytes_ += new_bytes;
@@ -65,7 +68,8 @@ bool Judge::HasRoom(size_t new_bytes) {
   const size_t megabytes = session_.dry.campaign.search.max_corpus_mb;
   if (!full_ && corpus_bytes_ + new_bytes > megabytes << 20) {
     full_ = true;
-    Say("INFO: the corpus has reached --max_corpus_mb={}, so new coverage of neurons is no longer "
+    output::Say(
+        "INFO: the corpus has reached --max_corpus_mb={}, so new coverage of neurons is no longer "
         "kept. -merge=1 makes room.",
         megabytes);
   }
@@ -75,14 +79,15 @@ bool Judge::HasRoom(size_t new_bytes) {
 const Judge::Untouched& Judge::SeedOf(const RootPtr& root) {
   if (const auto known = roots_.find(root->hash); known != roots_.end()) return known->second;
   const Finding seed = ConfirmSeed(harness_, root);
-if (seed.holds() && session_.findings) session_.findings->Record(seed);
-return roots_[root->hash] = {seed.seed, seed.holds()};
+  if (seed.holds() && session_.findings) session_.findings->Record(seed);
+  return roots_[root->hash] = {seed.seed, seed.holds()};
 }
 
 void Judge::Replay(const Input& input) {
-  const Confirmed confirmed = ConfirmFinding(harness_, input, &SeedOf(input.origin.root).reference).confirmed;
+  const Confirmed confirmed =
+      ConfirmFinding(harness_, input, &SeedOf(input.origin.root).reference).confirmed;
   if (confirmed.verdict.is_finding()) Crash(input, confirmed, harness_);
-  Say("  No finding: {}", Describe(confirmed, harness_));
+  output::Say("  No finding: {}", Describe(confirmed, harness_));
 }
 
 void Judge::Decide(const Input& input, bool other_fault, Outcome& outcome) {

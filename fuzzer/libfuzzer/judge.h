@@ -8,9 +8,9 @@ namespace dxp::libfuzzer {
 
 // What came of running one input.
 struct Outcome {
-Answer answer;
-Buckets::Novelty novelty;
-bool discovery = false;  // Whether it reached a new feature.
+  Answer answer;
+  state::Buckets::Novelty novelty;
+  bool discovery = false;  // Whether it reached a new feature.
 };
 
 class Judge {

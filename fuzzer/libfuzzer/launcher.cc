@@ -1,12 +1,11 @@
 #include "fuzzer/libfuzzer/launcher.h"
-#include <cstdlib>
-#include "corpus/base/error.h"
-#include "corpus/formats/formats.h"
+
 #include <sys/resource.h>
+
+#include <cstdlib>
+
 #include "corpus/base/text.h"
 #include "fuzzer/output/console.h"
-#include "fuzzer/output/summary.h"
-#include "fuzzer/state/findings_log.h"
 #include "fuzzer/output/status_lines.h"
 
 namespace dxp::libfuzzer {
@@ -62,14 +61,14 @@ Launcher::Launcher(Session& session)
         file.string() + " holds several inputs, but libFuzzer runs one a file.";
     if (mode == Mode::kReplay) throw InputError("{} Replay it with dxp-fuzz.", fault);
     if (std::ranges::count(session.dry.seeds.seed_inputs, file.string()) == 0)
-      Console().warning(fault + " It is not merged.");
+      output::Console().warning(fault + " It is not merged.");
   }
   // libFuzzer cuts a longer file short. A mutant may pack far worse than its seed.
   const size_t largest = std::max(session.units->largest_file(), seeds_ ? seeds_->largest() : 0);
   const size_t usual = (2 * largest) + (8 * session.harness.space.size()) + (1 << 14);
   if (session.arguments.Has("max_len") && ParseNumber(flags_["max_len"]) < usual)
-    Say("INFO: -max_len={} is raised, since a file that is cut short is no input.",
-        flags_["max_len"]);
+    output::Say("INFO: -max_len={} is raised, since a file that is cut short is no input.",
+                flags_["max_len"]);
   flags_["max_len"] = std::to_string(usual);
   flags_["len_control"] = "0";
 }
@@ -78,8 +77,9 @@ Launcher::Launcher(Session& session)
 void Launcher::LimitMemory() {
   const size_t resident = ResidentMegabytes();
   flags_.try_emplace("rss_limit_mb", std::to_string(2048 + (2 * resident)));
-  const size_t limit =
-      session_.arguments.Has("rss_limit_mb") ? *session_.arguments.run.process.rss_limit_mb : SIZE_MAX;
+  const size_t limit = session_.arguments.Has("rss_limit_mb")
+                           ? *session_.arguments.run.process.rss_limit_mb
+                           : SIZE_MAX;
   if (resident < 0.9 * limit) return;
   throw InputError(
       "-rss_limit_mb={} leaves no room, since {} MB are in use before the first input.", limit,
@@ -88,10 +88,10 @@ void Launcher::LimitMemory() {
 
 void Launcher::OfferSeeds() {
   found_before_ = session_.findings->mutants().findings();
-  const Counters& counters = session_.campaign->counters;
+  const engine::Counters& counters = session_.campaign->counters;
   if (counters.seeds_differing > 0) {
-    Say("INFO: the models already differ on {} of {}, which are not searched.",
-        Grouped(counters.seeds_differing), Count(counters.seeds, "seed"));
+    output::Say("INFO: the models already differ on {} of {}, which are not searched.",
+                Grouped(counters.seeds_differing), Count(counters.seeds, "seed"));
   }
   if (session_.campaign->corpus.seeds().empty()) flags_["runs"] = "0";
   std::vector<RootPtr> roots;
@@ -116,20 +116,23 @@ std::vector<std::string> Launcher::Words() const {
 
 int Launcher::Finish() {
   if (!session_.findings) return 0;
-  const RunConfig& run = session_.arguments.run;
+  const config::RunConfig& run = session_.arguments.run;
   if (!run.campaign.store.read_only) session_.findings->Refresh();
-  const Buckets& found = session_.findings->mutants();
+  const state::Buckets& found = session_.findings->mutants();
   const size_t fresh = found.findings() - std::min(found_before_, found.findings());
-  Say("INFO: {} in {}, {} new in this run; {} listed in {}", Count(found.findings(), "finding"),
-      Count(found.size(), "bucket"), Grouped(fresh), Count(found.files(), "file"),
-      Workdir(run.campaign.store.artifact_prefix).Log().string());
+  output::Say("INFO: {} in {}, {} new in this run; {} listed in {}",
+              Count(found.findings(), "finding"), Count(found.size(), "bucket"), Grouped(fresh),
+              Count(found.files(), "file"),
+              state::Workdir(run.campaign.store.artifact_prefix).Log().string());
   std::vector<std::string> tried;
   for (const auto& [name, earned] : session_.campaign->scheduler.Totals()) {
     if (earned.runs > 0) tried.push_back(fmt::format("{} {}", name, Grouped(earned.runs)));
   }
-  if (!tried.empty()) Say("INFO: runs by mutator: {}", fmt::join(tried, ", "));
-  if (session_.arguments.print_coverage) PrintCoverage(session_.campaign->coverage.ByLayer(session_.harness));
-  for (const std::string& gap : session_.harness.Unchecked()) Say("WARNING: not checked: {}", gap);
+  if (!tried.empty()) output::Say("INFO: runs by mutator: {}", fmt::join(tried, ", "));
+  if (session_.arguments.print_coverage)
+    output::PrintCoverage(session_.campaign->coverage.ByLayer(session_.harness));
+  for (const std::string& gap : session_.harness.Unchecked())
+    output::Say("WARNING: not checked: {}", gap);
   // The campaign judged the seeds without the user's own preprocessing, if there is any.
   const bool seeds_differ =
       session_.findings->untouched().findings() > 0 ||

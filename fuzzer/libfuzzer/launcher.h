@@ -1,8 +1,6 @@
 // What the first process prepares and prints before libFuzzer takes over, and after it is done.
 #pragma once
 
-#include "corpus/base/files.h"
-#include "corpus/base/input.h"
 #include "fuzzer/libfuzzer/session.h"
 
 namespace dxp::libfuzzer {

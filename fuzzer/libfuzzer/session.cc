@@ -1,17 +1,15 @@
 #include "fuzzer/libfuzzer/session.h"
+
 #include <tbb/task_arena.h>
-#include <csignal>
-#include "fuzzer/config/harness_config.h"
-#include "fuzzer/engine/accuracy.h"
-#include "fuzzer/output/console.h"
-#include "fuzzer/output/summary.h"
-#include "fuzzer/engine/runner.h"
-#include "fuzzer/engine/intake.h"
-#include "mutators/strategy.h"
-#include "harnesses/harness.h"
+
 #include <cerrno>
+#include <csignal>
+
 #include "fuzzer/analysis/true_labels.h"
+#include "fuzzer/engine/intake.h"
+#include "fuzzer/output/console.h"
 #include "fuzzer/output/status_lines.h"
+#include "mutators/strategy.h"
 
 namespace dxp::libfuzzer {
 namespace {
@@ -68,9 +66,9 @@ void AddPreprocessing(const Preprocess& preprocess, const bool& active, Harness&
 }
 
 // libFuzzer sees to the limits, and writes the corpus.
-RunConfig DryConfig(const Arguments& arguments) {
-  RunConfig run = arguments.run;
-  CampaignConfig& campaign = run.campaign;
+config::RunConfig DryConfig(const Arguments& arguments) {
+  config::RunConfig run = arguments.run;
+  config::CampaignConfig& campaign = run.campaign;
   campaign.coverage.store_ranges = !campaign.store.read_only && !arguments.inherited;
   campaign.store.read_only = true;
   campaign.limits = {.runs = 0};
@@ -85,19 +83,19 @@ RunConfig DryConfig(const Arguments& arguments) {
 }
 
 // libFuzzer handles only the signals for which it finds no handler.
-std::unique_ptr<Watch> WatchWithoutSignals(const ProcessConfig& process) {
+std::unique_ptr<supervise::Watchdog> WatchWithoutSignals(const config::ProcessConfig& process) {
   std::array<struct sigaction, SIGSYS> before{};
   for (int signal = 1; signal < SIGSYS; ++signal) sigaction(signal, nullptr, &before[signal]);
-  auto watch = std::make_unique<Watch>(process);
+  auto watchdog = std::make_unique<supervise::Watchdog>(process);
   for (int signal = 1; signal < SIGSYS; ++signal) sigaction(signal, &before[signal], nullptr);
-  return watch;
+  return watchdog;
 }
 
 // A merge must measure with the ranges that its inputs were kept under, and leave them with the
 // result.
 void InheritRanges(const std::vector<Path>& folders) {
   for (const Path& folder : folders) {
-    for (const Path& file : Workdir("", folder).AllRanges()) {
+    for (const Path& file : state::Workdir("", folder).AllRanges()) {
       const Path copy = StateFolder(folders[0]) / file.filename();
       if (!Exists(copy)) WriteFile(copy, ReadFile(file));
     }
@@ -108,19 +106,24 @@ void InheritRanges(const std::vector<Path>& folders) {
 
 Session::Session(Arguments given, const Preprocess& preprocess)
     : arguments(std::move(given)),
-      dry(DryConfig(arguments)), watch(WatchWithoutSignals(dry.process)), has_preprocess(preprocess != nullptr) {
+      dry(DryConfig(arguments)),
+      watchdog(WatchWithoutSignals(dry.process)),
+      has_preprocess(preprocess != nullptr) {
   const Path& folder = dry.campaign.store.corpus;
   const bool store_ranges = dry.campaign.coverage.store_ranges;
   if (!folder.empty() && store_ranges) RefuseSourceFolder(folder);
-  LoadedHarness loaded = LoadHarness(SpecOf(dry.harness, Console()), SourcesOf(dry.seeds), {dry.harness.device, Console()});
+  LoadedHarness loaded =
+      LoadHarness(config::SpecOf(dry.harness, output::Console()), config::SourcesOf(dry.seeds),
+                  {dry.harness.device, output::Console()});
   harness = std::move(loaded.harness);
   CheckStrategy(dry.campaign.search.strategy, dry.campaign.search, harness);
-// Seeds are taken in without the user's code, which the labels may need.
+  // Seeds are taken in without the user's code, which the labels may need.
   const bool checks_labels = arguments.mode == Mode::kFuzz && !arguments.inherited && !preprocess;
-  const TrueLabels labels(checks_labels ? dry.seeds : SeedConfig(), harness, loaded.samples, Console());
+  const analysis::TrueLabels labels(checks_labels ? dry.seeds : config::SeedConfig(), harness,
+                                    loaded.samples, output::Console());
   units.emplace(harness, std::exchange(loaded.samples, {}));
   if (preprocess) AddPreprocessing(preprocess, preprocessing, harness);
-  if (!arguments.inherited) PrintSetting(harness, arguments.mode == Mode::kFuzz);
+  if (!arguments.inherited) output::PrintSetting(harness, arguments.mode == Mode::kFuzz);
 
   if (!folder.empty()) CreateFolder(store_ranges ? StateFolder(folder) : folder);
   if (arguments.mode == Mode::kMerge && store_ranges) InheritRanges(dry.seeds.paths);
@@ -133,15 +136,17 @@ Session::Session(Arguments given, const Preprocess& preprocess)
 }
 
 // Mutants are left out, since libFuzzer runs them itself.
-void Session::TakeInSeeds(TrueLabel true_label) {
+void Session::TakeInSeeds(engine::TrueLabel true_label) {
   const Space& space = harness.space;
   std::vector<Sample> samples;
   for (const RootPtr& root : units->roots())
     samples.push_back({space.kind, space.shape, space.whole, {}, root->name, {}, 0, {}, root});
-  
+
   const bool quiet = arguments.inherited || arguments.mode == Mode::kReplay;
-  campaign.emplace(dry.campaign, harness, quiet ? Messages() : Console(), *watch);
-tbb::task_arena(std::max(1, dry.campaign.search.threads)).execute([&] { TakeIn({std::move(samples), std::move(true_label)}, *campaign); });
+  campaign.emplace(dry.campaign, harness, quiet ? Messages() : output::Console(), *watchdog);
+  tbb::task_arena(std::max(1, dry.campaign.search.threads)).execute([&] {
+    engine::TakeIn({std::move(samples), std::move(true_label)}, *campaign);
+  });
   for (Seed& seed : campaign->corpus.seeds()) {
     if (findings) seed.findings = std::ssize(findings->mutants().Of(seed.root->hash));
   }

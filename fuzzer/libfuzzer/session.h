@@ -2,12 +2,12 @@
 // gives the mutators their seeds, and the features their meaning.
 #pragma once
 
-#include "fuzzer/libfuzzer/shared_findings.h"
-#include "fuzzer/libfuzzer/units.h"
+#include "fuzzer/engine/accuracy.h"
 #include "fuzzer/engine/campaign.h"
 #include "fuzzer/libfuzzer/preprocess.h"
+#include "fuzzer/libfuzzer/shared_findings.h"
+#include "fuzzer/libfuzzer/units.h"
 #include "fuzzer/supervise/watchdog.h"
-#include "fuzzer/engine/accuracy.h"
 
 namespace dxp::libfuzzer {
 
@@ -18,8 +18,8 @@ enum class Mode {
 };
 
 struct Arguments {
-  RunConfig run;
-bool print_coverage = false;
+  config::RunConfig run;
+  bool print_coverage = false;
   Mode mode = Mode::kFuzz;
   bool keep_going = false;
   bool inherited = false;                    // Whether libFuzzer started this process.
@@ -36,17 +36,17 @@ struct Session {
   Seed* Find(const Root& root);
 
   const Arguments arguments;
-  const RunConfig dry;
-  std::unique_ptr<Watch> watch;
+  const config::RunConfig dry;
+  std::unique_ptr<supervise::Watchdog> watchdog;
   const bool has_preprocess;
   bool preprocessing = false;  // Whether the user's code runs before the models.
   Harness harness;
   std::optional<Units> units;
-  std::optional<Campaign> campaign;
+  std::optional<engine::Campaign> campaign;
   std::optional<SharedFindings> findings;  // Only for Mode::kFuzz.
 
  private:
-  void TakeInSeeds(TrueLabel true_label);
+  void TakeInSeeds(engine::TrueLabel true_label);
 };
 
 }  // namespace dxp::libfuzzer

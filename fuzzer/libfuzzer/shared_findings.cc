@@ -1,12 +1,11 @@
+
 #include "fuzzer/libfuzzer/shared_findings.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "fuzzer/supervise/crash_report.h"
 #include "fuzzer/output/console.h"
-#include "fuzzer/state/findings_log.h"
 #include "fuzzer/output/status_lines.h"
 
 namespace dxp::libfuzzer {
@@ -32,15 +31,17 @@ class LogLock {
 
 }  // namespace
 
-SharedFindings::SharedFindings(StoreConfig config, const Harness& harness)
-    : config_(std::move(config)), harness_(harness), log_(Workdir(config_.artifact_prefix).Log()) {
-Refresh();
+SharedFindings::SharedFindings(config::StoreConfig config, const Harness& harness)
+    : config_(std::move(config)),
+      harness_(harness),
+      log_(state::Workdir(config_.artifact_prefix).Log()) {
+  Refresh();
 }
 
-Buckets::Novelty SharedFindings::Record(const Finding& finding) {
+state::Buckets::Novelty SharedFindings::Record(const Finding& finding) {
   const LogLock lock(log_);
   if (LogSize() != log_size_) Read();
-  const Buckets::Novelty novelty = findings_->Record(finding);
+  const state::Buckets::Novelty novelty = findings_->Record(finding);
   findings_->Flush();
   log_size_ = LogSize();
   return novelty;
@@ -57,14 +58,15 @@ uintmax_t SharedFindings::LogSize() const {
 }
 
 void SharedFindings::Read() {
-  findings_.emplace(config_, harness_, Console()).on_saved = [this](const Finding& finding, const Path& file) {
-if (!finding.untouched()) PrintSaved(finding, file, harness_);
-};
-findings_->Resume([this](const Logged& logged) { return Rejudge(logged); });
+  findings_.emplace(config_, harness_, output::Console()).on_saved = [this](const Finding& finding,
+                                                                            const Path& file) {
+    if (!finding.untouched()) output::PrintSaved(finding, file, harness_);
+  };
+  findings_->Resume([this](const state::Logged& logged) { return Rejudge(logged); });
   log_size_ = LogSize();
 }
 
-std::optional<Finding> SharedFindings::Rejudge(const Logged& logged) try {
+std::optional<Finding> SharedFindings::Rejudge(const state::Logged& logged) try {
   if (IsFatalBucket(logged.line.bucket)) return std::nullopt;
   if (!rejudged_.contains(logged.file)) {
     Finding finding = ConfirmFinding(harness_, harness_.Read(logged.file));

@@ -9,26 +9,26 @@ namespace dxp::libfuzzer {
 class SharedFindings {
  public:
   // Throws an InputError.
-  SharedFindings(StoreConfig config, const Harness& harness);
+  SharedFindings(config::StoreConfig config, const Harness& harness);
 
-  Buckets::Novelty Record(const Finding& finding);
+  state::Buckets::Novelty Record(const Finding& finding);
 
   // Reads what the other processes have found.
   void Refresh();
 
-  const Buckets& mutants() const { return findings_->mutants(); }
-  const Buckets& untouched() const { return findings_->untouched(); }
+  const state::Buckets& mutants() const { return findings_->mutants(); }
+  const state::Buckets& untouched() const { return findings_->untouched(); }
 
  private:
   uintmax_t LogSize() const;
   void Read();
-  std::optional<Finding> Rejudge(const Logged& logged);
+  std::optional<Finding> Rejudge(const state::Logged& logged);
 
-  StoreConfig config_;
+  config::StoreConfig config_;
   const Harness& harness_;
-  
+
   Path log_;
-  std::optional<Findings> findings_;
+  std::optional<state::Findings> findings_;
   std::map<Path, Finding> rejudged_;  // Without their values.
   uintmax_t log_size_ = 0;
 };

@@ -1,6 +1,6 @@
+
 #include "fuzzer/libfuzzer/target.h"
-#include "corpus/formats/formats.h"
-#include "harnesses/harness.h"
+
 #include "mutators/core/moves.h"
 #include "mutators/strategy.h"
 
@@ -77,16 +77,18 @@ constexpr float kBlindShare = 0.1F;
 }  // namespace
 
 Target::Target(Session& session) : session_(session), judge_(session) {
-  Campaign& campaign = *session.campaign;
+  engine::Campaign& campaign = *session.campaign;
   if (session.arguments.mode != Mode::kFuzz || campaign.corpus.seeds().empty()) return;
-  campaign.scheduler = Scheduler(MakeMutators(campaign.config.search.strategy, campaign.scene()));
-  searches_.emplace(campaign.scene(), campaign.runner, campaign.runner.batch, campaign.scheduler.size());
+  campaign.scheduler =
+      engine::Scheduler(MakeMutators(campaign.config.search.strategy, campaign.context()));
+  searches_.emplace(campaign.context(), campaign.runner, campaign.runner.batch,
+                    campaign.scheduler.size());
 }
 
 // The searches take their gradient steps here, in batches. What one of them wants judged becomes
 // libFuzzer's next mutant, and that search goes on once Execute has the answer.
 std::optional<Input> Target::NextOfSearches(std::string_view unit, Rng& rng) {
-  Campaign& campaign = *session_.campaign;
+  engine::Campaign& campaign = *session_.campaign;
   campaign.Commit(searches_->TakeResult());
   campaign.Fill(*searches_, searches_->room(), rng, [&](Job& job) {
     // A mutator that keeps notes on its parents must also choose them.
@@ -108,9 +110,12 @@ bool Target::Execute(std::string_view unit) {
   session_.preprocessing = false;
   const bool found = outcome.answer.found;
   if (fresh && mutant->searched) {
-const Buckets::Novelty& novelty = outcome.novelty;
-searches_->AnswerLast(std::move(outcome.answer), {.seeds = novelty.seed, .buckets = novelty.bucket, .findings = novelty.finding, .discoveries = outcome.discovery});
-}
+    const state::Buckets::Novelty& novelty = outcome.novelty;
+    searches_->AnswerLast(std::move(outcome.answer), {.seeds = novelty.seed,
+                                                      .buckets = novelty.bucket,
+                                                      .findings = novelty.finding,
+                                                      .discoveries = outcome.discovery});
+  }
   return !fresh || !found;
 }
 

@@ -25,12 +25,12 @@ class Target {
 
   std::optional<Input> ReadWithinBudget(std::string_view unit) const;
   std::optional<Input> NextOfSearches(std::string_view unit, Rng& rng);
-std::optional<Parent> ParentOf(std::string_view unit) const;
+  std::optional<Parent> ParentOf(std::string_view unit) const;
   std::string_view Propose(Input input, bool searched);
 
   Session& session_;
   Judge judge_;
-  std::optional<Lane> searches_;
+  std::optional<SearchPool> searches_;
   std::optional<Mutant> mutant_;  // The last one made, until it has run.
 };
 

@@ -1,3 +1,4 @@
+
 #include "fuzzer/libfuzzer/units.h"
 
 #include <sys/mman.h>

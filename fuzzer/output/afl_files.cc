@@ -1,12 +1,12 @@
+
 #include "fuzzer/output/afl_files.h"
 
 #include <unistd.h>
 
 #include "corpus/base/process.h"
 #include "fuzzer/state/relative_paths.h"
-#include "corpus/base/process.h"
 
-namespace dxp {
+namespace dxp::output {
 namespace {
 
 constexpr int kVersion = 1;
@@ -15,24 +15,22 @@ constexpr std::string_view kPlotHeader =
     "saved_crashes, saved_hangs, max_depth, execs_per_sec, total_execs, edges_found, findings, "
     "buckets, seeds_split";
 
-
-
-std::string Density(const Status& status) {
+std::string Density(const engine::Status& status) {
   const size_t features = std::max<size_t>(status.possible_features, 1);
   return fmt::format("{:.2f}%", 100.0 * status.features / features);
 }
 
-std::string Rate(const Status& status) {
+std::string Rate(const engine::Status& status) {
   return fmt::format("{:.2f}", status.counters.runs / status.seconds);
 }
 
-void Plot(const Path& file, const Status& status) {
-const CampaignRecord& record = status.record;
-  AppendLine(file, fmt::format("{:.0f}, 0, 0, {}, {}, 0, {}, {}, 0, 0, {}, {}, {}, {}, {}, {}",
-                               record.seconds, status.corpus_inputs, status.seeds_pending,
-                               Density(status), status.files,
-                               Rate(status), record.runs, status.features, record.findings,
-                               record.buckets, record.seeds_split));
+void Plot(const Path& file, const engine::Status& status) {
+  const state::CampaignRecord& record = status.record;
+  AppendLine(
+      file, fmt::format("{:.0f}, 0, 0, {}, {}, 0, {}, {}, 0, 0, {}, {}, {}, {}, {}, {}",
+                        record.seconds, status.corpus_inputs, status.seeds_pending, Density(status),
+                        status.files, Rate(status), record.runs, status.features, record.findings,
+                        record.buckets, record.seeds_split));
 }
 
 // afl-whatsup looks one folder deep for `fuzzer_setup` or, in older versions, `fuzzer_stats`. A
@@ -51,8 +49,8 @@ void ShowToAflTools(const Path& state, const std::string& suffix) {
 
 }  // namespace
 
-void AflFiles::WriteStats(const Path& file, const Status& status) const {
-const CampaignRecord& record = status.record;
+void AflFiles::WriteStats(const Path& file, const engine::Status& status) const {
+  const state::CampaignRecord& record = status.record;
   std::string text;
   // AFL's tools have a shell read the values.
   const auto add = [&](std::string_view key, const auto& value) {
@@ -63,7 +61,7 @@ const CampaignRecord& record = status.record;
     std::ranges::replace_if(word, is_unsafe, '?');
     text += fmt::format("{:<18}: {}\n", key, word);
   };
-  
+
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
   add("version", kVersion);
@@ -74,13 +72,12 @@ const CampaignRecord& record = status.record;
   add("host", host.data());
   add("host_id", HostId());
   add("shard", fmt::format("{}/{}", shard_.index, shard_.count));
-  add("state", status.event == Status::Event::kDone ? "done" : "running");
+  add("state", status.event == engine::Status::Event::kDone ? "done" : "running");
   add("execs_done", record.runs);
   add("execs_per_sec", Rate(status));
   // Since the last write, which is at most half a minute ago.
   const double recent = std::max(status.seconds - written_at_, 1e-3);
-  add("execs_ps_last_min",
-      fmt::format("{:.2f}", (status.counters.runs - written_runs_) / recent));
+  add("execs_ps_last_min", fmt::format("{:.2f}", (status.counters.runs - written_runs_) / recent));
   add("corpus_count", status.corpus_inputs);
   add("corpus_bytes", status.corpus_bytes);
   add("pending_total", status.seeds_pending);
@@ -102,15 +99,15 @@ const CampaignRecord& record = status.record;
   for (const char* key : {"cycles_done", "cur_item", "pending_favs", "last_hang", "exec_timeout"})
     add(key, 0);
   add("peak_rss_mb", PeakMegabytes());
-  add("afl_banner", WithRelativePaths(fmt::to_string(fmt::join(record.models, ","))));
+  add("afl_banner", state::WithRelativePaths(fmt::to_string(fmt::join(record.models, ","))));
   WriteFile(file, text, Sync::kNo);
 }
 
-void AflFiles::Write(const Status& status) {
-const CampaignRecord& record = status.record;
+void AflFiles::Write(const engine::Status& status) {
+  const state::CampaignRecord& record = status.record;
   if (!status.suffix) return;
-const std::string& suffix = *status.suffix;
-const bool done = status.event == Status::Event::kDone;
+  const std::string& suffix = *status.suffix;
+  const bool done = status.event == engine::Status::Event::kDone;
   const size_t found = status.new_findings + status.counters.entries_added;
   if (std::exchange(found_, found) < found) last_find_ = record.updated;
   const size_t findings = status.new_findings;
@@ -135,4 +132,4 @@ const bool done = status.event == Status::Event::kDone;
   plotted_at_ = now;
 }
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -3,24 +3,24 @@
 // `fuzzer_stats` and `plot_data` in the state folder, with AFL++'s names where it has one.
 // AFL's tools expect a folder for each process, so a shard links its files into one of its own.
 
-#include "corpus/base/shared_files.h"
 #include "fuzzer/engine/run_campaign.h"
 
-namespace dxp {
+namespace dxp::output {
 
 class AflFiles {
  public:
-  explicit AflFiles(const StoreConfig& store) : workdir_(store.artifact_prefix, store.corpus), shard_(store.shard) {}
+  explicit AflFiles(const config::StoreConfig& store)
+      : workdir_(store.artifact_prefix, store.corpus), shard_(store.shard) {}
 
-// Does nothing for a campaign that writes no corpus folder.
-void Write(const Status& status);
+  // Does nothing for a campaign that writes no corpus folder.
+  void Write(const engine::Status& status);
 
-private:
-void WriteStats(const Path& file, const Status& status) const;
+ private:
+  void WriteStats(const Path& file, const engine::Status& status) const;
 
-Workdir workdir_;
-Shard shard_;
-Tail own_log_;
+  state::Workdir workdir_;
+  config::Shard shard_;
+  Tail own_log_;
   size_t own_files_ = 0;
   double plotted_at_ = -1;
   double written_at_ = 0;
@@ -31,4 +31,4 @@ Tail own_log_;
   int64_t last_crash_ = 0;
 };
 
-}  // namespace dxp
+}  // namespace dxp::output

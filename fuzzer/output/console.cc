@@ -1,9 +1,11 @@
 #include "fuzzer/output/console.h"
+
 #include <unistd.h>
+
 #include <chrono>
 #include <mutex>
 
-namespace dxp {
+namespace dxp::output {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -24,7 +26,9 @@ class ProgressBar {
     if (!kTerminal || seconds < due_ || done <= 0) return;
     due_ = seconds + 0.1;
     const double share = std::min(done / total, 1.0);
-    fmt::print(stderr, "\r{} [{:<{}}] {:3.0f}%, {:.0f} s left\x1b[K", step, std::string(static_cast<size_t>(share * kWidth), '='), kWidth, 100 * share, seconds * (1 - share) / share);
+    fmt::print(stderr, "\r{} [{:<{}}] {:3.0f}%, {:.0f} s left\x1b[K", step,
+               std::string(static_cast<size_t>(share * kWidth), '='), kWidth, 100 * share,
+               seconds * (1 - share) / share);
     shown_ = true;
   }
 
@@ -53,14 +57,16 @@ void PrintLine(std::string line) {
 }
 
 const Messages& Console() {
-  static const Messages kConsole{[](const std::string& text) { Say("INFO: {}", text); },
-                                 [](const std::string& text) { Say("WARNING: {}", text); },
-                                 [](std::string_view step, double done, double total) { bar.Show(step, done, total); }};
+  static const Messages kConsole{
+      [](const std::string& text) { Say("INFO: {}", text); },
+      [](const std::string& text) { Say("WARNING: {}", text); },
+      [](std::string_view step, double done, double total) { bar.Show(step, done, total); }};
   return kConsole;
 }
 
 std::string WrittenTo(const Path& file) {
-  return fmt::format("Test unit written to {}{}", file.has_parent_path() ? "" : "./", file.string());
+  return fmt::format("Test unit written to {}{}", file.has_parent_path() ? "" : "./",
+                     file.string());
 }
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -5,10 +5,9 @@
 #include <cstdio>
 
 #include "corpus/base/error.h"
-#include "corpus/base/text.h"
 #include "corpus/base/files.h"
 
-namespace dxp {
+namespace dxp::output {
 
 // Prints one line. Control characters, which a file's name may hold, are shown as '?'.
 void PrintLine(std::string line);
@@ -26,11 +25,12 @@ inline void PrintStat(const std::string& key, size_t value) {
   Say("{:<31} {}", "stat::" + key + ":", value);
 }
 
-
 // The sentence by which other tools collect artifacts, as they do from libFuzzer.
 std::string WrittenTo(const Path& file);
 
 // A row of a summary. The title is empty where it goes on from the row above.
-inline void PrintRow(std::string_view title, const std::string& text) { Say("  {:<15}{}", title, text); }
+inline void PrintRow(std::string_view title, const std::string& text) {
+  Say("  {:<15}{}", title, text);
+}
 
-}  // namespace dxp
+}  // namespace dxp::output

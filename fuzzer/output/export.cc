@@ -1,26 +1,29 @@
-#include "fuzzer/output/export_formats.h"
-#include "harnesses/domains/table/schema.h"
-#include "harnesses/domains/table/table_codec.h"
-#include "fuzzer/output/export.h"
-#include "corpus/base/text.h"
-#include "fuzzer/output/own_files.h"
-#include "fuzzer/output/console.h"
 
-namespace dxp {
+#include "fuzzer/output/export.h"
+
+#include "corpus/base/text.h"
+#include "fuzzer/output/console.h"
+#include "fuzzer/output/export_formats.h"
+#include "fuzzer/output/own_files.h"
+#include "harnesses/domains/table/table_codec.h"
+
+namespace dxp::output {
 namespace {
 
-int Majority(const std::vector<Reply>& replies) {
+int Majority(const std::vector<analysis::Reply>& replies) {
   if (replies.empty()) return kNoLabel;
-  const auto votes = [&](const Reply& reply) {
-    return reply.label == kNoLabel ? 0 : std::ranges::count(replies, reply.label, &Reply::label);
+  const auto votes = [&](const analysis::Reply& reply) {
+    return reply.label == kNoLabel
+               ? 0
+               : std::ranges::count(replies, reply.label, &analysis::Reply::label);
   };
   return std::ranges::max_element(replies, {}, votes)->label;
 }
 
 // The median of each output. Two models cannot outvote each other, so the first one's stand.
-Values MedianOutputs(const std::vector<Reply>& replies) {
+Values MedianOutputs(const std::vector<analysis::Reply>& replies) {
   std::vector<const Values*> voters;
-  for (const Reply& reply : replies) {
+  for (const analysis::Reply& reply : replies) {
     if (!reply.outputs.empty() && LabelOf(reply.outputs) != kNoLabel)
       voters.push_back(&reply.outputs);
   }
@@ -96,7 +99,7 @@ void CheckReplaceable(const Path& path, Format format) {
 }
 
 // ", 30 with their true labels and 11 labelled by the models"
-std::string SourcesOfLabels(const Review& review, const std::vector<Example>& examples) {
+std::string SourcesOfLabels(const analysis::Review& review, const std::vector<Example>& examples) {
   if (!review.has_classes || examples.empty()) return "";
   const size_t known = std::ranges::count_if(
       examples, [](const Example& one) { return one.source->true_label.has_value(); });
@@ -108,11 +111,11 @@ std::string SourcesOfLabels(const Review& review, const std::vector<Example>& ex
 
 }  // namespace
 
-std::vector<Example> ChooseTargets(const Review& review) {
+std::vector<Example> ChooseTargets(const analysis::Review& review) {
   // Under these oracles the finding is that the seed's label was given up, perhaps by all models.
   const bool keeps_label = review.oracle == "label" || review.oracle == "fairness";
   std::vector<Example> examples;
-  for (const Case& one : review.cases) {
+  for (const analysis::Case& one : review.cases) {
     Example example{&one};
     if (review.has_classes) {
       example.label = one.true_label.value_or(keeps_label ? kNoLabel : Majority(one.replies));
@@ -128,7 +131,7 @@ std::vector<Example> ChooseTargets(const Review& review) {
   return examples;
 }
 
-Cells TargetNames(const Review& review) {
+Cells TargetNames(const analysis::Review& review) {
   if (review.has_classes) return {"label"};
   Cells names;
   for (int i = 0; i < review.classes; ++i) names.push_back(fmt::format("y{}", i));
@@ -142,7 +145,7 @@ Cells TargetCells(const Example& example) {
   return cells;
 }
 
-std::string EncodeCsv(const Review& review, const std::vector<Example>& examples) {
+std::string EncodeCsv(const analysis::Review& review, const std::vector<Example>& examples) {
   const Cells inputs = InputNames(review.space);
   Cells targets = TargetNames(review);
   for (std::string& name : targets) {
@@ -154,11 +157,15 @@ std::string EncodeCsv(const Review& review, const std::vector<Example>& examples
   return text;
 }
 
-bool ExportsFolder(const Path& path, const Space& space) { return FormatOf(path, space) == Format::kImageFolder; }
+bool ExportsFolder(const Path& path, const Space& space) {
+  return FormatOf(path, space) == Format::kImageFolder;
+}
 
-void CheckExportPath(const Path& path, const Space& space) { CheckReplaceable(path, FormatOf(path, space)); }
+void CheckExportPath(const Path& path, const Space& space) {
+  CheckReplaceable(path, FormatOf(path, space));
+}
 
-void Export(const Review& review, const Path& path) {
+void Export(const analysis::Review& review, const Path& path) {
   const Format format = FormatOf(path, review.space);
   CheckReplaceable(path, format);
   const std::vector<Example> examples = ChooseTargets(review);
@@ -180,4 +187,4 @@ void Export(const Review& review, const Path& path) {
           : "");
 }
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -3,7 +3,7 @@
 
 #include "fuzzer/analysis/review.h"
 
-namespace dxp {
+namespace dxp::output {
 
 // Whether the export is a folder of images. Throws an InputError if it cannot take these inputs.
 bool ExportsFolder(const Path& path, const Space& space);
@@ -13,6 +13,6 @@ bool ExportsFolder(const Path& path, const Space& space);
 void CheckExportPath(const Path& path, const Space& space);
 
 // FILE.npz, FILE.csv, or else a folder of images by class. Throws an InputError.
-void Export(const Review& review, const Path& path);
+void Export(const analysis::Review& review, const Path& path);
 
-}  // namespace dxp
+}  // namespace dxp::output

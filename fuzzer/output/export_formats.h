@@ -5,10 +5,10 @@
 #include "corpus/formats/csv.h"
 #include "fuzzer/analysis/review.h"
 
-namespace dxp {
+namespace dxp::output {
 
 struct Example {
-  const Case* source = nullptr;
+  const analysis::Case* source = nullptr;
   int label = 0;
   Values outputs;  // In place of the label, where there are no classes.
 };
@@ -16,18 +16,18 @@ struct Example {
 // A case gets its seed's true label, if that is known. Otherwise it gets the answer that most
 // models give, or the first model's among equals. Models without an answer have no vote. Where the
 // vote means nothing, the seed's answer stands in; without that too, the case is left out.
-std::vector<Example> ChooseTargets(const Review& review);
+std::vector<Example> ChooseTargets(const analysis::Review& review);
 
 // "label", or "y0", "y1" and so on; and an example's cells under them.
-Cells TargetNames(const Review& review);
+Cells TargetNames(const analysis::Review& review);
 Cells TargetCells(const Example& example);
 
 // Throws an InputError if a folder holds anything but the unedited files of an export.
 void CheckImageFolder(const Path& folder);
-void WriteImageFolder(const Review& review, const std::vector<Example>& examples,
+void WriteImageFolder(const analysis::Review& review, const std::vector<Example>& examples,
                       const Path& folder);
 
-std::string EncodeCsv(const Review& review, const std::vector<Example>& examples);
-std::string EncodeNpz(const Review& review, const std::vector<Example>& examples);
+std::string EncodeCsv(const analysis::Review& review, const std::vector<Example>& examples);
+std::string EncodeNpz(const analysis::Review& review, const std::vector<Example>& examples);
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -4,12 +4,11 @@
 #include <set>
 
 #include "corpus/formats/png.h"
-#include "corpus/base/text.h"
 #include "fuzzer/output/export_formats.h"
 #include "fuzzer/output/own_files.h"
 #include "fuzzer/state/relative_paths.h"
 
-namespace dxp {
+namespace dxp::output {
 namespace {
 
 namespace fs = std::filesystem;
@@ -19,7 +18,7 @@ constexpr const char* kList = "dxp-export.csv";
 // Git and most archivers drop empty folders, and that would renumber the classes.
 constexpr const char* kKeeper = "class.txt";
 
-Cells ClassFolders(const Review& review) {
+Cells ClassFolders(const analysis::Review& review) {
   constexpr size_t kLongestName = 48;
   const auto is_unsafe = [](unsigned char letter) { return std::isalnum(letter) == 0; };
   Cells folders;
@@ -58,7 +57,7 @@ void CheckImageFolder(const Path& folder) {
   }
 }
 
-void WriteImageFolder(const Review& review, const std::vector<Example>& examples,
+void WriteImageFolder(const analysis::Review& review, const std::vector<Example>& examples,
                       const Path& folder) {
   const Cells classes = ClassFolders(review);
   Cells header = TargetNames(review);
@@ -80,7 +79,7 @@ void WriteImageFolder(const Review& review, const std::vector<Example>& examples
       name = place / fmt::format("{}-{}.png", stem, copy);
     images.push_back(name);
     Cells cells = TargetCells(example);
-    cells.insert(cells.begin(), {name.string(), WithRelativePaths(example.source->seed)});
+    cells.insert(cells.begin(), {name.string(), state::WithRelativePaths(example.source->seed)});
     list += CsvLine(cells);
   }
   files.emplace_back(kList, std::move(list));
@@ -99,4 +98,4 @@ void WriteImageFolder(const Review& review, const std::vector<Example>& examples
   receipts.Write(files);
 }
 
-}  // namespace dxp
+}  // namespace dxp::output

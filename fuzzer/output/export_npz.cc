@@ -1,13 +1,12 @@
-#include "corpus/formats/zip.h"
-#include "corpus/base/json.h"
+
 #include "corpus/base/text.h"
+#include "corpus/formats/zip.h"
 #include "fuzzer/output/export_formats.h"
 #include "fuzzer/output/own_files.h"
 #include "fuzzer/state/relative_paths.h"
-#include "harnesses/domains/table/schema.h"
 #include "harnesses/domains/table/table_codec.h"
 
-namespace dxp {
+namespace dxp::output {
 namespace {
 
 using Members = std::vector<std::pair<std::string, std::string>>;
@@ -54,7 +53,8 @@ void AddTexts(const std::string& name, const Cells& texts, Members& members) {
 }
 
 // As scipy.sparse.save_npz writes a CSR matrix.
-void AddSets(const Review& review, const std::vector<Example>& examples, Members& members) {
+void AddSets(const analysis::Review& review, const std::vector<Example>& examples,
+             Members& members) {
   std::vector<int32_t> indices;
   std::vector<int64_t> starts = {0};
   for (const Example& example : examples) {
@@ -70,7 +70,8 @@ void AddSets(const Review& review, const std::vector<Example>& examples, Members
 }
 
 // Cells that did not change keep digits that a float would lose.
-void AddRows(const Review& review, const std::vector<Example>& examples, Members& members) {
+void AddRows(const analysis::Review& review, const std::vector<Example>& examples,
+             Members& members) {
   const Schema& schema = SchemaOf(review.space);
   std::vector<double> all;
   for (const Example& example : examples) {
@@ -96,8 +97,9 @@ void AddRows(const Review& review, const std::vector<Example>& examples, Members
 }
 
 template <typename T>
-void AddDense(const Review& review, const std::vector<Example>& examples, Members& members) {
-  constexpr size_t kMostBytes = size_t{4000} << 20;  // The archive has no 64-bit sizes.
+void AddDense(const analysis::Review& review, const std::vector<Example>& examples,
+              Members& members) {
+  constexpr size_t kMostBytes = size_t{4000} << 20;  // It is put together in memory.
   Shape shape = review.space.shape;
   shape.insert(shape.begin(), std::ssize(examples));
   if (Volume(shape) * sizeof(T) > kMostBytes) {
@@ -115,7 +117,7 @@ void AddDense(const Review& review, const std::vector<Example>& examples, Member
 
 }  // namespace
 
-std::string EncodeNpz(const Review& review, const std::vector<Example>& examples) {
+std::string EncodeNpz(const analysis::Review& review, const std::vector<Example>& examples) {
   Members members;
   const InputKind kind = review.space.kind;
   if (kind == InputKind::kImage) AddDense<uint8_t>(review, examples, members);
@@ -135,7 +137,7 @@ std::string EncodeNpz(const Review& review, const std::vector<Example>& examples
     outputs.insert(outputs.end(), targets.begin(), targets.end());
     margins.push_back(source->margin);
     artifacts.push_back(source->file.filename());
-    seeds.push_back(WithRelativePaths(source->seed));
+    seeds.push_back(state::WithRelativePaths(source->seed));
   }
   if (review.has_classes) {
     Add("y", labels, members);
@@ -153,4 +155,4 @@ std::string EncodeNpz(const Review& review, const std::vector<Example>& examples
   return Sealed(std::move(archive));
 }
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -1,44 +1,45 @@
-#include "corpus/base/text.h"
 #include "fuzzer/output/gate_result.h"
-#include "fuzzer/output/console.h"
-#include "fuzzer/state/replay_command.h"
-#include "corpus/base/json.h"
-#include "fuzzer/state/findings_log.h"
-#include <regex>
-#include "fuzzer/state/relative_paths.h"
 
-namespace dxp {
+#include <regex>
+
+#include "corpus/base/text.h"
+#include "fuzzer/output/console.h"
+#include "fuzzer/state/findings_log.h"
+#include "fuzzer/state/relative_paths.h"
+#include "fuzzer/state/replay_command.h"
+
+namespace dxp::output {
 namespace {
 
 constexpr size_t kMostListed = 20;
 
-
-std::string Share(const SplitShare& share) {
+std::string Share(const analysis::SplitShare& share) {
   return fmt::format("{} of {} ({})", Grouped(share.split), Grouped(share.seeds),
                      Percent(share.split, share.seeds));
 }
 
-void PrintBuckets(const GateResult& result, Standing standing, std::string_view title,
-                  const std::string& findings) {
-  std::vector<const GateBucket*> buckets;
-  for (const GateBucket& bucket : result.buckets) {
+void PrintBuckets(const analysis::GateResult& result, analysis::Standing standing,
+                  std::string_view title, const std::string& findings) {
+  std::vector<const analysis::GateBucket*> buckets;
+  for (const analysis::GateBucket& bucket : result.buckets) {
     if (bucket.standing == standing) buckets.push_back(&bucket);
   }
-  std::ranges::stable_partition(buckets,
-                                [](const auto* one) { return one->outcome == Outcome::kFailed; });
+  std::ranges::stable_partition(
+      buckets, [](const auto* one) { return one->outcome == analysis::Outcome::kFailed; });
   PrintRow(title, fmt::format("{}; {}", Count(buckets.size(), "bucket"), findings));
-  for (const GateBucket* bucket :
+  for (const analysis::GateBucket* bucket :
        std::span(buckets).first(std::min(kMostListed, buckets.size()))) {
     if (bucket->findings.empty()) {
       Say("    ok    {}", bucket->name);
-    } else if (standing == Standing::kNotJudged && bucket->outcome == Outcome::kFailed) {
+    } else if (standing == analysis::Standing::kNotJudged &&
+               bucket->outcome == analysis::Outcome::kFailed) {
       Say("    FAIL  {}  {}", bucket->name, bucket->reason);
-    } else if (bucket->outcome == Outcome::kFailed) {
-      const Rechecked& worst = bucket->findings[0];
+    } else if (bucket->outcome == analysis::Outcome::kFailed) {
+      const analysis::Rechecked& worst = bucket->findings[0];
       Say("    FAIL  {}  {}: {}", bucket->name, worst.file.string(), worst.answers);
     } else {
       Say("    ok    {}  {}{}", bucket->name,
-          bucket->outcome == Outcome::kAccepted ? "accepted: " : "", bucket->reason);
+          bucket->outcome == analysis::Outcome::kAccepted ? "accepted: " : "", bucket->reason);
     }
   }
   if (buckets.size() > kMostListed)
@@ -49,21 +50,21 @@ constexpr int kVersion = 1;
 
 Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-Json ToJson(const std::vector<Rechecked>& findings) {
+Json ToJson(const std::vector<analysis::Rechecked>& findings) {
   Json list = Json::array();
-  for (const Rechecked& one : findings) {
-    list.push_back({{"artifact", StoredPath(one.file)},
+  for (const analysis::Rechecked& one : findings) {
+    list.push_back({{"artifact", state::StoredPath(one.file)},
                     {"seed", one.seed},
                     {"logged_bucket", OrNull(one.was)},
                     {"bucket", OrNull(one.bucket)},
-                    {"margin", WrittenMargin(one.margin)},
+                    {"margin", state::WrittenMargin(one.margin)},
                     {"answers", one.answers},
                     {"doubt", OrNull(one.doubt)}});
   }
   return list;
 }
 
-Json ToJson(const std::optional<SplitShare>& share) {
+Json ToJson(const std::optional<analysis::SplitShare>& share) {
   if (!share) return {};
   return {{"split", share->split}, {"seeds", share->seeds}, {"percent", share->percent()}};
 }
@@ -78,7 +79,7 @@ constexpr std::string_view kStart = R"(<?xml version="1.0" encoding="UTF-8"?>
 // file's name may hold them all.
 std::string Escape(const std::string& text) {
   static const std::regex kNoCharacter("\xEF\xBF[\xBE\xBF]");
-  const std::string unicode = Json::parse(ToLine(WithRelativePaths(text)));
+  const std::string unicode = Json::parse(ToLine(state::WithRelativePaths(text)));
   std::string escaped;
   for (const unsigned char letter : std::regex_replace(unicode, kNoCharacter, "?")) {
     if (letter == '<' || letter == '>' || letter == '&' || letter == '"') {
@@ -130,12 +131,12 @@ class Suite {
   size_t skipped_ = 0;
 };
 
-std::string Details(const GateBucket& bucket, const HarnessConfig& settings) {
+std::string Details(const analysis::GateBucket& bucket, const config::HarnessConfig& settings) {
   std::string text =
       fmt::format("{}. Replay the worst:\n{}\n", Count(bucket.findings.size(), "finding"),
-                  ReplayCommand(settings, bucket.findings[0].file));
+                  state::ReplayCommand(settings, bucket.findings[0].file));
   for (size_t i = 0; i < std::min(kMostListed, bucket.findings.size()); ++i) {
-    const Rechecked& one = bucket.findings[i];
+    const analysis::Rechecked& one = bucket.findings[i];
     text += fmt::format("\n{} from {}: {}", one.file.string(), one.seed, one.answers);
   }
   return text;
@@ -143,38 +144,39 @@ std::string Details(const GateBucket& bucket, const HarnessConfig& settings) {
 
 }  // namespace
 
-void PrintGateResult(const GateResult& result, const HarnessConfig& settings) {
+void PrintGateResult(const analysis::GateResult& result, const config::HarnessConfig& settings) {
   const size_t old = result.fixed.size() + result.ended.size() + result.still_failing.size() +
                      result.not_judged.size();
-  const auto of_old = [&](const std::vector<Rechecked>& part) {
+  const auto of_old = [&](const std::vector<analysis::Rechecked>& part) {
     return fmt::format("{} of {}", Grouped(part.size()), Count(old, "old finding"));
   };
   Say("");
-  PrintBuckets(result, Standing::kFixed, "Fixed", of_old(result.fixed));
+  PrintBuckets(result, analysis::Standing::kFixed, "Fixed", of_old(result.fixed));
   if (!result.ended.empty()) {
     PrintBuckets(
-        result, Standing::kEnded, "Ended",
+        result, analysis::Standing::kEnded, "Ended",
         of_old(result.ended) + ", which held only under the preprocessing of version 0.2.0");
   }
   if (!result.not_judged.empty())
-    PrintBuckets(result, Standing::kNotJudged, "Not judged",
+    PrintBuckets(result, analysis::Standing::kNotJudged, "Not judged",
                  Count(result.not_judged.size(), "finding"));
   PrintBuckets(
-      result, Standing::kStillFailing, "Still failing",
+      result, analysis::Standing::kStillFailing, "Still failing",
       of_old(result.still_failing) +
           (result.searched ? fmt::format(", and {} found again", Grouped(result.found_again.size()))
                            : ""));
-  PrintBuckets(result, Standing::kNew, "New",
+  PrintBuckets(result, analysis::Standing::kNew, "New",
                result.searched ? Count(result.added.size(), "fresh finding")
                                : "there was no search, which needs seeds and a limit");
   if (result.split)
-    PrintRow("Seeds split",
-        Share(*result.split) + (result.old_split ? "; before, " + Share(*result.old_split) : ""));
-  const auto worst = std::ranges::find(result.buckets, Outcome::kFailed, &GateBucket::outcome);
+    PrintRow("Seeds split", Share(*result.split) +
+                                (result.old_split ? "; before, " + Share(*result.old_split) : ""));
+  const auto worst =
+      std::ranges::find(result.buckets, analysis::Outcome::kFailed, &analysis::GateBucket::outcome);
   if (worst != result.buckets.end())
-    PrintRow("Replay it", ReplayCommand(settings, worst->findings[0].file));
+    PrintRow("Replay it", state::ReplayCommand(settings, worst->findings[0].file));
   Say("");
-  for (const Acceptance& entry : result.unused)
+  for (const analysis::Acceptance& entry : result.unused)
     Say("WARNING: {}: `{}` matches no finding that holds.", entry.place, entry.pattern);
   if (!result.unchecked.empty())
     Say("ERROR: the gate is incomplete: {}.", fmt::join(result.unchecked, "; "));
@@ -188,25 +190,26 @@ bool IsGateJson(const std::string& text) {
                              [&](const char* key) { return json.contains(key); });
 }
 
-std::string GateResultAsJson(const GateResult& result) {
+std::string GateResultAsJson(const analysis::GateResult& result) {
   Json buckets = Json::array();
-  for (const GateBucket& bucket : result.buckets) {
-    const Rechecked* worst = bucket.findings.empty() ? nullptr : bucket.findings.data();
-    buckets.push_back({{"bucket", bucket.name},
-                       {"standing", ToString(bucket.standing)},
-                       {"outcome", ToString(bucket.outcome)},
-                       {"reason", OrNull(bucket.reason)},
-                       {"findings", bucket.findings.size()},
-                       {"margin", worst != nullptr ? Json(WrittenMargin(worst->margin)) : Json()},
-                       {"worst", worst != nullptr ? Json(StoredPath(worst->file)) : Json()}});
+  for (const analysis::GateBucket& bucket : result.buckets) {
+    const analysis::Rechecked* worst = bucket.findings.empty() ? nullptr : bucket.findings.data();
+    buckets.push_back(
+        {{"bucket", bucket.name},
+         {"standing", ToString(bucket.standing)},
+         {"outcome", ToString(bucket.outcome)},
+         {"reason", OrNull(bucket.reason)},
+         {"findings", bucket.findings.size()},
+         {"margin", worst != nullptr ? Json(state::WrittenMargin(worst->margin)) : Json()},
+         {"worst", worst != nullptr ? Json(state::StoredPath(worst->file)) : Json()}});
   }
   Json unused = Json::array();
-  for (const Acceptance& entry : result.unused)
+  for (const analysis::Acceptance& entry : result.unused)
     unused.push_back({{"bucket", entry.pattern}, {"reason", entry.reason}, {"place", entry.place}});
   const Json all = {{"version", kVersion},
                     {"passed", result.failures.empty()},
                     {"failures", result.failures},
-                    {"old", StoredPath(result.config.gate)},
+                    {"old", state::StoredPath(result.config.gate)},
                     {"searched", result.searched},
                     {"seeds_split", ToJson(result.split)},
                     {"seeds_split_before", ToJson(result.old_split)},
@@ -226,14 +229,15 @@ bool IsGateJunit(const std::string& text) {
   return text.starts_with(kStart) && text.find("<testsuite ", kStart.size()) == std::string::npos;
 }
 
-std::string GateResultAsJunit(const GateResult& result, const HarnessConfig& settings) {
+std::string GateResultAsJunit(const analysis::GateResult& result,
+                              const config::HarnessConfig& settings) {
   Suite suite;
-  for (const GateBucket& bucket : result.buckets) {
-    if (bucket.standing == Standing::kEnded) {
+  for (const analysis::GateBucket& bucket : result.buckets) {
+    if (bucket.standing == analysis::Standing::kEnded) {
       suite.Skip(bucket.name, "ended by a correction in dxp-fuzz, and not fixed");
-    } else if (bucket.outcome == Outcome::kPassed) {
+    } else if (bucket.outcome == analysis::Outcome::kPassed) {
       suite.Pass(bucket.name);
-    } else if (bucket.outcome == Outcome::kFailed) {
+    } else if (bucket.outcome == analysis::Outcome::kFailed) {
       suite.Fail(bucket.name, ToString(bucket.standing),
                  bucket.reason.empty() ? bucket.findings[0].answers : bucket.reason,
                  Details(bucket, settings));
@@ -254,4 +258,4 @@ std::string GateResultAsJunit(const GateResult& result, const HarnessConfig& set
   return suite.Text();
 }
 
-}  // namespace dxp
+}  // namespace dxp::output

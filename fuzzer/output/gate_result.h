@@ -1,17 +1,18 @@
-// The gate's result for people and for programs. docs/gate.md has the formats. `settings` are for the
-// commands that replay findings.
+// The gate's result for people and for programs. docs/gate.md has the formats. `settings` are for
+// the commands that replay findings.
 #pragma once
 
 #include "fuzzer/analysis/gate.h"
 
-namespace dxp {
+namespace dxp::output {
 
-void PrintGateResult(const GateResult& result, const HarnessConfig& settings);
-std::string GateResultAsJson(const GateResult& result);
-std::string GateResultAsJunit(const GateResult& result, const HarnessConfig& settings);
+void PrintGateResult(const analysis::GateResult& result, const config::HarnessConfig& settings);
+std::string GateResultAsJson(const analysis::GateResult& result);
+std::string GateResultAsJunit(const analysis::GateResult& result,
+                              const config::HarnessConfig& settings);
 
 // Whether a file's text is such an output.
 bool IsGateJson(const std::string& text);
 bool IsGateJunit(const std::string& text);
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -1,15 +1,19 @@
 #include "fuzzer/output/html_report.h"
+
+#include <absl/strings/str_replace.h>
+
+#include <string_view>
+
 #include "corpus/base/hash.h"
 #include "corpus/base/text.h"
 #include "fuzzer/output/own_files.h"
 #include "fuzzer/output/page_data.h"
-#include <string_view>
 
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wc23-extensions"
 #endif
 
-namespace dxp {
+namespace dxp::output {
 namespace {
 
 // The files of the folder `page`, as they were when the program was built.
@@ -74,35 +78,24 @@ constexpr std::string_view kPage = R"(<!DOCTYPE html>
 
 std::string AsText(const std::string& text) {
   const std::string utf8 = Json::parse(ToLine(text));
-  std::string html;
-  for (const char letter : utf8) {
-    const bool special = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
-    html += special ? fmt::format("&#{:d};", letter) : std::string(1, letter);
-  }
-  return html;
+  return absl::StrReplaceAll(
+      utf8, {{"<", "&#60;"}, {">", "&#62;"}, {"&", "&#38;"}, {"\"", "&#34;"}, {"'", "&#39;"}});
 }
 
 // Without a "<", no name can end the element or open a comment in it.
 std::string AsScriptData(const Json& data) {
-  std::string text;
-  for (const char letter : ToLine(data)) {
-    if (letter == '<') {
-      text += "\\u003c";
-    } else {
-      text += letter;
-    }
-  }
-  return text;
+  return absl::StrReplaceAll(ToLine(data), {{"<", "\\u003c"}});
 }
 
 // For viewers that forbid scripts, as some CI servers do.
-std::string PlainCauses(const Review& review) {
+std::string PlainCauses(const analysis::Review& review) {
   constexpr size_t kMost = 50;
   std::string html;
-  for (const Cause& cause : std::span(review.causes).first(std::min(kMost, review.causes.size()))) {
+  for (const analysis::Cause& cause :
+       std::span(review.causes).first(std::min(kMost, review.causes.size()))) {
     html += fmt::format("<li><b>{}</b> ({}) {}</li>\n", AsText(cause.title),
                         Count(cause.cases.size(), "finding"),
-                        AsText(fmt::to_string(fmt::join(cause.story, " "))));
+                        AsText(fmt::to_string(fmt::join(cause.explanation, " "))));
   }
   return html;
 }
@@ -121,7 +114,7 @@ void CheckReportPath(const Path& file) {
     RefuseToReplace(file, "report");
 }
 
-void WriteReport(const Review& review, const Path& file) {
+void WriteReport(const analysis::Review& review, const Path& file) {
   CheckReportPath(file);
   const std::string data = AsScriptData(PageData(review));
   // A nonce that depends on all names cannot be among them.
@@ -135,4 +128,4 @@ void WriteReport(const Review& review, const Path& file) {
   WriteFile(BehindLink(file), Sealed(std::move(page)));
 }
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -4,13 +4,13 @@
 
 #include "fuzzer/analysis/review.h"
 
-namespace dxp {
+namespace dxp::output {
 
 // Throws an InputError if `file` exists, and is neither empty nor an unedited report.
 void CheckReportPath(const Path& file);
 
 // Adds what the campaigns under the review's prefix recorded about themselves. An artifact or a
 // record that cannot be read is left out, and the page says so. Throws an InputError.
-void WriteReport(const Review& review, const Path& file);
+void WriteReport(const analysis::Review& review, const Path& file);
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -1,9 +1,11 @@
+
+
 #include "fuzzer/output/own_files.h"
 
 #include "corpus/base/error.h"
 #include "corpus/base/hash.h"
 
-namespace dxp {
+namespace dxp::output {
 namespace {
 
 namespace fs = std::filesystem;
@@ -82,4 +84,4 @@ void RefuseToReplace(const Path& file, std::string_view flag) {
       file.string(), flag, flag);
 }
 
-}  // namespace dxp
+}  // namespace dxp::output

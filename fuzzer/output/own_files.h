@@ -11,7 +11,7 @@
 
 #include "corpus/base/files.h"
 
-namespace dxp {
+namespace dxp::output {
 
 inline constexpr size_t kSealBytes = 35;
 
@@ -20,7 +20,8 @@ std::string Sealed(std::string bytes);
 bool IsSealed(std::string_view bytes);
 
 // The file FOLDER/.dxp-outputs, with a line for each name and content that was written there.
-// Lines are only added, and before their files, so a write that is cut short leaves no stranger.
+// Lines are only added, and before their files, so a write that is cut short leaves no file that
+// looks foreign.
 class Receipts {
  public:
   explicit Receipts(Path folder);
@@ -46,4 +47,4 @@ std::string ContentToReplace(const Path& file, std::string_view flag);
 // Throws the InputError for a file that is not ours to replace.
 [[noreturn]] void RefuseToReplace(const Path& file, std::string_view flag);
 
-}  // namespace dxp
+}  // namespace dxp::output

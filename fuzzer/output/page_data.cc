@@ -1,21 +1,20 @@
-#include "fuzzer/output/page_data.h"
-#include "fuzzer/state/relative_paths.h"
-#include "corpus/base/json.h"
-#include "fuzzer/state/campaign_record.h"
-#include "fuzzer/analysis/review.h"
-#include "corpus/base/hash.h"
-#include "fuzzer/output/page_pictures.h"
-#include "fuzzer/analysis/review_from_logs.h"
 
-namespace dxp {
+#include "fuzzer/output/page_data.h"
+
+#include "corpus/base/hash.h"
+#include "fuzzer/analysis/review_from_logs.h"
+#include "fuzzer/output/page_pictures.h"
+#include "fuzzer/state/relative_paths.h"
+
+namespace dxp::output {
 namespace {
 
-Json CoverageData(const CampaignRecord::Coverage& coverage) {
+Json CoverageData(const state::CampaignRecord::Coverage& coverage) {
   Json layers = Json::array();
   for (const auto& [name, covered, total] : coverage.layers) {
     layers.push_back({{"name", name}, {"covered", covered}, {"total", total}});
   }
-  return {{"model", WithRelativePaths(coverage.model)},
+  return {{"model", state::WithRelativePaths(coverage.model)},
           {"criterion", coverage.criterion},
           {"covered", coverage.covered},
           {"total", coverage.total},
@@ -23,7 +22,7 @@ Json CoverageData(const CampaignRecord::Coverage& coverage) {
 }
 
 // What page/campaign.js shows.
-Json CampaignData(const CampaignRecord& record) {
+Json CampaignData(const state::CampaignRecord& record) {
   Json data = {{"runs", record.runs},
                {"seconds", record.seconds},
                {"seeds", record.seeds},
@@ -66,9 +65,6 @@ struct Details {
   Json seeds = Json::array();
 };
 
-
-
-
 struct CellChange {
   std::string name;
   std::string before;
@@ -83,9 +79,9 @@ constexpr size_t kMostCells = 200;
 constexpr int64_t kLargeSide = 320;
 constexpr int64_t kSmallSide = 64;
 
-std::vector<size_t> InTurns(const Review& review) {
+std::vector<size_t> InTurns(const analysis::Review& review) {
   std::vector<std::pair<size_t, size_t>> ranked;
-  for (const Cause& cause : review.causes) {
+  for (const analysis::Cause& cause : review.causes) {
     for (size_t rank = 0; rank < cause.cases.size(); ++rank) {
       ranked.emplace_back(rank, cause.cases[rank]);
     }
@@ -99,7 +95,7 @@ std::vector<size_t> InTurns(const Review& review) {
 
 class Chooser {
  public:
-  explicit Chooser(const Review& review) : review_(review) {}
+  explicit Chooser(const analysis::Review& review) : review_(review) {}
 
   Details Choose() && {
     details_.cases.resize(review_.cases.size());
@@ -112,16 +108,18 @@ class Chooser {
   }
 
  private:
-  Json Detail(const Case& one) {
+  Json Detail(const analysis::Case& one) {
     Json detail = Json::object();
     for (const std::string& text :
          std::span(one.cells).first(std::min(kMostCells, one.cells.size()))) {
       const CellChange cell = ParseCell(text);
       detail["cells"].push_back(Json::array({cell.name, cell.before, cell.after}));
     }
-    const auto is_long = [](const Reply& reply) { return reply.outputs.size() > kBriefOutputs; };
+    const auto is_long = [](const analysis::Reply& reply) {
+      return reply.outputs.size() > kBriefOutputs;
+    };
     if (std::ranges::any_of(one.replies, is_long)) {
-      for (const Reply& reply : one.replies) {
+      for (const analysis::Reply& reply : one.replies) {
         detail["outputs"].push_back(RoundedList(reply.outputs, kMostOutputs));
       }
     }
@@ -130,12 +128,12 @@ class Chooser {
     try {
       AddPictures(one, detail);
     } catch (const InputError& error) {
-      detail["error"] = WithRelativePaths(error.what());
+      detail["error"] = state::WithRelativePaths(error.what());
     }
     return detail;
   }
 
-  void AddPictures(const Case& one, Json& detail) {
+  void AddPictures(const analysis::Case& one, Json& detail) {
     const Space& space = review_.space;
     const Input input = review_.open(one);
     const Values& seed = input.origin.root->values;
@@ -152,13 +150,13 @@ class Chooser {
     if (input.values != seed) detail["change"] = ChangePlane(input, space, step);
   }
 
-  const Review& review_;
+  const analysis::Review& review_;
   Details details_;
   std::map<std::pair<uint64_t, int64_t>, size_t> seeds_;  // By hash and step.
   size_t bytes_ = 0;
 };
 
-Details ChooseDetails(const Review& review) { return Chooser(review).Choose(); }
+Details ChooseDetails(const analysis::Review& review) { return Chooser(review).Choose(); }
 
 // A number with no more digits than the page shows. JSON spells NaN and infinity as null.
 double Rounded(double number) {
@@ -188,9 +186,9 @@ const char* NameOf(InputKind kind) {
   return kind == InputKind::kTable ? "table" : "set";
 }
 
-Json RepliesData(const std::vector<Reply>& replies) {
+Json RepliesData(const std::vector<analysis::Reply>& replies) {
   Json list = Json::array();
-  for (const Reply& reply : replies) {
+  for (const analysis::Reply& reply : replies) {
     Json item = {{"label", reply.label == kNoLabel ? Json() : Json(reply.label)}};
     if (reply.confidence) item["p"] = Rounded(*reply.confidence);
     if (!reply.outputs.empty()) item["outputs"] = RoundedList(reply.outputs, kBriefOutputs);
@@ -203,9 +201,9 @@ Json RepliesData(const std::vector<Reply>& replies) {
 // Commands differ only in the file's name, so each is kept once, as what stands around that.
 class Commands {
  public:
-  size_t Place(const Case& one) {
+  size_t Place(const analysis::Case& one) {
     const std::string name = one.file.filename();
-    const std::string replay = WithRelativePaths(one.replay);
+    const std::string replay = state::WithRelativePaths(one.replay);
     const size_t at = replay.find(name);
     std::vector parts{replay.substr(0, at)};
     if (at != std::string::npos) parts.push_back(replay.substr(at + name.size()));
@@ -220,11 +218,11 @@ class Commands {
   std::map<std::vector<std::string>, size_t> places_;
 };
 
-Json CaseData(const Case& one) {
+Json CaseData(const analysis::Case& one) {
   Json data = {{"file", one.file.filename().string()},
                {"kind", one.kind},
                {"bucket", one.bucket},
-               {"seed", WithRelativePaths(one.seed)},
+               {"seed", state::WithRelativePaths(one.seed)},
                {"seedLabel", one.seed_label},
                {"constraint", one.constraint},
                {"margin", Rounded(one.margin)},
@@ -239,7 +237,7 @@ Json CaseData(const Case& one) {
 }
 
 // The features that a cause's findings change most often, each with the number that do.
-Json CommonFeatures(const Cause& cause, const Review& review) {
+Json CommonFeatures(const analysis::Cause& cause, const analysis::Review& review) {
   constexpr size_t kMost = 6;
   std::map<std::string, size_t> counts;
   for (const size_t place : cause.cases) {
@@ -254,9 +252,9 @@ Json CommonFeatures(const Cause& cause, const Review& review) {
   return list;
 }
 
-Json CauseData(const Cause& cause, const Review& review) {
+Json CauseData(const analysis::Cause& cause, const analysis::Review& review) {
   return {{"title", cause.title},
-          {"story", cause.story},
+          {"explanation", cause.explanation},
           {"withinNoise", cause.within_noise},
           {"cases", cause.cases},
           {"seeds", cause.seeds},
@@ -270,7 +268,7 @@ Json CauseData(const Cause& cause, const Review& review) {
 
 }  // namespace
 
-Json PageData(const Review& review) {
+Json PageData(const analysis::Review& review) {
   Details details = ChooseDetails(review);
   Commands commands;
   Json cases = Json::array();
@@ -280,10 +278,11 @@ Json PageData(const Review& review) {
     data["detail"] = std::move(details.cases[i]);
   }
   Json causes = Json::array();
-  for (const Cause& cause : review.causes) causes.push_back(CauseData(cause, review));
+  for (const analysis::Cause& cause : review.causes) causes.push_back(CauseData(cause, review));
   std::vector<std::string> notes = review.notes;
-  const std::optional<CampaignRecord> record = RecordOrNotes(review.artifact_prefix, notes);
-  std::ranges::transform(notes, notes.begin(), WithRelativePaths);
+  const std::optional<state::CampaignRecord> record =
+      analysis::RecordOrNotes(review.artifact_prefix, notes);
+  std::ranges::transform(notes, notes.begin(), state::WithRelativePaths);
   const Space& space = review.space;
   Json data = {{"verdict", review.verdict},
                {"models", review.models},
@@ -307,4 +306,4 @@ Json PageData(const Review& review) {
   return data;
 }
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "corpus/base/json.h"
 #include "fuzzer/analysis/review.h"
 
-namespace dxp {
+namespace dxp::output {
 
 // All that the page's script shows. Only that script reads it, so it may change with it.
-Json PageData(const Review& review);
+Json PageData(const analysis::Review& review);
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -1,11 +1,13 @@
+
 #include "fuzzer/output/page_pictures.h"
+
+#include <absl/strings/escaping.h>
 
 #include <cmath>
 
-#include "corpus/formats/base64.h"
 #include "corpus/formats/gzip.h"
 
-namespace dxp {
+namespace dxp::output {
 namespace {
 
 struct Grid {
@@ -57,7 +59,7 @@ Json Plane(const std::vector<double>& values, const Grid& grid, int64_t step, do
           {"low", low},
           {"unit", unit},
           {"running", running},
-          {"bytes", ToBase64(Gzip(bytes))}};
+          {"bytes", absl::WebSafeBase64Escape(Gzip(bytes))}};
 }
 
 }  // namespace
@@ -104,4 +106,4 @@ Json ChangePlane(const Input& input, const Space& space, int64_t step) {
   return plane;
 }
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -10,7 +10,7 @@
 #include "corpus/base/input.h"
 #include "corpus/base/json.h"
 
-namespace dxp {
+namespace dxp::output {
 
 // The least step at which a picture has no more than about side × side places.
 int64_t StepFor(const Space& space, int64_t side);
@@ -21,4 +21,4 @@ Json SeedPlane(const Values& seed, const Space& space, int64_t step);
 // Each block's largest change, so that a single changed pixel stays in sight.
 Json ChangePlane(const Input& input, const Space& space, int64_t step);
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -1,3 +1,4 @@
+
 #include "fuzzer/output/print_causes.h"
 
 #include <cmath>
@@ -5,13 +6,13 @@
 #include "corpus/base/text.h"
 #include "fuzzer/output/console.h"
 
-namespace dxp {
+namespace dxp::output {
 namespace {
 
-std::string Answers(const Review& review, const Case& one) {
+std::string Answers(const analysis::Review& review, const analysis::Case& one) {
   std::vector<std::string> answers;
   for (size_t model = 0; model < review.models.size(); ++model) {
-    const Reply& reply = one.replies[model];
+    const analysis::Reply& reply = one.replies[model];
     std::string answer = review.has_classes ? std::to_string(reply.label) : Outputs(reply.outputs);
     if (reply.label == kNoLabel) {
       answer = "nothing";
@@ -23,14 +24,14 @@ std::string Answers(const Review& review, const Case& one) {
   return fmt::to_string(fmt::join(answers, ", "));
 }
 
-void PrintCause(const Review& review, const Cause& cause) {
+void PrintCause(const analysis::Review& review, const analysis::Cause& cause) {
   Say("CAUSE: {} {}{}", cause.model, cause.layer.empty() ? "-" : cause.layer,
       cause.neuron ? fmt::format(" neuron {}", *cause.neuron) : "");
   if (!cause.keep_in_float.empty()) Say("KEEP_FLOAT: {}", fmt::join(cause.keep_in_float, ","));
   Say("  {}: {} on {} in {}{}.", cause.title, Count(cause.cases.size(), "finding"),
       Count(cause.seeds, "seed"), Count(cause.buckets, "bucket"),
       std::isinf(cause.margin) ? "" : fmt::format(", with a margin of up to {:.3f}", cause.margin));
-  for (const std::string& sentence : cause.story) Say("  {}", sentence);
+  for (const std::string& sentence : cause.explanation) Say("  {}", sentence);
   if (cause.labelled > 0) {
     std::vector<std::string> wrong;
     wrong.reserve(review.models.size());
@@ -38,14 +39,14 @@ void PrintCause(const Review& review, const Cause& cause) {
       wrong.push_back(fmt::format("{} on {}", review.models[model], Grouped(cause.wrong[model])));
     Say("  Wrong, of {} with a true label: {}.", Grouped(cause.labelled), fmt::join(wrong, ", "));
   }
-  const Case& worst = review.cases[cause.cases[0]];
+  const analysis::Case& worst = review.cases[cause.cases[0]];
   Say("  Worst: {}, from {} ({}): {}.", worst.file.string(), worst.seed, worst.change,
       Answers(review, worst));
 }
 
 }  // namespace
 
-void PrintCauses(const Review& review) {
+void PrintCauses(const analysis::Review& review) {
   Say("");
   Say("{}", review.verdict);
   if (review.gone > 0 && !review.cases.empty())
@@ -58,10 +59,10 @@ void PrintCauses(const Review& review) {
             ? fmt::format(" at the median, and {:.3g} at the 99th percentile", noise.high)
             : "");
   }
-  for (const Cause& cause : review.causes) {
+  for (const analysis::Cause& cause : review.causes) {
     Say("");
     PrintCause(review, cause);
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -2,9 +2,9 @@
 
 #include "fuzzer/analysis/review.h"
 
-namespace dxp {
+namespace dxp::output {
 
 // The verdict, the noise and each cause, with a `CAUSE:` line for other tools.
-void PrintCauses(const Review& review);
+void PrintCauses(const analysis::Review& review);
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -1,10 +1,12 @@
+#include "fuzzer/output/status_lines.h"
+
+#include <unistd.h>
+
+#include "corpus/base/process.h"
 #include "corpus/base/text.h"
 #include "fuzzer/output/console.h"
-#include "fuzzer/output/status_lines.h"
-#include <unistd.h>
-#include "corpus/base/process.h"
 
-namespace dxp {
+namespace dxp::output {
 namespace {
 
 std::string Size(size_t bytes) {
@@ -44,30 +46,38 @@ void PrintSetting(const Harness& harness, bool with_constraints) {
   }
 }
 
-void PrintStatusLine(const Status& status) {
+void PrintStatusLine(const engine::Status& status) {
   constexpr std::array kEvents = {"", "INITED", "NEW", "pulse", "DONE"};
-  if (status.event == Status::Event::kSaved) return;
-  const Counters& counters = status.counters;
-  const std::string total = counters.other_runs > 0 ? fmt::format(" total: {}", counters.other_runs + counters.runs) : "";
+  if (status.event == engine::Status::Event::kSaved) return;
+  const engine::Counters& counters = status.counters;
+  const std::string total =
+      counters.other_runs > 0 ? fmt::format(" total: {}", counters.other_runs + counters.runs) : "";
   Say("#{}\t{:<6} cov: {} ft: {} corp: {}/{} exec/s: {:.0f} rss: {}Mb findings: {} buckets: {} "
       "split: {}/{}{}",
-      counters.runs, kEvents.at(static_cast<size_t>(status.event)), status.covered, status.features, status.corpus_inputs, Size(status.corpus_bytes), counters.runs / status.seconds, PeakMegabytes(), status.record.findings, status.record.buckets, counters.seeds_split, status.seeds_agreeing, total);
+      counters.runs, kEvents.at(static_cast<size_t>(status.event)), status.covered, status.features,
+      status.corpus_inputs, Size(status.corpus_bytes), counters.runs / status.seconds,
+      PeakMegabytes(), status.record.findings, status.record.buckets, counters.seeds_split,
+      status.seeds_agreeing, total);
 }
 
 void PrintSaved(const Finding& finding, const Path& file, const Harness& harness) {
-  Say("{}{}: {}. {}", finding.input.origin.root->name, finding.untouched() ? ", untouched" : "", Describe(finding.confirmed, harness), WrittenTo(file));
+  Say("{}{}: {}. {}", finding.input.origin.root->name, finding.untouched() ? ", untouched" : "",
+      Describe(finding.confirmed, harness), WrittenTo(file));
 }
 
-void PrintCoverage(const std::vector<CampaignRecord::Coverage>& coverage) {
-  for (const auto& one : coverage) Say("COVERAGE: {} {} {}/{}", one.model, one.criterion, one.covered, one.total);
+void PrintCoverage(const std::vector<state::CampaignRecord::Coverage>& coverage) {
+  for (const auto& one : coverage)
+    Say("COVERAGE: {} {} {}/{}", one.model, one.criterion, one.covered, one.total);
   for (const auto& one : coverage) {
-    for (const auto& [layer, covered, total] : one.layers) Say("LAYER: {} {} {} {}/{}", one.model, layer, one.criterion, covered, total);
+    for (const auto& [layer, covered, total] : one.layers)
+      Say("LAYER: {} {} {} {}/{}", one.model, layer, one.criterion, covered, total);
   }
 }
 
-void PrintFinalStats(const CampaignResult& result, double slowest_call, double seconds_in_models) {
-const Status& status = result.status;
-const Counters& counters = status.counters;
+void PrintFinalStats(const engine::CampaignResult& result, double slowest_call,
+                     double seconds_in_models) {
+  const engine::Status& status = result.status;
+  const engine::Counters& counters = status.counters;
   PrintStat("number_of_executed_units", counters.runs);
   PrintStat("average_exec_per_sec", counters.runs / status.seconds);
   PrintStat("new_units_added", counters.entries_added);
@@ -95,4 +105,4 @@ const Counters& counters = status.counters;
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::output

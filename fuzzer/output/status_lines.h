@@ -3,18 +3,19 @@
 
 #include "fuzzer/engine/run_campaign.h"
 
-namespace dxp {
+namespace dxp::output {
 
 // The inputs, the models and the valid changes, as they were inferred or set.
 void PrintSetting(const Harness& harness, bool with_constraints);
 
-void PrintStatusLine(const Status& status);
+void PrintStatusLine(const engine::Status& status);
 
 // "seed.png: a.onnx says 7, b.onnx says 2 (margin 3.140). Test unit written to FILE"
 void PrintSaved(const Finding& finding, const Path& file, const Harness& harness);
 
 // The closing lines that other programs read.
-void PrintCoverage(const std::vector<CampaignRecord::Coverage>& coverage);
-void PrintFinalStats(const CampaignResult& result, double slowest_call, double seconds_in_models);
+void PrintCoverage(const std::vector<state::CampaignRecord::Coverage>& coverage);
+void PrintFinalStats(const engine::CampaignResult& result, double slowest_call,
+                     double seconds_in_models);
 
-}  // namespace dxp
+}  // namespace dxp::output

@@ -1,14 +1,15 @@
 
-#include "corpus/formats/codec.h"
+
+#include "fuzzer/output/summary.h"
+
 #include "corpus/base/text.h"
+#include "corpus/formats/codec.h"
 #include "fuzzer/output/console.h"
 #include "fuzzer/state/replay_command.h"
-#include "fuzzer/output/summary.h"
-#include "corpus/base/json.h"
 
-namespace dxp {
+namespace dxp::output {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrongTally, model, what, wrong, total)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(engine::WrongTally, model, what, wrong, total)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary::Row, title, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, runs, found_now, tried, closest_margin, wrong,
                                    unchecked, seconds, stop, dry, campaign_runs, searchable,
@@ -23,31 +24,30 @@ std::string Share(size_t part, size_t whole, std::string_view what) {
   return fmt::format("{} of {} {} ({})", Grouped(part), Grouped(whole), what, Percent(part, whole));
 }
 
-std::string Why(StopReason reason) {
+std::string Why(engine::StopReason reason) {
   switch (reason) {
-    case StopReason::kFindings:
+    case engine::StopReason::kFindings:
       return "-max_findings reached";
-    case StopReason::kCoverage:
+    case engine::StopReason::kCoverage:
       return "-stop_on_coverage reached";
-    case StopReason::kPlateau:
+    case engine::StopReason::kPlateau:
       return "nothing new for -stop_on_plateau";
-    case StopReason::kStopFile:
+    case engine::StopReason::kStopFile:
       return "the stop file exists";
     default:
       return "";
   }
 }
 
-
-void AddEarlier(const CampaignResult& result, Rows& rows) {
-const Status& status = result.status;
+void AddEarlier(const engine::CampaignResult& result, Rows& rows) {
+  const engine::Status& status = result.status;
   const auto& [holding, lapsed, change] = result.rejudged;
   if (holding + lapsed > 0) {
     rows.push_back({"Judged again", fmt::format("{} of {} still hold{}", Grouped(holding),
                                                 Count(holding + lapsed, "earlier artifact"),
                                                 change.empty() ? "" : "; " + change)});
   }
-  const Counters& counters = status.counters;
+  const engine::Counters& counters = status.counters;
   const size_t logged = result.logged_seeds;
   if (const size_t here = counters.seeds_differing + counters.seeds_fatal; logged > here) {
     rows.push_back({"Other seeds", fmt::format("the models differ on {} of earlier runs",
@@ -55,9 +55,9 @@ const Status& status = result.status;
   }
 }
 
-Rows SeedRows(const CampaignResult& result, const Harness& harness, bool dry) {
-const Status& status = result.status;
-  const Counters& counters = status.counters;
+Rows SeedRows(const engine::CampaignResult& result, const Harness& harness, bool dry) {
+  const engine::Status& status = result.status;
+  const engine::Counters& counters = status.counters;
   const size_t all = counters.seeds + counters.seeds_fatal;
   Rows rows = {{"Already differ", Share(counters.seeds_differing, all, "untouched seeds")}};
   if (status.seeds_tied > 0)
@@ -69,8 +69,11 @@ const Status& status = result.status;
                               (others > 0 ? ", and " + Count(others, "other input") : "")});
   }
   if (const Noise& noise = status.record.noise; noise.seeds > 0 && harness.models.size() > 1) {
-    rows.push_back({"Noise", fmt::format("on untouched seeds the scores differ by {:.3g} (median) and {:.3g} (99th percentile)",
-                                         noise.median, noise.high)});
+    rows.push_back(
+        {"Noise",
+         fmt::format(
+             "on untouched seeds the scores differ by {:.3g} (median) and {:.3g} (99th percentile)",
+             noise.median, noise.high)});
   }
   AddEarlier(result, rows);
   const bool found = status.record.findings > 0;
@@ -78,9 +81,9 @@ const Status& status = result.status;
   rows.push_back(
       {"Seeds split", Share(counters.seeds_split, status.seeds_agreeing, "agreeing seeds")});
   for (int label = 0; found && label < std::ssize(result.split_by_class); ++label) {
-const Tally& tally = result.split_by_class[label];
-rows.push_back({"", Share(tally.covered, tally.total, "labelled " + harness.NameOf(label))});
-}
+    const Tally& tally = result.split_by_class[label];
+    rows.push_back({"", Share(tally.covered, tally.total, "labelled " + harness.NameOf(label))});
+  }
   return rows;
 }
 
@@ -102,35 +105,36 @@ Rows RowsOf(const Finding& finding, const Harness& harness) {
   return rows;
 }
 
-Rows WorstRows(const CampaignResult& result, const Harness& harness, const HarnessConfig& settings) {
-  const std::optional<Findings::Worst>& worst = result.worst;
+Rows WorstRows(const engine::CampaignResult& result, const Harness& harness,
+               const config::HarnessConfig& settings) {
+  const std::optional<state::Findings::Worst>& worst = result.worst;
   if (!worst) return {};
   const auto& [file, line] = worst->logged;
   const std::optional<Finding>& finding = worst->finding;
   Rows rows = finding ? RowsOf(*finding, harness)
                       : Rows{{"Worst finding", line.fields.value("error", line.bucket)},
                              {"", "from " + line.fields.value("seed", "a seed")}};
-  rows.push_back({"Replay it", ReplayCommand(settings, file)});
+  rows.push_back({"Replay it", state::ReplayCommand(settings, file)});
   return rows;
 }
 
-Rows CoverageRows(const CampaignResult& result, const Harness& harness) {
+Rows CoverageRows(const engine::CampaignResult& result, const Harness& harness) {
   Rows rows;
   std::string title = "Coverage";
   for (const auto& model : harness.models) {
     std::vector<std::string> figures;
     for (const auto& one : result.status.record.coverage) {
-      if (one.model == model->info().name) figures.push_back(one.criterion + ' ' + Percent(one.covered, one.total));
+      if (one.model == model->info().name)
+        figures.push_back(one.criterion + ' ' + Percent(one.covered, one.total));
     }
     if (figures.empty()) continue;
-    rows.push_back({std::exchange(title, ""), fmt::format("{}: {}", model->info().name, fmt::join(figures, ", "))});
+    rows.push_back({std::exchange(title, ""),
+                    fmt::format("{}: {}", model->info().name, fmt::join(figures, ", "))});
   }
-title = "Notes";
-  for (const std::string& note : result.notes)
-    rows.push_back({std::exchange(title, ""), note});
+  title = "Notes";
+  for (const std::string& note : result.notes) rows.push_back({std::exchange(title, ""), note});
   return rows;
 }
-
 
 void PrintRows(const std::vector<Summary::Row>& rows) {
   for (const auto& [title, text] : rows) PrintRow(title, text);
@@ -162,9 +166,9 @@ void PrintAttempts(const Summary& summary) {
            fmt::format("{:.4f} of the {} needed", summary.closest_margin, summary.needed_margin));
 }
 
-void PrintWrong(const std::vector<WrongTally>& tallies) {
+void PrintWrong(const std::vector<engine::WrongTally>& tallies) {
   std::string what;
-  for (const WrongTally& one : tallies) {
+  for (const engine::WrongTally& one : tallies) {
     if (one.total == 0) continue;
     PrintRow(std::exchange(what, one.what) == one.what ? "" : "Wrong",
              fmt::format("{} on {} of {} ({})", one.model, Grouped(one.wrong),
@@ -174,10 +178,11 @@ void PrintWrong(const std::vector<WrongTally>& tallies) {
 
 }  // namespace
 
-Summary Summarise(const CampaignResult& result, const Harness& harness, const HarnessConfig& settings, bool dry) {
-const Status& status = result.status;
-  const Counters& counters = status.counters;
-  
+Summary Summarise(const engine::CampaignResult& result, const Harness& harness,
+                  const config::HarnessConfig& settings, bool dry) {
+  const engine::Status& status = result.status;
+  const engine::Counters& counters = status.counters;
+
   const float needed = harness.oracle->min_margin();
   Summary summary{.runs = counters.runs,
                   .found_now = status.new_findings,
@@ -198,8 +203,7 @@ const Status& status = result.status;
                   .seeds = SeedRows(result, harness, dry),
                   .worst = WorstRows(result, harness, settings),
                   .coverage = CoverageRows(result, harness)};
-  for (const auto& [name, earned] : result.mutators)
-    summary.tried.emplace_back(name, earned.runs);
+  for (const auto& [name, earned] : result.mutators) summary.tried.emplace_back(name, earned.runs);
   return summary;
 }
 
@@ -251,4 +255,4 @@ std::string EncodeSummary(const Summary& summary) { return ToLine(summary); }
 
 Summary DecodeSummary(const std::string& line) { return Json::parse(line); }
 
-}  // namespace dxp
+}  // namespace dxp::output

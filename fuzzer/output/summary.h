@@ -3,12 +3,11 @@
 
 #include <string>
 #include <vector>
-#include "fuzzer/engine/run_campaign.h"
+
 #include "fuzzer/config/harness_config.h"
+#include "fuzzer/engine/run_campaign.h"
 
-namespace dxp {
-
-
+namespace dxp::output {
 
 // For Summary::stop, when the stop came from outside the campaign.
 inline constexpr std::string_view kInterrupted = "interrupted";
@@ -25,7 +24,7 @@ struct Summary {
   size_t found_now = 0;
   std::vector<std::pair<std::string, size_t>> tried;  // Runs by mutator.
   float closest_margin = 0;
-  std::vector<WrongTally> wrong;
+  std::vector<engine::WrongTally> wrong;
   std::vector<std::string> unchecked;
 
   // Processes learn these from each other.
@@ -49,11 +48,12 @@ struct Summary {
 };
 
 // `settings` are for the command that replays the worst finding.
-Summary Summarise(const CampaignResult& result, const Harness& harness, const HarnessConfig& settings, bool dry);
+Summary Summarise(const engine::CampaignResult& result, const Harness& harness,
+                  const config::HarnessConfig& settings, bool dry);
 
 void PrintSummary(const Summary& summary);
 
 std::string EncodeSummary(const Summary& summary);
 Summary DecodeSummary(const std::string& line);
 
-}  // namespace dxp
+}  // namespace dxp::output

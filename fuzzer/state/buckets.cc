@@ -1,8 +1,9 @@
+
 #include "fuzzer/state/buckets.h"
 
 #include <cmath>
 
-namespace dxp {
+namespace dxp::state {
 
 Buckets::Novelty Buckets::Count(uint64_t seed, const std::string& bucket) {
   const auto [place, new_bucket] = buckets_.try_emplace(bucket);
@@ -43,4 +44,4 @@ std::vector<std::string_view> Buckets::Of(uint64_t seed) const {
   return names;
 }
 
-}  // namespace dxp
+}  // namespace dxp::state

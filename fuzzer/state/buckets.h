@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-namespace dxp {
+namespace dxp::state {
 
 // 0 is no cap.
 struct Caps {
@@ -56,4 +56,4 @@ class Buckets {
   float best_finite_ = 0;
 };
 
-}  // namespace dxp
+}  // namespace dxp::state

@@ -1,12 +1,12 @@
+
 #include "fuzzer/state/campaign_record.h"
 
 #include <ranges>
 
 #include "corpus/base/hash.h"
-#include "corpus/base/shared_files.h"
 #include "fuzzer/state/relative_paths.h"
 
-namespace dxp {
+namespace dxp::state {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CampaignRecord::LayerCoverage, name, covered, total)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CampaignRecord::Coverage, model, criterion, covered, total,
@@ -100,7 +100,6 @@ std::string HashOfModels(const Json& models) {
   return Hex(Hash(text));
 }
 
-
 void WriteCampaignRecord(const Path& file, const CampaignRecord& record) {
   Json fields = {{"version", kVersion}};
   to_json(fields, record);
@@ -126,8 +125,7 @@ std::map<Path, CampaignRecord> ReadCampaignRecords(const Workdir& workdir,
   return records;
 }
 
-std::optional<CampaignRecord> ReadCampaignRecord(const Workdir& workdir,
-                                                 const Messages& messages) {
+std::optional<CampaignRecord> ReadCampaignRecord(const Workdir& workdir, const Messages& messages) {
   const std::map<Path, CampaignRecord> files = ReadCampaignRecords(workdir, messages);
   if (files.empty()) return std::nullopt;
   CampaignRecord all =
@@ -152,4 +150,4 @@ std::optional<CampaignRecord> ReadCampaignRecord(const Workdir& workdir,
   return all;
 }
 
-}  // namespace dxp
+}  // namespace dxp::state

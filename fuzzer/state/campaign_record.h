@@ -3,11 +3,10 @@
 // What a campaign has done over all its runs. Each process keeps its record beside its log, as
 // PREFIX.campaign.json or PREFIX.campaign.SHARD.json. docs/formats.md lists the fields.
 
-#include "corpus/base/json.h"
-#include "fuzzer/analysis/review.h"
 #include "fuzzer/state/workdir.h"
+#include "harnesses/oracles/noise.h"
 
-namespace dxp {
+namespace dxp::state {
 
 struct CampaignRecord {
   struct LayerCoverage {
@@ -71,7 +70,6 @@ struct CampaignRecord {
 // The field `models_hash`, from the `hash` and `options` of each model as a log lists them.
 std::string HashOfModels(const Json& models);
 
-
 void WriteCampaignRecord(const Path& file, const CampaignRecord& record);
 
 // Each process's record under a prefix, by its file. A damaged one is left out with a warning; one
@@ -83,4 +81,4 @@ std::map<Path, CampaignRecord> ReadCampaignRecords(const Workdir& workdir,
 std::optional<CampaignRecord> ReadCampaignRecord(const Workdir& workdir,
                                                  const Messages& messages = {});
 
-}  // namespace dxp
+}  // namespace dxp::state

@@ -1,25 +1,26 @@
+
 #include "fuzzer/state/counted_findings.h"
 
 #include <charconv>
 
 #include "corpus/base/hash.h"
 
-namespace dxp {
+namespace dxp::state {
 
-void Journals::NoteArtifact(const std::string& name) {
+void CountedFindings::NoteArtifact(const std::string& name) {
   const std::string key = Hex(Hash(name));
   if (keys_.empty()) first_key_ = key;
   keys_.insert(key);
 }
 
-void Journals::Clear(const std::string& name) {
+void CountedFindings::Clear(const std::string& name) {
   const auto [first, last] = orphans_.equal_range(Hex(Hash(name)));
   std::error_code ignored;
   for (auto orphan = first; orphan != last; ++orphan)
     std::filesystem::remove(orphan->second, ignored);
 }
 
-const Path& Journals::Own(const std::string& suffix) {
+const Path& CountedFindings::Own(const std::string& suffix) {
   if (own_.empty()) {
     own_ = stem_.string() + first_key_ + suffix;
     CreateFolder(own_.parent_path());
@@ -28,11 +29,11 @@ const Path& Journals::Own(const std::string& suffix) {
   return own_;
 }
 
-std::string Journals::Line(uint64_t seed, const std::string& bucket) {
+std::string CountedFindings::Line(uint64_t seed, const std::string& bucket) {
   return Hex(seed) + ' ' + bucket;
 }
 
-void Journals::Find() {
+void CountedFindings::Find() {
   const Path folder = stem_.parent_path();
   const std::string start = stem_.filename();
   orphans_.clear();
@@ -50,7 +51,7 @@ void Journals::Find() {
   }
 }
 
-void Journals::Read(const std::function<void(uint64_t, const std::string&)>& take) {
+void CountedFindings::Read(const std::function<void(uint64_t, const std::string&)>& take) {
   for (auto& [file, tail] : tails_) {
     for (const std::string& line : tail.Read(file)) {
       uint64_t seed = 0;
@@ -61,4 +62,4 @@ void Journals::Read(const std::function<void(uint64_t, const std::string&)>& tak
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::state

@@ -9,12 +9,12 @@
 
 #include "corpus/base/shared_files.h"
 
-namespace dxp {
+namespace dxp::state {
 
-class Journals {
+class CountedFindings {
  public:
   // Their paths start with `stem`.
-  explicit Journals(Path stem) : stem_(std::move(stem)) {}
+  explicit CountedFindings(Path stem) : stem_(std::move(stem)) {}
 
   // For each mutant that a log lists and that holds. If it was logged under another rule, the name
   // is followed by the hash of today's, since what a journal counts cannot be judged again.
@@ -43,4 +43,4 @@ class Journals {
   Path own_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::state

@@ -1,13 +1,12 @@
+
+
 #include "fuzzer/state/crash_log.h"
 
 #include "corpus/base/hash.h"
-#include "corpus/base/json.h"
-#include "corpus/base/shared_files.h"
 #include "corpus/base/text.h"
-#include "fuzzer/config/harness_config.h"
 #include "fuzzer/state/workdir.h"
 
-namespace dxp {
+namespace dxp::state {
 namespace {
 
 constexpr int kVersion = 1;
@@ -16,9 +15,8 @@ constexpr int kVersion = 1;
 // its mutants have cost this much, which bounds the restarts of a campaign.
 constexpr int kStrikes = 3;
 
-
 // The limit that a failure is measured against: 0 for none, and null for the default.
-Json LimitOf(const ProcessConfig& process, const std::string& failure) {
+Json LimitOf(const config::ProcessConfig& process, const std::string& failure) {
   if (failure == ToString(Failure::kTimeout)) return process.timeout;
   if (failure == ToString(Failure::kMemory) && process.rss_limit_mb) return *process.rss_limit_mb;
   return nullptr;
@@ -29,9 +27,9 @@ bool NoLooser(const Json& now, const Json& then) {
 }
 
 // Under other preprocessing or runtime options, the runtimes get another input.
-std::string SettingsOf(const HarnessConfig& config) {
+std::string SettingsOf(const config::HarnessConfig& config) {
   Json settings = Json::array();
-  for (const ModelSpec& model : SpecOf(config).models) {
+  for (const ModelSpec& model : config::SpecOf(config).models) {
     const Preprocessing& steps = model.preprocessing;
     settings.push_back(Json::array({model.options, steps.resize, steps.crop, steps.bgr,
                                     steps.scale.value_or(0), steps.mean, steps.std, steps.layout}));
@@ -45,10 +43,9 @@ uint64_t ReadHash(const Json& text) { return std::stoull(text.get<std::string>()
 
 }  // namespace
 
-
-
-SkipList ReadSkipList(const RunConfig& run, uint64_t models, const Messages& messages) {
-  SkipList skips;
+config::SkipList ReadSkipList(const config::RunConfig& run, uint64_t models,
+                              const Messages& messages) {
+  config::SkipList skips;
   const std::string settings = SettingsOf(run.harness);
   std::map<uint64_t, int> strikes;
   const auto take = [&](const Json& line) {
@@ -80,15 +77,16 @@ SkipList ReadSkipList(const RunConfig& run, uint64_t models, const Messages& mes
       }
     }
     if (damaged > 0)
-      messages.warning(fmt::format("{} has {}, left out.", file.string(), Count(damaged, "damaged line")));
+      messages.warning(
+          fmt::format("{} has {}, left out.", file.string(), Count(damaged, "damaged line")));
   }
   return skips;
 }
 
-void LogCrash(const RunConfig& run, uint64_t models, Failure failure, const Input* input,
-               bool finding) {
-  const StoreConfig& store = run.campaign.store;
-if (store.read_only) return;
+void LogCrash(const config::RunConfig& run, uint64_t models, Failure failure, const Input* input,
+              bool finding) {
+  const config::StoreConfig& store = run.campaign.store;
+  if (store.read_only) return;
   const Path file = Workdir(store.artifact_prefix).CrashLog(store.shard.Suffix());
   const Json line = {{"version", kVersion},
                      {"models", Hex(models)},
@@ -103,5 +101,4 @@ if (store.read_only) return;
   AppendLine(file, ToLine(line));
 }
 
-
-}  // namespace dxp
+}  // namespace dxp::state

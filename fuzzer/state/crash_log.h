@@ -1,17 +1,19 @@
-// The inputs that have ended a process, so that no later one runs them again. They have a log of their
-// own, since the log of findings has caps. docs/formats.md has the fields.
+// The inputs that have ended a process, so that no later one runs them again. They have a log of
+// their own, since the log of findings has caps. docs/formats.md has the fields.
 #pragma once
 
 #include "fuzzer/config/process_config.h"
 #include "harnesses/finding.h"
 
-namespace dxp {
+namespace dxp::state {
 
 // The inputs of all shards that are fatal to these models under these settings and limits.
 // `models` is a hash of the models' files.
-SkipList ReadSkipList(const RunConfig& run, uint64_t models, const Messages& messages = {});
+config::SkipList ReadSkipList(const config::RunConfig& run, uint64_t models,
+                              const Messages& messages = {});
 
 // A null input stands for the made-up ones. `finding` says whether a runtime failed on it.
-void LogCrash(const RunConfig& run, uint64_t models, Failure failure, const Input* input, bool finding);
+void LogCrash(const config::RunConfig& run, uint64_t models, Failure failure, const Input* input,
+              bool finding);
 
-}  // namespace dxp
+}  // namespace dxp::state

@@ -1,18 +1,16 @@
 #include "fuzzer/state/findings.h"
+
 #include <fmt/ranges.h>
 #include <unistd.h>
-#include "corpus/formats/formats.h"
-#include "corpus/base/files.h"
-#include "fuzzer/state/findings_log.h"
-#include "fuzzer/state/provenance.h"
-#include "corpus/base/hash.h"
-#include "corpus/base/shared_files.h"
-#include "corpus/base/text.h"
 
-namespace dxp {
+#include "corpus/base/hash.h"
+#include "corpus/base/text.h"
+#include "fuzzer/state/provenance.h"
+
+namespace dxp::state {
 namespace {
 
-Caps CapsOf(const StoreConfig& config) {
+Caps CapsOf(const config::StoreConfig& config) {
   constexpr size_t kUsualTotal = 1000;
   return {config.max_per_bucket,
           config.max_artifacts.value_or(config.max_per_bucket == 0 ? 0 : kUsualTotal)};
@@ -24,7 +22,6 @@ bool IsArtifact(const Path& file, const Harness& harness) try {
 } catch (const InputError&) {
   return false;
 }
-
 
 }  // namespace
 
@@ -54,14 +51,20 @@ void ArtifactWriter::Flush() {
 }
 
 void ArtifactWriter::FlushIfDue() {
-  pace_.IfDue([&] { Flush(); });
+  throttle_.IfDue([&] { Flush(); });
 }
 
-Findings::Findings(StoreConfig config, const Harness& harness, Messages messages, Guard guard) : config_(std::move(config)), workdir_(config_.artifact_prefix, config_.corpus), messages_(std::move(messages)), harness_(harness), guard_(guard),
-provenance_(Provenance(harness)),
+Findings::Findings(config::StoreConfig config, const Harness& harness, Messages messages,
+                   Guard guard)
+    : config_(std::move(config)),
+      workdir_(config_.artifact_prefix, config_.corpus),
+      messages_(std::move(messages)),
+      harness_(harness),
+      guard_(guard),
+      provenance_(Provenance(harness)),
       provenance_line_(ToLine(provenance_)),
-      journals_(workdir_.CountedStem()),
-mutants_(CapsOf(config_)),
+      counted_(workdir_.CountedStem()),
+      mutants_(CapsOf(config_)),
       untouched_(CapsOf(config_)) {
   if (config_.read_only) return;
   PrepareFolderOf(workdir_.Log());
@@ -77,7 +80,8 @@ std::string Findings::Claim() {
   std::string suffix = lease_ ? lease_->suffix() : config_.shard.Suffix();
   if (std::exchange(claimed_, true)) return suffix;
   if (suffix != config_.shard.Suffix()) {
-    messages_.info(fmt::format("another process is writing to {}, so this one logs to {}.", workdir_.Log().string(), workdir_.Log(suffix).string()));
+    messages_.info(fmt::format("another process is writing to {}, so this one logs to {}.",
+                               workdir_.Log().string(), workdir_.Log(suffix).string()));
   }
   SweepTemporaries(workdir_.Log().parent_path());
   MendLog(workdir_.Log(suffix));
@@ -106,7 +110,7 @@ Buckets::Novelty Findings::Record(const Finding& finding) {
   if (exact || buckets.Admits(bucket, margin)) {
     Save(finding, true_label);
   } else if (!untouched) {
-    writer_.AddCount(journals_.Own(Claim()), Journals::Line(seed, bucket));
+    writer_.AddCount(counted_.Own(Claim()), CountedFindings::Line(seed, bucket));
   }
   FlushIfDue();
   return novelty;
@@ -122,18 +126,15 @@ void Findings::Save(const Finding& finding, std::optional<int> true_label) {
     name = std::filesystem::proximate(file, std::filesystem::absolute(log).parent_path());
     worst_.reset();  // Its file is about to be replaced.
   }
-  journals_.Clear(name);
+  counted_.Clear(name);
   writer_.AddArtifact(file, std::move(bytes), log,
-                      WriteLogLine(finding, name, harness_, provenance_line_, true_label), [this, finding, file] { on_saved(finding, file); });
+                      WriteLogLine(finding, name, harness_, provenance_line_, true_label),
+                      [this, finding, file] { on_saved(finding, file); });
   Learn({file,
          {name, finding.untouched(), finding.input.origin.root->hash, finding.Bucket(),
           finding.confirmed.verdict.margin}},
         &finding);
 }
-
-
-
-
 
 std::string Findings::Logs() const {
   const std::vector<Path> logs = workdir_.Logs();
@@ -149,7 +150,7 @@ void Findings::Resume(const Rejudge& rejudge) {
       if (!config_.read_only) throw;
     }
   }
-  for (Shard shard{0, config_.shard.count}; shard.index < shard.count; ++shard.index)
+  for (config::Shard shard{0, config_.shard.count}; shard.index < shard.count; ++shard.index)
     logs_.try_emplace(workdir_.Log(shard.Suffix()));
   Refresh();
   // A run that finds nothing leaves nothing in the working folder, even if it is killed.
@@ -194,8 +195,8 @@ void Findings::ResumeLine(Logged logged, const Rejudge& rejudge) {
 void Findings::Refresh() {
   for (const Path& log : workdir_.Logs()) logs_.try_emplace(log);
   Follow();
-  journals_.Find();
-  journals_.Read([&](uint64_t seed, const std::string& bucket) { Learn(seed, bucket); });
+  counted_.Find();
+  counted_.Read([&](uint64_t seed, const std::string& bucket) { Learn(seed, bucket); });
 }
 
 void Findings::Follow() {
@@ -207,11 +208,11 @@ void Findings::Follow() {
         if (SameModels(line.fields, provenance_) && RuleChanges(line.fields, provenance_).empty())
           Learn({log.parent_path() / line.artifact, line}, nullptr);
       } catch (const InputError&) {
-        continue;  // Another's slip does not end this run. The next start names it.
+        continue;  // Another's mistake does not end this run. The next start names it.
       }
     }
   }
-  journals_.Read([&](uint64_t seed, const std::string& bucket) { Learn(seed, bucket); });
+  counted_.Read([&](uint64_t seed, const std::string& bucket) { Learn(seed, bucket); });
 }
 
 // No other shard searches this one's seeds, so for them only the caps need fresh figures.
@@ -231,7 +232,7 @@ void Findings::Learn(const Logged& logged, const Finding* finding, bool same_rul
     untouched_.Count(line.seed, line.bucket);
   } else {
     Learn(line.seed, line.bucket);
-    journals_.NoteArtifact(line.artifact + (same_rule ? "" : RuleHash(provenance_)));
+    counted_.NoteArtifact(line.artifact + (same_rule ? "" : RuleHash(provenance_)));
   }
   (line.untouched ? untouched_ : mutants_).NoteFile(line.bucket, line.margin);
   const auto rank = [](const LogLine& one) { return std::pair(!one.untouched, one.margin); };
@@ -252,4 +253,4 @@ void CheckExactPath(const Path& file, const Harness& harness) {
       file.string());
 }
 
-}  // namespace dxp
+}  // namespace dxp::state

@@ -4,17 +4,15 @@
 
 #include <functional>
 #include <mutex>
-#include "corpus/base/files.h"
-#include "corpus/base/pace.h"
 #include <unordered_set>
-#include "corpus/lease.h"
-#include "fuzzer/state/findings_log.h"
-#include "fuzzer/state/buckets.h"
-#include "harnesses/finding.h"
-#include "fuzzer/state/counted_findings.h"
-#include "fuzzer/config/campaign_config.h"
 
-namespace dxp {
+#include "corpus/base/throttle.h"
+#include "fuzzer/config/campaign_config.h"
+#include "fuzzer/state/buckets.h"
+#include "fuzzer/state/counted_findings.h"
+#include "fuzzer/state/findings_log.h"
+
+namespace dxp::state {
 
 class ArtifactWriter {
  public:
@@ -40,7 +38,7 @@ class ArtifactWriter {
 
   std::mutex mutex_;
   Batch batch_;
-  Pace pace_{0.03};
+  Throttle throttle_{0.03};
 };
 
 class Findings {
@@ -54,7 +52,7 @@ class Findings {
   // The saved finding with the largest margin. A mutant comes before any seed.
   struct Worst {
     Logged logged;
-    std::optional<Finding> finding;  // Unless only the log tells of it.
+    std::optional<Finding> finding;  // Unless only the log records it.
   };
 
   // What became of the artifacts that were found under other settings.
@@ -65,9 +63,10 @@ class Findings {
   };
 
   // Throws an InputError if findings cannot be written.
-Findings(StoreConfig config, const Harness& harness, Messages messages, Guard guard = Guard::kCaller);
+  Findings(config::StoreConfig config, const Harness& harness, Messages messages,
+           Guard guard = Guard::kCaller);
 
-// Takes up the findings of earlier runs that still hold, before any is recorded. Throws an
+  // Takes up the findings of earlier runs that still hold, before any is recorded. Throws an
   // InputError if they are for other models, which a dry run only passes over.
   void Resume(const Rejudge& rejudge = {});
 
@@ -96,7 +95,7 @@ Findings(StoreConfig config, const Harness& harness, Messages messages, Guard gu
   std::string Logs() const;
 
   // For each saved finding, once it is on the disk.
-std::function<void(const Finding&, const Path&)> on_saved = [](const Finding&, const Path&) {};
+  std::function<void(const Finding&, const Path&)> on_saved = [](const Finding&, const Path&) {};
   // For each finding that this process counts, saved or not. Returns its true label, if known.
   std::function<std::optional<int>(const Finding&)> label = [](const Finding&) {
     return std::nullopt;
@@ -105,7 +104,6 @@ std::function<void(const Finding&, const Path&)> on_saved = [](const Finding&, c
   std::function<void(uint64_t, Buckets::Novelty)> on_learned = [](uint64_t, Buckets::Novelty) {};
 
  private:
-  
   void ResumeLog(const Path& log, const Rejudge& rejudge);
   void ResumeLine(Logged logged, const Rejudge& rejudge);
   void Follow();
@@ -114,9 +112,9 @@ std::function<void(const Finding&, const Path&)> on_saved = [](const Finding&, c
   void Learn(uint64_t seed, const std::string& bucket);
   void Save(const Finding& finding, std::optional<int> true_label);
 
-  StoreConfig config_;
-Workdir workdir_;
-Messages messages_;
+  config::StoreConfig config_;
+  Workdir workdir_;
+  Messages messages_;
   const Harness& harness_;
   Guard guard_;
   Json provenance_;
@@ -126,10 +124,10 @@ Messages messages_;
   Path own_log_;  // If no other process writes to it.
   std::map<Path, Tail> logs_;
   std::unordered_set<uint64_t> lines_;  // Those that have been taken in.
-  Journals journals_;
+  CountedFindings counted_;
   ArtifactWriter writer_;
-  Pace refreshing_{0.02};
-  Pace following_{0.05};
+  Throttle refreshing_{0.02};
+  Throttle following_{0.05};
   Buckets mutants_;
   Buckets untouched_;
   size_t found_now_ = 0;
@@ -140,4 +138,4 @@ Messages messages_;
 // Throws an InputError if -exact_artifact_path names a file that holds anything but an artifact.
 void CheckExactPath(const Path& file, const Harness& harness);
 
-}  // namespace dxp
+}  // namespace dxp::state

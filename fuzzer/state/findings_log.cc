@@ -1,13 +1,14 @@
+
 #include "fuzzer/state/findings_log.h"
 
 #include <charconv>
-
-#include "corpus/formats/codec.h"
-#include "corpus/base/hash.h"
-#include "corpus/base/text.h"
 #include <set>
 
-namespace dxp {
+#include "corpus/base/hash.h"
+#include "corpus/base/text.h"
+#include "corpus/formats/codec.h"
+
+namespace dxp::state {
 namespace {
 
 constexpr int kVersion = 1;
@@ -130,4 +131,4 @@ std::vector<Logged> ReadLogs(const Workdir& workdir) {
   return all;
 }
 
-}  // namespace dxp
+}  // namespace dxp::state

@@ -2,12 +2,10 @@
 
 // The lines of findings.jsonl. docs/formats.md lists the fields.
 
-#include "corpus/base/files.h"
-#include "corpus/base/json.h"
-#include "harnesses/finding.h"
 #include "fuzzer/state/workdir.h"
+#include "harnesses/finding.h"
 
-namespace dxp {
+namespace dxp::state {
 
 struct LogLine {
   std::string artifact;
@@ -17,7 +15,6 @@ struct LogLine {
   float margin = 0;
   Json fields;
 };
-
 
 // A margin as JSON holds it: with a float's digits, and 1e38 for infinity.
 double WrittenMargin(float margin);
@@ -38,11 +35,11 @@ LogLine ReadLogLine(const std::string& text, const Path& log, size_t number);
 
 // A line, with the artifact that it names.
 struct Logged {
-Path file;
-LogLine line;
+  Path file;
+  LogLine line;
 };
 
 // Each artifact that the logs name, once. Throws an InputError.
 std::vector<Logged> ReadLogs(const Workdir& workdir);
 
-}  // namespace dxp
+}  // namespace dxp::state

@@ -1,3 +1,4 @@
+
 #include "fuzzer/state/provenance.h"
 
 #include <fstream>
@@ -6,7 +7,7 @@
 #include "corpus/base/text.h"
 #include "fuzzer/state/relative_paths.h"
 
-namespace dxp {
+namespace dxp::state {
 namespace {
 
 // The features by which runtimes choose their kernels, as Linux names them on x86 and Arm.
@@ -157,4 +158,4 @@ std::vector<std::string> Changes(const Json& then, const Json& now) {
   return changes;
 }
 
-}  // namespace dxp
+}  // namespace dxp::state

@@ -6,7 +6,7 @@
 #include "corpus/base/json.h"
 #include "harnesses/harness.h"
 
-namespace dxp {
+namespace dxp::state {
 
 // The fields `min_margin`, `oracle`, `cpu` and `models` of a line of findings.jsonl.
 Json Provenance(const Harness& harness);
@@ -34,4 +34,4 @@ std::vector<std::string> Changes(const Json& then, const Json& now);
 // Of all that RuleChanges compares.
 std::string RuleHash(const Json& provenance);
 
-}  // namespace dxp
+}  // namespace dxp::state

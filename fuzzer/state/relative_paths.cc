@@ -1,9 +1,10 @@
 #include "fuzzer/state/relative_paths.h"
-#include <regex>
-#include "harnesses/settings/harness_spec.h"
-#include "corpus/base/files.h"
 
-namespace dxp {
+#include <regex>
+
+#include "harnesses/settings/harness_spec.h"
+
+namespace dxp::state {
 namespace {
 
 namespace fs = std::filesystem;
@@ -19,7 +20,6 @@ Path Resolved(const Path& folder) {
 }
 
 bool Leaves(const Path& relative) { return relative.empty() || *relative.begin() == ".."; }
-
 
 bool StartsPath(std::string_view text, size_t at) {
   constexpr std::string_view kBeforePath = " =,:'\"(`";
@@ -99,4 +99,4 @@ std::string WithRelativePaths(std::string_view text) {
   return result;
 }
 
-}  // namespace dxp
+}  // namespace dxp::state

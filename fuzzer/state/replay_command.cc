@@ -1,3 +1,4 @@
+
 #include "fuzzer/state/replay_command.h"
 
 #include <cerrno>
@@ -5,7 +6,7 @@
 #include "corpus/base/text.h"
 #include "fuzzer/state/relative_paths.h"
 
-namespace dxp {
+namespace dxp::state {
 namespace {
 
 // The console shows no control character, but the shell's wildcard finds the file all the same.
@@ -25,14 +26,14 @@ std::string FileWord(const Path& file) {
 
 }  // namespace
 
-std::vector<std::string> StoredFlags(HarnessConfig config) {
+std::vector<std::string> StoredFlags(config::HarnessConfig config) {
   for (std::string& source : config.models) source = StoredSource(source);
   config.harness = StoredPath(config.harness);
   config.features = StoredPath(config.features);
   return VerdictFlags(config);
 }
 
-std::vector<std::string> VerdictFlags(const HarnessConfig& config) {
+std::vector<std::string> VerdictFlags(const config::HarnessConfig& config) {
   std::vector<std::string> words;
   const auto add = [&](const char* name, const auto& values) {
     if (!std::empty(values)) words.push_back(fmt::format("-{}={}", name, fmt::join(values, ",")));
@@ -46,15 +47,16 @@ std::vector<std::string> VerdictFlags(const HarnessConfig& config) {
   if (config.scale) add("scale", std::array{*config.scale});
   add("mean", config.mean);
   add("std", config.std);
-  if (config.min_margin != HarnessConfig().min_margin) add("min_margin", std::array{config.min_margin});
+  if (config.min_margin != config::HarnessConfig().min_margin)
+    add("min_margin", std::array{config.min_margin});
   return words;
 }
 
-std::string ReplayCommand(const HarnessConfig& config, const Path& artifact) {
+std::string ReplayCommand(const config::HarnessConfig& config, const Path& artifact) {
   std::vector<std::string> words = VerdictFlags(config);
   std::ranges::transform(words, words.begin(), ShellWord);
   words.insert(words.begin(), {ShellWord(program_invocation_name), FileWord(artifact)});
   return fmt::to_string(fmt::join(words, " "));
 }
 
-}  // namespace dxp
+}  // namespace dxp::state

@@ -1,6 +1,7 @@
+
 #include "fuzzer/state/workdir.h"
 
-namespace dxp {
+namespace dxp::state {
 namespace {
 
 // The files whose paths start with `stem`, and end with `ending`.
@@ -9,7 +10,8 @@ std::vector<Path> FilesLike(const Path& stem, std::string_view ending) {
   std::error_code unknown;
   for (const auto& entry : std::filesystem::directory_iterator(stem.parent_path() / ".", unknown)) {
     const std::string name = entry.path().filename();
-    if (name.starts_with(stem.filename().string()) && name.ends_with(ending) && !name.ends_with(".tmp"))
+    if (name.starts_with(stem.filename().string()) && name.ends_with(ending) &&
+        !name.ends_with(".tmp"))
       files.push_back(stem.parent_path() / name);
   }
   std::ranges::sort(files);
@@ -41,4 +43,4 @@ FileRole RoleOf(const Path& file) {
   return has("suspect-") ? FileRole::kSuspect : FileRole::kOther;
 }
 
-}  // namespace dxp
+}  // namespace dxp::state

@@ -1,3 +1,4 @@
+
 #include "fuzzer/supervise/child_process.h"
 
 #include <sys/prctl.h>
@@ -8,15 +9,15 @@
 #include <fstream>
 #include <sstream>
 
-#include "fuzzer/supervise/crash_report.h"
+#include "fuzzer/config/process_config.h"
 #include "fuzzer/output/console.h"
 
-namespace dxp {
+namespace dxp::supervise {
 namespace {
 
 pid_t forked_by = 0;
 
-Ending EndingOf(int status) {
+ExitStatus StatusOf(int status) {
   if (WIFSIGNALED(status)) return {128 + WTERMSIG(status), WTERMSIG(status)};
   return {WEXITSTATUS(status)};
 }
@@ -48,17 +49,17 @@ int ExitCodeFrom(const std::function<int()>& work) {
   try {
     return work();
   } catch (const InputError& error) {
-    Say("ERROR: {}", error.what());
+    output::Say("ERROR: {}", error.what());
   } catch (const std::bad_alloc&) {
-    Say("ERROR: out of memory. Lower -max_seeds, -batch or -threads.");
-    return kExitMemory;
+    output::Say("ERROR: out of memory. Lower -max_seeds, -batch or -threads.");
+    return config::kExitMemory;
   } catch (const std::exception& error) {
-    Say("ERROR: unexpected failure: {}", FirstLine(error.what()));
+    output::Say("ERROR: unexpected failure: {}", FirstLine(error.what()));
   }
-  return kExitBadInput;
+  return config::kExitBadInput;
 }
 
-Forked::Forked(const std::function<int()>& work, int output) {
+ChildProcess::ChildProcess(const std::function<int()>& work, int output) {
   // What a child leaves behind comes to us, so that KillPrograms finds it.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::signal(SIGCHLD, SIG_DFL);
@@ -77,28 +78,29 @@ Forked::Forked(const std::function<int()>& work, int output) {
   std::_Exit(code);
 }
 
-Forked::~Forked() { Kill(); }  // NOLINT(bugprone-exception-escape): only if memory runs out.
+ChildProcess::~ChildProcess() {
+  Kill();
+}  // NOLINT(bugprone-exception-escape): only if memory runs out.
 
-void Forked::Signal(int signal) const {
+void ChildProcess::Signal(int signal) const {
   if (!ending_) kill(pid_, signal);
 }
 
-std::optional<Ending> Forked::Poll() {
+std::optional<ExitStatus> ChildProcess::Poll() {
   int status = 0;
   if (ending_ || waitpid(pid_, &status, WNOHANG) != pid_) return ending_;
   KillPrograms();
-  return ending_ = EndingOf(status);
+  return ending_ = StatusOf(status);
 }
 
-Ending Forked::Kill() {
+ExitStatus ChildProcess::Kill() {
   if (ending_) return *ending_;
   int status = 0;
   kill(pid_, SIGKILL);
   while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) continue;
   KillPrograms();
-  return *(ending_ = EndingOf(status));
+  return *(ending_ = StatusOf(status));
 }
-
 
 bool Orphaned() { return forked_by != 0 && getppid() != forked_by; }
 
@@ -111,4 +113,4 @@ void KillPrograms() {
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::supervise

@@ -10,9 +10,9 @@
 #include <memory>
 #include <optional>
 
-namespace dxp {
+namespace dxp::supervise {
 
-struct Ending {
+struct ExitStatus {
   int code = 0;    // As a shell gives it: 128 plus the number for a signal.
   int signal = 0;  // That it died of, or 0.
 };
@@ -20,28 +20,27 @@ struct Ending {
 // The return value of `work`. An exception becomes a message and an exit code.
 int ExitCodeFrom(const std::function<int()>& work);
 
-class Forked {
+class ChildProcess {
  public:
   // Runs `work` in a child that cannot outlive this process. The child's standard output and error
   // go to `output`, unless that is -1.
-  Forked(const std::function<int()>& work, int output);
-  Forked(const Forked&) = delete;
-  Forked& operator=(const Forked&) = delete;
-  ~Forked();
+  ChildProcess(const std::function<int()>& work, int output);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
 
   void Signal(int signal) const;
 
   // Nothing while it runs.
-  std::optional<Ending> Poll();
+  std::optional<ExitStatus> Poll();
 
   // Ends it, and whatever it has started.
-  Ending Kill();
+  ExitStatus Kill();
 
  private:
   pid_t pid_;
-  std::optional<Ending> ending_;
+  std::optional<ExitStatus> ending_;
 };
-
 
 // Whether this is a forked child whose parent has gone. It must then end.
 bool Orphaned();
@@ -58,4 +57,4 @@ std::shared_ptr<T> MakeShared() {
   return {new (place) T(), [](T* object) { munmap(object, sizeof(T)); }};
 }
 
-}  // namespace dxp
+}  // namespace dxp::supervise

@@ -1,3 +1,4 @@
+
 #include "fuzzer/supervise/crash_report.h"
 
 #include <sys/mman.h>
@@ -7,9 +8,8 @@
 
 #include "corpus/base/json.h"
 
-namespace dxp {
+namespace dxp::supervise {
 namespace {
-
 
 // Floats as bytes, and names as well, since they need not be UTF-8.
 template <typename Items>
@@ -41,27 +41,25 @@ Input UnpackInput(const Json& json) {
 
 }  // namespace
 
-
-
-int ExitCodeOf(Failure failure, const ProcessConfig& process) {
+int ExitCodeOf(Failure failure, const config::ProcessConfig& process) {
   if (failure == Failure::kCrash) return process.error_exitcode;
-  return failure == Failure::kTimeout ? process.timeout_exitcode : kExitMemory;
+  return failure == Failure::kTimeout ? process.timeout_exitcode : config::kExitMemory;
 }
 
-Note::Note() : descriptor_(memfd_create("dxp-fuzz", MFD_CLOEXEC)) {
+MemoryFile::MemoryFile() : descriptor_(memfd_create("dxp-fuzz", MFD_CLOEXEC)) {
   if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "memfd_create");
 }
 
-Note::~Note() { close(descriptor_); }
+MemoryFile::~MemoryFile() { close(descriptor_); }
 
-Path Note::path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
+Path MemoryFile::path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
 
-bool Note::Write(const Death& death) const {
+bool MemoryFile::Write(const CrashReport& crash) const {
   Json suspects = Json::array();
-  for (const Input& input : death.suspects) suspects.push_back(PackInput(input));
+  for (const Input& input : crash.suspects) suspects.push_back(PackInput(input));
   const std::vector<uint8_t> bytes =
-      Json::to_cbor(Json::array({death.failure, Pack(death.what), std::move(suspects),
-                                 death.loading, death.plain, death.memory_limit, death.seconds}));
+      Json::to_cbor(Json::array({crash.failure, Pack(crash.what), std::move(suspects),
+                                 crash.loading, crash.plain, crash.memory_limit, crash.seconds}));
   for (size_t done = 0; done < bytes.size();) {
     const ssize_t count = pwrite(descriptor_, &bytes[done], bytes.size() - done, done);
     if (count <= 0) return false;
@@ -70,14 +68,14 @@ bool Note::Write(const Death& death) const {
   return true;
 }
 
-std::optional<Death> Note::Take() const {
+std::optional<CrashReport> MemoryFile::Take() const {
   const std::string bytes = ReadFile(path(), SIZE_MAX);
   if (ftruncate(descriptor_, 0) != 0) return std::nullopt;
   const Json json = Json::from_cbor(bytes, /*strict=*/true, /*allow_exceptions=*/false);
   if (!json.is_array()) return std::nullopt;
-  Death death{json[0], Unpack<std::string>(json[1]), {}, json[3], json[4], json[5], json[6]};
-  for (const Json& input : json[2]) death.suspects.push_back(UnpackInput(input));
-  return death;
+  CrashReport crash{json[0], Unpack<std::string>(json[1]), {}, json[3], json[4], json[5], json[6]};
+  for (const Json& input : json[2]) crash.suspects.push_back(UnpackInput(input));
+  return crash;
 }
 
-}  // namespace dxp
+}  // namespace dxp::supervise

@@ -4,15 +4,14 @@
 
 #include <optional>
 
-#include "corpus/base/input.h"
 #include "fuzzer/config/process_config.h"
 #include "harnesses/finding.h"
 
-namespace dxp {
+namespace dxp::supervise {
 
-int ExitCodeOf(Failure failure, const ProcessConfig& process);
+int ExitCodeOf(Failure failure, const config::ProcessConfig& process);
 
-struct Death {
+struct CrashReport {
   Failure failure = Failure::kCrash;
   std::string what;             // "died of signal 11 (Segmentation fault)"
   std::vector<Input> suspects;  // The likeliest first.
@@ -23,26 +22,26 @@ struct Death {
 };
 
 // A file without a name, which passes from a process to its children or to its next program.
-class Note {
+class MemoryFile {
  public:
-  Note();
-  explicit Note(int descriptor) : descriptor_(descriptor) {}
-  Note(const Note&) = delete;
-  Note& operator=(const Note&) = delete;
-  ~Note();
+  MemoryFile();
+  explicit MemoryFile(int descriptor) : descriptor_(descriptor) {}
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
+  ~MemoryFile();
 
   int descriptor() const { return descriptor_; }
 
   // Under this name it can be read and appended to.
   Path path() const;
 
-  bool Write(const Death& death) const;
+  bool Write(const CrashReport& crash) const;
 
   // Leaves the note empty. Nothing if it was, or if its writer did not get to the end.
-  std::optional<Death> Take() const;
+  std::optional<CrashReport> Take() const;
 
  private:
   int descriptor_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::supervise

@@ -5,9 +5,9 @@
 
 #include "fuzzer/supervise/crash_report.h"
 
-namespace dxp {
+namespace dxp::supervise {
 
-enum class Culprit {
+enum class CrashInput {
   kNone,
   kNoise,  // An input that was made up to check the models as they loaded.
   kSeed,
@@ -15,9 +15,9 @@ enum class Culprit {
 };
 
 // It passes between processes, so it holds no pointer.
-struct Ruling {
+struct CrashCause {
   Failure failure = Failure::kCrash;
-  Culprit culprit = Culprit::kNone;
+  CrashInput blamed = CrashInput::kNone;
   uint64_t input = 0;  // Its InputHash.
   size_t found = 0;    // New findings.
   bool interrupted = false;
@@ -25,17 +25,17 @@ struct Ruling {
   std::array<char, 1024> answers{};
 
   // Whether a runtime crashed, with no input to blame.
-  bool unexplained() const { return failure == Failure::kCrash && culprit == Culprit::kNone; }
+  bool unexplained() const { return failure == Failure::kCrash && blamed == CrashInput::kNone; }
 };
 
-// Saves the culprit as a finding and as a hazard. The process must have no other threads. Throws
-// an InputError.
-Ruling HoldInquest(const RunConfig& run, const Death& death);
+// Saves that input as a finding and in the crash log. The process must have no other threads.
+// Throws an InputError.
+CrashCause FindCrashingInput(const config::RunConfig& run, const CrashReport& crash);
 
 // Whether a run without -fork begins again: a seed that crashes is no reason to end it.
-bool GoesOnAlone(const Ruling& ruling, const RunConfig& run);
+bool GoesOnAlone(const CrashCause& cause, const config::RunConfig& run);
 
-// For a run that ends with this ruling.
-int ExitCodeOf(const Ruling& ruling, const RunConfig& run);
+// For a run that ends with this cause.
+int ExitCodeOf(const CrashCause& cause, const config::RunConfig& run);
 
-}  // namespace dxp
+}  // namespace dxp::supervise

@@ -8,17 +8,17 @@
 #include "fuzzer/config/process_config.h"
 #include "fuzzer/state/workdir.h"
 
-namespace dxp {
+namespace dxp::supervise {
 
 struct Replayed {
-  std::vector<Rechecked> findings;  // Those that the logs name, and then any others beside them.
-  std::string models_hash;          // As a campaign's record has it; empty if loading was fatal.
-  std::string fatal;                // How a model died then.
+  std::vector<analysis::Rechecked>
+      findings;             // Those that the logs name, and then any others beside them.
+  std::string models_hash;  // As a campaign's record has it; empty if loading was fatal.
+  std::string fatal;        // How a model died then.
 };
-
 
 // The models are loaded even if there is nothing to replay. One input at a time is in memory for
 // each thread. Nothing if a signal came. Throws an InputError if a model or an artifact is bad.
-std::optional<Replayed> ReplayForGate(const RunConfig& run, const Workdir& workdir);
+std::optional<Replayed> ReplayForGate(const config::RunConfig& run, const state::Workdir& workdir);
 
-}  // namespace dxp
+}  // namespace dxp::supervise

@@ -1,35 +1,34 @@
 #include "fuzzer/supervise/guarded_load.h"
+
 #include <fcntl.h>
 #include <tbb/info.h>
 #include <unistd.h>
-#include <fstream>
-#include "fuzzer/config/harness_config.h"
-#include "fuzzer/supervise/child_process.h"
-#include "fuzzer/state/crash_log.h"
-#include "fuzzer/supervise/crashing_input.h"
-#include "fuzzer/supervise/worker.h"
-#include "fuzzer/output/console.h"
-#include "fuzzer/engine/runner.h"
-#include "corpus/base/text.h"
-#include "fuzzer/state/workdir.h"
 
-namespace dxp {
+#include <fstream>
+
+#include "corpus/base/text.h"
+#include "fuzzer/engine/runner.h"
+#include "fuzzer/output/console.h"
+#include "fuzzer/state/crash_log.h"
+#include "fuzzer/supervise/worker.h"
+
+namespace dxp::supervise {
 namespace {
 
 constexpr const char* kNoteVariable = "DXP_FUZZ_NOTE";
 
 // What the run knows from before its program was started anew.
-struct Past {
+struct BeforeRestart {
   double seconds = 0;
   bool noise_is_fatal = false;
   bool plain = false;  // Whether this program, in turn, loads the models without noise.
 };
-Past past;
+BeforeRestart before_restart;
 
 // To replace the program is the one way to be rid of a thread that hangs, and of all its memory.
-void StartAnew(const Death& death) {
-  const Note note;
-  if (!note.Write(death) || fcntl(note.descriptor(), F_SETFD, 0) != 0) return;
+void StartAnew(const CrashReport& crash) {
+  const MemoryFile note;
+  if (!note.Write(crash) || fcntl(note.descriptor(), F_SETFD, 0) != 0) return;
   std::ifstream line("/proc/self/cmdline");
   std::vector<std::string> words;
   for (std::string word; std::getline(line, word, '\0');) words.push_back(word);
@@ -48,7 +47,7 @@ void StartAnew(const Death& death) {
 
 // Generous, since it is there for a model that runs away. It stays below what the machine has, so
 // that the kernel does not end the process first.
-size_t UsualMemoryLimit(const RunConfig& run, const LoadedHarness& loaded) {
+size_t UsualMemoryLimit(const config::RunConfig& run, const LoadedHarness& loaded) {
   constexpr size_t kSlack = 4096;
   constexpr size_t kBytesOfValue = 64;  // With its gradient, and the copies between operators.
   size_t values = loaded.harness.space.size();
@@ -56,10 +55,10 @@ size_t UsualMemoryLimit(const RunConfig& run, const LoadedHarness& loaded) {
     for (const Layer& layer : model->info().layers)
       values += size_t{1} * layer.size * layer.positions;
   }
-  const SearchConfig& search = run.campaign.search;
-const size_t threads = search.threads > 0 ? search.threads : Cores();
-const size_t batch = BatchSize(loaded.harness, search.batch);
-const size_t wanted =
+  const config::SearchConfig& search = run.campaign.search;
+  const size_t threads = search.threads > 0 ? search.threads : Cores();
+  const size_t batch = engine::BatchSize(loaded.harness, search.batch);
+  const size_t wanted =
       kSlack + (2 * PeakMegabytes()) + ((threads * batch * values * kBytesOfValue) >> 20);
   // An even share would stop campaigns that fit, since few workers are at their peak at once.
   const size_t room = MachineMegabytes() * 9 / 10;
@@ -69,32 +68,34 @@ const size_t wanted =
 
 // A seed on which a runtime reports an error is a finding, and no reason to refuse the model. So
 // loading begins again without it, a few times.
-LoadedHarness LoadWithSafeSeeds(RunConfig& config, const SeedSources& sources, Watch& watch, bool read_skips) {
-SkipList& skips = config.campaign.skips;
+LoadedHarness LoadWithSafeSeeds(config::RunConfig& config, const SeedSources& sources,
+                                Watchdog& watchdog, bool read_skips) {
+  config::SkipList& skips = config.campaign.skips;
   constexpr int kAttempts = 4;
   std::set<uint64_t> failing;
-  bool plain = past.noise_is_fatal;
+  bool plain = before_restart.noise_is_fatal;
   std::exception_ptr first_error;
   for (int attempt = 1;; ++attempt) {
     std::vector<Input> seeds;
     size_t begun = 0;
     size_t ended = 0;
     const auto choose = [&](const std::vector<Sample>& samples, uint64_t models) {
-      if (read_skips) skips = ReadSkipList(config, models, Console());
+      if (read_skips) skips = state::ReadSkipList(config, models, output::Console());
       seeds = SpreadSeeds(samples, kProbes, [&](uint64_t seed) {
         return skips.SkipsInput(seed) || failing.contains(seed);
       });
-      past.plain = plain || skips.noise;
-      return ProbesOf(seeds, past.plain);
+      before_restart.plain = plain || skips.noise;
+      return ProbesOf(seeds, before_restart.plain);
     };
     const auto run = [&](const std::function<void()>& call) {
-      const Watch::Call watched(watch, [&] { return seeds; }, /*loading=*/true);
+      const engine::ModelCall watched(watchdog, [&] { return seeds; }, /*loading=*/true);
       ++begun;
       call();
       ++ended;
     };
     try {
-      return LoadHarness(SpecOf(config.harness, Console()), sources, {config.harness.device, Console(), {choose, run}});
+      return LoadHarness(config::SpecOf(config.harness, output::Console()), sources,
+                         {config.harness.device, output::Console(), {choose, run}});
     } catch (const InputError&) {
       if (!first_error) first_error = std::current_exception();
       if (begun == ended && !seeds.empty()) throw;
@@ -109,7 +110,7 @@ SkipList& skips = config.campaign.skips;
 }  // namespace
 
 std::vector<Input> SpreadSeeds(const std::vector<Sample>& samples, size_t most,
-                               const std::function<bool(uint64_t)>& barred) {
+                               const std::function<bool(uint64_t)>& skipped) {
   std::vector<Input> seeds;
   const size_t count = std::min(most, samples.size());
   size_t next = 0;
@@ -119,7 +120,7 @@ std::vector<Input> SpreadSeeds(const std::vector<Sample>& samples, size_t most,
       const RootPtr root = sample.origin ? sample.origin->root
                            : sample.root ? sample.root
                                          : MakeRoot(sample.values, sample.name);
-      if (barred(root->hash)) continue;
+      if (skipped(root->hash)) continue;
       seeds.push_back({root->values, {root}});
       break;
     }
@@ -143,39 +144,44 @@ void CheckRoom(size_t limit) {
       PeakMegabytes(), limit);
 }
 
-std::optional<int> ResumeAfterDeath(const RunConfig& run) {
+std::optional<int> ResumeAfterCrash(const config::RunConfig& run) {
   const char* descriptor = std::getenv(kNoteVariable);
   if (descriptor == nullptr) return std::nullopt;
-  const Note note(std::stoi(descriptor));
+  const MemoryFile note(std::stoi(descriptor));
   unsetenv(kNoteVariable);
   KillPrograms();
-  const std::optional<Death> death = note.Take();
-  if (!death) throw InputError("{} is for dxp-fuzz itself. Unset it.", kNoteVariable);
+  const std::optional<CrashReport> crash = note.Take();
+  if (!crash) throw InputError("{} is for dxp-fuzz itself. Unset it.", kNoteVariable);
   const auto start = std::chrono::steady_clock::now();
-  const Ruling ruling = HoldInquest(run, *death);
+  const CrashCause cause = FindCrashingInput(run, *crash);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-  past = {death->seconds + taken.count(), ruling.culprit == Culprit::kNoise};
-  if (GoesOnAlone(ruling, run)) return std::nullopt;
-  if (ruling.culprit != Culprit::kNone && !run.campaign.store.read_only)
-    Say("INFO: the same command goes on without that input. With -fork=1 a run does so by itself.");
-  return ExitCodeOf(ruling, run);
+  before_restart = {crash->seconds + taken.count(), cause.blamed == CrashInput::kNoise};
+  if (GoesOnAlone(cause, run)) return std::nullopt;
+  if (cause.blamed != CrashInput::kNone && !run.campaign.store.read_only)
+    output::Say(
+        "INFO: the same command goes on without that input. With -fork=1 a run does so by itself.");
+  return ExitCodeOf(cause, run);
 }
 
-LoadedHarness LoadGuarded(RunConfig& run, const SeedSources& sources, Watch& watch, bool read_skips) {
-  watch.Backdate(past.seconds);
-  watch.OnDeath([](Death death) {
-    death.plain = past.plain;
-    if (!TellSupervisor(death)) StartAnew(death);
+LoadedHarness LoadGuarded(config::RunConfig& run, const SeedSources& sources, Watchdog& watchdog,
+                          bool read_skips) {
+  watchdog.Backdate(before_restart.seconds);
+  watchdog.OnCrash([](CrashReport crash) {
+    crash.plain = before_restart.plain;
+    if (!TellSupervisor(crash)) StartAnew(crash);
   });
-  LoadedHarness loaded = LoadWithSafeSeeds(run, sources, watch, read_skips);
+  LoadedHarness loaded = LoadWithSafeSeeds(run, sources, watchdog, read_skips);
   CheckRoom(run.process.rss_limit_mb.value_or(0));
-  if (!run.process.rss_limit_mb) watch.LimitMemory(UsualMemoryLimit(run, loaded));
-  const SkipList& skips = run.campaign.skips;
+  if (!run.process.rss_limit_mb) watchdog.LimitMemory(UsualMemoryLimit(run, loaded));
+  const config::SkipList& skips = run.campaign.skips;
   if (!read_skips || skips.inputs.empty()) return loaded;
-  Say("INFO: the run leaves out {} that ended a process{}. To try again, delete {}.", Count(skips.inputs.size(), "input"),
-      skips.seeds.empty() ? "" : fmt::format(", and searches {} near them no further", Count(skips.seeds.size(), "seed")),
-      Workdir(run.campaign.store.artifact_prefix).CrashLog("*").string());
+  output::Say("INFO: the run leaves out {} that ended a process{}. To try again, delete {}.",
+              Count(skips.inputs.size(), "input"),
+              skips.seeds.empty() ? ""
+                                  : fmt::format(", and searches {} near them no further",
+                                                Count(skips.seeds.size(), "seed")),
+              state::Workdir(run.campaign.store.artifact_prefix).CrashLog("*").string());
   return loaded;
 }
 
-}  // namespace dxp
+}  // namespace dxp::supervise

@@ -1,3 +1,4 @@
+
 #include "fuzzer/supervise/signals.h"
 
 #include <fmt/format.h>
@@ -9,7 +10,7 @@
 #include <memory>
 #include <utility>
 
-namespace dxp {
+namespace dxp::supervise {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -126,4 +127,4 @@ void CrashSignals::BlockInThisThread() {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
-}  // namespace dxp
+}  // namespace dxp::supervise

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace dxp {
+namespace dxp::supervise {
 
 // "died of signal 11 (Segmentation fault)"
 std::string DiedOf(int signal);
@@ -67,4 +67,4 @@ class CrashSignals {
   Handlers handlers_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::supervise

@@ -1,10 +1,12 @@
+
+
 #include "fuzzer/supervise/watchdog.h"
 
 #include "corpus/base/hash.h"
-#include "fuzzer/supervise/child_process.h"
 #include "fuzzer/output/console.h"
+#include "fuzzer/supervise/child_process.h"
 
-namespace dxp {
+namespace dxp::supervise {
 namespace {
 
 constexpr std::chrono::milliseconds kPause{20};
@@ -14,7 +16,8 @@ constexpr double kLongCall = 0.005;
 
 }  // namespace
 
-Watch::Watch(const ProcessConfig& process) : process_(process), memory_limit_(process.rss_limit_mb.value_or(0)) {
+Watchdog::Watchdog(const config::ProcessConfig& process)
+    : process_(process), memory_limit_(process.rss_limit_mb.value_or(0)) {
   thread_ = std::jthread([this](const std::stop_token& token) {
     CrashSignals::BlockInThisThread();
     for (; !token.stop_requested(); std::this_thread::sleep_for(kPause)) {
@@ -26,37 +29,37 @@ Watch::Watch(const ProcessConfig& process) : process_(process), memory_limit_(pr
   });
 }
 
-double Watch::Seconds() const {
+double Watchdog::Seconds() const {
   return earlier_ +
          std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
-void Watch::RequestStop(Reason reason) {
-Reason none = Reason::kNone;
-reason_.compare_exchange_strong(none, reason);
-stop_.request_stop();
+void Watchdog::RequestStop(Reason reason) {
+  Reason none = Reason::kNone;
+  reason_.compare_exchange_strong(none, reason);
+  stop_.request_stop();
 }
 
-void Watch::OnDeath(std::function<void(const Death&)> handler) {
+void Watchdog::OnCrash(std::function<void(const CrashReport&)> handler) {
   const std::scoped_lock lock(mutex_);
   handlers_.push_front(std::move(handler));
 }
 
 // All files are whole at any moment, so the process may end at any.
-void Watch::CheckSignals() {
+void Watchdog::CheckSignals() {
   if (StopSignals::insisted() || Orphaned()) {
     KillPrograms();
-    std::_Exit(kExitInterrupted);
+    std::_Exit(config::kExitInterrupted);
   }
   if (StopSignals::interrupted()) RequestStop(Reason::kInterrupted);
-if (StopSignals::requested()) RequestStop(Reason::kRequested);
+  if (StopSignals::requested()) RequestStop(Reason::kRequested);
 }
 
-void Watch::CheckCalls() {
+void Watchdog::CheckCalls() {
   if (const auto crash = CrashSignals::Pending()) {
     // A runtime may have threads of its own, so a crash outside a call is not surely ours.
     if (!calls_.empty()) Abort(Failure::kCrash, DiedOf(crash->signal), crash->work);
-    Say("ERROR: the process {} while no model ran.", DiedOf(crash->signal));
+    output::Say("ERROR: the process {} while no model ran.", DiedOf(crash->signal));
     CrashSignals::Release();
   }
   const double limit = process_.timeout;
@@ -65,7 +68,7 @@ void Watch::CheckCalls() {
 }
 
 // A process that has crept up to the limit stops in good order, and no input is suspected.
-void Watch::CheckMemory() {
+void Watchdog::CheckMemory() {
   memory_ = MemoryInUse();
   const size_t limit = memory_limit_;
   if (limit == 0 || memory_.peak <= limit) return;
@@ -78,39 +81,40 @@ void Watch::CheckMemory() {
   RequestStop(Reason::kMemory);
 }
 
-void Watch::Abort(Failure failure, const std::string& what, const void* first) {
-  Say("ERROR: {}: a model {}.", failure == Failure::kMemory ? "out of memory" : ToString(failure),
-      what);
-  std::vector<const ModelCall*> calls;
-std::ranges::transform(calls_, std::back_inserter(calls), &Running::call);
-  std::ranges::stable_partition(calls, [&](const ModelCall* call) { return call == first; });
-  Death death{failure, what, {}, calls[0]->loading(), false, memory_limit_, Seconds()};
+void Watchdog::Abort(Failure failure, const std::string& what, const void* first) {
+  output::Say("ERROR: {}: a model {}.",
+              failure == Failure::kMemory ? "out of memory" : ToString(failure), what);
+  std::vector<const engine::ModelCall*> calls;
+  std::ranges::transform(calls_, std::back_inserter(calls), &Running::call);
+  std::ranges::stable_partition(calls,
+                                [&](const engine::ModelCall* call) { return call == first; });
+  CrashReport crash{failure, what, {}, calls[0]->loading(), false, memory_limit_, Seconds()};
   ExitCodeFrom([&] {
     if (save_) save_();
     std::set<uint64_t> listed;
-    for (const ModelCall* call : calls) {
+    for (const engine::ModelCall* call : calls) {
       for (Input& input : call->inputs()) {
-        if (listed.insert(Hash(input.values)).second) death.suspects.push_back(std::move(input));
+        if (listed.insert(Hash(input.values)).second) crash.suspects.push_back(std::move(input));
       }
     }
-    for (const auto& handle : handlers_) handle(death);
+    for (const auto& handle : handlers_) handle(crash);
     return 0;
   });
   KillPrograms();
   std::_Exit(ExitCodeOf(failure, process_));
 }
 
-void Watch::BeforeAbort(const std::function<void()>& save) {
+void Watchdog::BeforeAbort(const std::function<void()>& save) {
   const std::scoped_lock lock(mutex_);
   save_ = save;
 }
 
-void Watch::Enter(const ModelCall& call) {
+void Watchdog::Enter(const engine::ModelCall& call) {
   const std::scoped_lock lock(mutex_);
   calls_.push_back({&call, CrashSignals::Mark(&call), Seconds(), memory_});
 }
 
-void Watch::Leave(const ModelCall& call) {
+void Watchdog::Leave(const engine::ModelCall& call) {
   const std::scoped_lock lock(mutex_);
   const auto running = std::ranges::find(calls_, &call, &Running::call);
   const double seconds = Seconds() - running->start;
@@ -122,4 +126,4 @@ void Watch::Leave(const ModelCall& call) {
   calls_.erase(running);
 }
 
-}  // namespace dxp
+}  // namespace dxp::supervise

@@ -5,19 +5,20 @@
 #include <list>
 #include <mutex>
 #include <thread>
+
 #include "corpus/base/process.h"
-#include "fuzzer/engine/model_call.h"
+#include "fuzzer/output/summary.h"
 #include "fuzzer/supervise/crash_report.h"
 #include "fuzzer/supervise/signals.h"
 
-namespace dxp {
+namespace dxp::supervise {
 
-class Watchdog : public CallMonitor {
+class Watchdog : public engine::CallMonitor {
  public:
-  enum class Reason { kNone, kInterrupted, kRequested, kMemory };
+  enum class Reason { kNone, output::kInterrupted, kRequested, kMemory };
 
   // Starts the clock. SIGINT and SIGTERM ask for a stop; a second one ends the process.
-  explicit Watchdog(const ProcessConfig& process);
+  explicit Watchdog(const config::ProcessConfig& process);
 
   std::stop_token token() const { return stop_.get_token(); }
 
@@ -35,15 +36,15 @@ class Watchdog : public CallMonitor {
 
   // It is called before the process ends because of a model, while other threads may still run. Of
   // several, the one that was added last comes first.
-  void OnCrash(std::function<void(const Death&)> handler);
+  void OnCrash(std::function<void(const CrashReport&)> handler);
 
-  void Enter(const ModelCall& call) override;
-  void Leave(const ModelCall& call) override;
+  void Enter(const engine::ModelCall& call) override;
+  void Leave(const engine::ModelCall& call) override;
   void BeforeAbort(const std::function<void()>& save) override;
 
  private:
   struct Running {
-    const ModelCall* call;
+    const engine::ModelCall* call;
     const void* outer;  // What its thread was marked with before.
     double start;
     Memory memory;  // As last measured before it began.
@@ -56,7 +57,7 @@ class Watchdog : public CallMonitor {
   void CheckMemory();
   [[noreturn]] void Abort(Failure failure, const std::string& what, const void* first);
 
-  const ProcessConfig process_;
+  const config::ProcessConfig process_;
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::stop_source stop_;
   std::atomic<Reason> reason_ = Reason::kNone;
@@ -70,8 +71,8 @@ class Watchdog : public CallMonitor {
   std::vector<Running> calls_;  // The oldest first.
   Memory memory_ = MemoryInUse();
   std::function<void()> save_;
-  std::list<std::function<void(const Death&)>> handlers_;
+  std::list<std::function<void(const CrashReport&)>> handlers_;
   std::jthread thread_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::supervise

@@ -1,22 +1,23 @@
+
 #include "fuzzer/supervise/worker.h"
 
 #include <thread>
 
-#include "fuzzer/supervise/signals.h"
 #include "fuzzer/output/console.h"
+#include "fuzzer/supervise/signals.h"
 
-namespace dxp {
+namespace dxp::supervise {
 namespace {
 
 // Set in a worker's process only.
-const Note* own_note = nullptr;
-const Note* own_summary = nullptr;
+const MemoryFile* own_note = nullptr;
+const MemoryFile* own_summary = nullptr;
 Worker::Shared* own_shared = nullptr;
 
 }  // namespace
 
-bool TellSupervisor(const Death& death) {
-  if (own_note != nullptr) own_note->Write(death);
+bool TellSupervisor(const CrashReport& crash) {
+  if (own_note != nullptr) own_note->Write(crash);
   return own_note != nullptr;
 }
 
@@ -26,11 +27,12 @@ void TellSupervisor(size_t runs, size_t findings) {
   own_shared->findings = findings;
 }
 
-void TellSupervisor(const Summary& summary) {
-  if (own_summary != nullptr) AppendLine(own_summary->path(), EncodeSummary(summary), Sync::kNo);
+void TellSupervisor(const output::Summary& summary) {
+  if (own_summary != nullptr)
+    AppendLine(own_summary->path(), output::EncodeSummary(summary), Sync::kNo);
 }
 
-Worker::Worker(RunConfig run, const Work& work, int output)
+Worker::Worker(config::RunConfig run, const Work& work, int output)
     : run_(std::move(run)), output_(output) {
   child_.emplace(
       [&] {
@@ -44,59 +46,61 @@ Worker::Worker(RunConfig run, const Work& work, int output)
 
 Worker::State Worker::Poll() {
   if (state_ == State::kDead || state_ == State::kEnded) return state_;
-  const std::optional<Ending> ending = child_->Poll();
+  const std::optional<ExitStatus> ending = child_->Poll();
   if (!ending) return state_;
   ending_ = *ending;
-  if (state_ == State::kInquest) {
-    ruling_ = shared_->ruling;
+  if (state_ == State::kFindingCause) {
+    cause_ = shared_->cause;
     return state_ = State::kEnded;
   }
-  death_ = note_.Take();
-  return state_ = death_ ? State::kDead : State::kEnded;
+  crash_ = note_.Take();
+  return state_ = crash_ ? State::kDead : State::kEnded;
 }
 
-void Worker::Inquire() {
-  state_ = State::kInquest;
+void Worker::FindCause() {
+  state_ = State::kFindingCause;
   child_.emplace(
       [&] {
-        shared_->ruling = HoldInquest(run_, *death_);
+        shared_->cause = FindCrashingInput(run_, *crash_);
         return 0;
       },
       output_);
 }
 
-std::optional<Summary> Worker::summary() const {
+std::optional<output::Summary> Worker::summary() const {
   const std::vector<std::string> lines = ReadLines(summary_.path(), /*repair=*/false);
-  return lines.empty() ? std::nullopt : std::optional(DecodeSummary(lines[0]));
+  return lines.empty() ? std::nullopt : std::optional(output::DecodeSummary(lines[0]));
 }
 
 void Worker::Stop() const {
   if (state_ == State::kRunning) child_->Signal(SIGUSR1);
 }
 
-int RunInWorker(const RunConfig& run, const Worker::Work& work,
-                const std::function<bool(const Ruling&)>& goes_on) {
+int RunInWorker(const config::RunConfig& run, const Worker::Work& work,
+                const std::function<bool(const CrashCause&)>& goes_on) {
   using Clock = std::chrono::steady_clock;
   const StopSignals signals;
   const Clock::time_point start = Clock::now();
-  for (RunConfig own = run;;) {
+  for (config::RunConfig own = run;;) {
     Worker worker(own, work, -1);
     for (Worker::State state{}; (state = worker.Poll()) != Worker::State::kEnded;) {
       const bool interrupted = StopSignals::interrupted();
-      if (StopSignals::insisted() || Orphaned() || (interrupted && worker.death()))
-        return kExitInterrupted;
+      if (StopSignals::insisted() || Orphaned() || (interrupted && worker.crash()))
+        return config::kExitInterrupted;
       if (interrupted || StopSignals::requested()) worker.Stop();
-      if (state == Worker::State::kDead) worker.Inquire();
+      if (state == Worker::State::kDead) worker.FindCause();
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
-    if (StopSignals::interrupted()) return kExitInterrupted;
-    if (worker.ending().signal != 0) Say("ERROR: the process {}.", DiedOf(worker.ending().signal));
-    if (!worker.ruling()) return worker.ending().code;
-    if (!goes_on(*worker.ruling())) return ExitCodeOf(*worker.ruling(), run);
+    if (StopSignals::interrupted()) return config::kExitInterrupted;
+    if (worker.ending().signal != 0)
+      output::Say("ERROR: the process {}.", DiedOf(worker.ending().signal));
+    if (!worker.cause()) return worker.ending().code;
+    if (!goes_on(*worker.cause())) return ExitCodeOf(*worker.cause(), run);
     const std::chrono::duration<double> taken = Clock::now() - start;
     if (run.campaign.limits.max_total_time > 0)
-      own.campaign.limits.max_total_time = std::max(run.campaign.limits.max_total_time - taken.count(), 1e-3);
+      own.campaign.limits.max_total_time =
+          std::max(run.campaign.limits.max_total_time - taken.count(), 1e-3);
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::supervise

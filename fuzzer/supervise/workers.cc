@@ -1,28 +1,34 @@
-#include <random>
-#include <thread>
-#include "corpus/base/text.h"
 #include "fuzzer/supervise/workers.h"
-#include "fuzzer/supervise/signals.h"
-#include "fuzzer/output/console.h"
-#include <array>
-#include <map>
-#include <set>
-#include <string>
+
 #include <fcntl.h>
 #include <unistd.h>
-#include <sstream>
 
-namespace dxp {
+#include <array>
+#include <map>
+#include <random>
+#include <set>
+#include <sstream>
+#include <string>
+#include <thread>
+
+#include "corpus/base/process.h"
+#include "corpus/base/text.h"
+#include "fuzzer/engine/search_pool.h"
+#include "fuzzer/output/console.h"
+#include "fuzzer/output/status_lines.h"
+#include "fuzzer/supervise/signals.h"
+
+namespace dxp::supervise {
 namespace {
 
 // Turns the output of -fork's workers into that of one run.
 
-class Relay {
+class WorkerOutput {
  public:
-  Relay();
-  Relay(const Relay&) = delete;
-  Relay& operator=(const Relay&) = delete;
-  ~Relay();
+  WorkerOutput();
+  WorkerOutput(const WorkerOutput&) = delete;
+  WorkerOutput& operator=(const WorkerOutput&) = delete;
+  ~WorkerOutput();
 
   // Where the workers write. Each line is one write, so theirs do not mix.
   int descriptor() const { return pipe_[1]; }
@@ -35,7 +41,7 @@ class Relay {
   size_t Figure(const std::string& name) const;
 
   // The COVERAGE and LAYER lines of the last worker to end.
-  void PrintCoverage() const;
+  void output::PrintCoverage() const;
 
  private:
   void Take(const std::string& line);
@@ -47,16 +53,16 @@ class Relay {
   std::vector<std::string> coverage_;
 };
 
-Relay::Relay() {
+WorkerOutput::WorkerOutput() {
   if (pipe2(pipe_.data(), O_CLOEXEC) != 0 || fcntl(pipe_[0], F_SETFL, O_NONBLOCK) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot open a pipe");
 }
 
-Relay::~Relay() {
+WorkerOutput::~WorkerOutput() {
   for (const int end : pipe_) close(end);
 }
 
-void Relay::Pass() {
+void WorkerOutput::Pass() {
   std::array<char, 1 << 14> bytes{};
   for (ssize_t count = 0; (count = read(pipe_[0], bytes.data(), bytes.size())) > 0;)
     pending_.append(bytes.data(), count);
@@ -66,7 +72,7 @@ void Relay::Pass() {
   pending_.erase(0, start);
 }
 
-void Relay::Take(const std::string& line) {
+void WorkerOutput::Take(const std::string& line) {
   if (line.starts_with('#') || line.starts_with("stat::")) {
     std::istringstream words(line.starts_with('#') ? line : line.substr(6));
     for (std::string word; words >> word;) {
@@ -85,163 +91,173 @@ void Relay::Take(const std::string& line) {
     // Every worker says these each time that it starts.
     constexpr size_t kMostRemembered = 10'000;
     if (said_.size() == kMostRemembered) said_.clear();
-    if (said_.insert(line).second) PrintLine(line);
+    if (said_.insert(line).second) output::PrintLine(line);
   } else if (!line.empty() && !line.starts_with("  ") && !line.starts_with("Done ") &&
              !line.starts_with("MUTATOR: ")) {
-    PrintLine(line);
+    output::PrintLine(line);
   }
 }
 
-size_t Relay::Figure(const std::string& name) const {
+size_t WorkerOutput::Figure(const std::string& name) const {
   const auto figure = figures_.find(name);
   return figure == figures_.end() ? 0 : figure->second;
 }
 
-void Relay::PrintCoverage() const {
-  for (const std::string& line : coverage_) PrintLine(line);
+void WorkerOutput::PrintCoverage() const {
+  for (const std::string& line : coverage_) output::PrintLine(line);
 }
 
 // A place whose workers die this often in a row, with no input to blame, will not recover.
-constexpr int kMostRiddles = 3;
+constexpr int kMostUnexplained = 3;
 
 class Supervisor {
  public:
-  Supervisor(const RunConfig& run, const Worker::Work& work, ForkOutput output) : run_(run), work_(work), output_(output), places_(run.process.fork) {}
+  Supervisor(const config::RunConfig& run, const Worker::Work& work, ForkOutput output)
+      : run_(run), work_(work), output_(output), places_(run.process.fork) {}
 
-  int Run() {
+  int engine::Run() {
     if (run_.process.fork > 1)
-      Say("INFO: -fork={}: the workers share the seeds and the limits.", run_.process.fork);
-    for (Place& place : places_) Start(place);
-    while (std::ranges::any_of(places_, [](const Place& one) { return one.worker.has_value(); })) {
-      if (StopSignals::insisted()) return kExitInterrupted;
+      output::Say("INFO: -fork={}: the workers share the seeds and the limits.", run_.process.fork);
+    for (Slot& place : places_) Start(place);
+    while (std::ranges::any_of(places_, [](const Slot& one) { return one.worker.has_value(); })) {
+      if (StopSignals::insisted()) return config::kExitInterrupted;
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      for (Place& place : places_) Tend(place);
-      relay_.Pass();
+      for (Slot& place : places_) Poll(place);
+      output_of_workers_.Pass();
       if (Seconds() - printed_at_ > std::clamp(Seconds() / 10, 2.0, 60.0)) PrintStatus("pulse");
     }
-    if (code_ != kExitBadInput) PrintEnd();
-    if (StopSignals::interrupted()) return kExitInterrupted;
+    if (code_ != config::kExitBadInput) PrintEnd();
+    if (StopSignals::interrupted()) return config::kExitInterrupted;
     if (code_) return *code_;
-    if (riddle_) return ExitCodeOf(*riddle_, run_);
-    if (failed_ || Total(&Place::findings, &Worker::findings) > 0) return run_.process.error_exitcode;
+    if (unexplained_crash_) return ExitCodeOf(*unexplained_crash_, run_);
+    if (failed_ || Total(&Slot::findings, &Worker::findings) > 0)
+      return run_.process.error_exitcode;
     if (summary_) return 0;
-    Say("ERROR: no worker came to its end, so nothing is known of the models.");
-    return kExitBadInput;
+    output::Say("ERROR: no worker came to its end, so nothing is known of the models.");
+    return config::kExitBadInput;
   }
 
  private:
-  struct Place {
+  struct Slot {
     std::optional<Worker> worker;
     size_t runs = 0;  // These are of the workers before the present one.
     size_t findings = 0;
-    size_t deaths = 0;
-    int riddles = 0;
+    size_t restarts = 0;
+    int unexplained = 0;
   };
 
   double Seconds() const {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   }
 
-  size_t Total(size_t Place::* before, size_t (Worker::*now)() const) const {
+  size_t Total(size_t Slot::* before, size_t (Worker::*now)() const) const {
     size_t total = 0;
-    for (const Place& one : places_) total += one.*before + (one.worker ? (*one.worker.*now)() : 0);
+    for (const Slot& one : places_) total += one.*before + (one.worker ? (*one.worker.*now)() : 0);
     return total;
   }
 
-  bool Ending() const {
-    const size_t found = Total(&Place::findings, &Worker::findings);
+  bool MustEnd() const {
+    const size_t found = Total(&Slot::findings, &Worker::findings);
     return code_ || StopSignals::interrupted() || StopSignals::requested() ||
            (run_.campaign.store.max_findings > 0 && found >= run_.campaign.store.max_findings) ||
-           (run_.campaign.limits.max_total_time > 0 && Seconds() >= run_.campaign.limits.max_total_time);
+           (run_.campaign.limits.max_total_time > 0 &&
+            Seconds() >= run_.campaign.limits.max_total_time);
   }
 
-  void Start(Place& place) {
+  void Start(Slot& place) {
     const auto number = &place - places_.data();
-    RunConfig own = ShareOf(run_, number, places_.size());
-    Limits& limits = own.campaign.limits;
-    own.campaign.search.seed = seed_ + place.deaths;
-    if (limits.max_total_time > 0) limits.max_total_time = std::max(limits.max_total_time - Seconds(), 1e-3);
+    config::RunConfig own = ShareOf(run_, number, places_.size());
+    config::Limits& limits = own.campaign.limits;
+    own.campaign.search.seed = seed_ + place.restarts;
+    if (limits.max_total_time > 0)
+      limits.max_total_time = std::max(limits.max_total_time - Seconds(), 1e-3);
     if (limits.runs > 0) {
-      limits.runs = ((limits.runs + number) / std::ssize(places_)) - static_cast<int64_t>(place.runs);
-      if (limits.runs <= 0 && place.deaths > 0) return;
+      limits.runs =
+          ((limits.runs + number) / std::ssize(places_)) - static_cast<int64_t>(place.runs);
+      if (limits.runs <= 0 && place.restarts > 0) return;
       limits.runs = std::max<int64_t>(limits.runs, 1);
     }
-    place.worker.emplace(own, work_, relay_.descriptor());
+    place.worker.emplace(own, work_, output_of_workers_.descriptor());
   }
 
-  void Tend(Place& place) {
+  void Poll(Slot& place) {
     if (!place.worker) return;
     Worker& worker = *place.worker;
-    if (Ending()) worker.Stop();
+    if (MustEnd()) worker.Stop();
     const Worker::State state = worker.Poll();
-    if (state == Worker::State::kDead) worker.Inquire();
+    if (state == Worker::State::kDead) worker.FindCause();
     if (state != Worker::State::kEnded) return;
 
-    relay_.Pass();
+    output_of_workers_.Pass();
     place.runs += worker.runs();
     place.findings += worker.findings();
-    TakeResult(worker);
+    engine::TakeResult(worker);
     const bool again = GoesOn(worker, place);
     place.worker.reset();
-    place.deaths += again ? 1 : 0;
-    if (again && !Ending()) Start(place);
+    place.restarts += again ? 1 : 0;
+    if (again && !MustEnd()) Start(place);
   }
 
-  void TakeResult(const Worker& worker) {
-    const std::optional<Ruling>& ruling = worker.ruling();
-    if (ruling && ruling->unexplained()) riddle_ = ruling;
-    failed_ |= ruling ? ruling->bucket[0] != '\0' : worker.ending().code == run_.process.error_exitcode;
-    const std::optional<Summary> summary = worker.summary();
+  void engine::TakeResult(const Worker& worker) {
+    const std::optional<CrashCause>& cause = worker.cause();
+    if (cause && cause->unexplained()) unexplained_crash_ = cause;
+    failed_ |=
+        cause ? cause->bucket[0] != '\0' : worker.ending().code == run_.process.error_exitcode;
+    const std::optional<output::Summary> summary = worker.summary();
     if (summary && summary_) summary_->Join(*summary);
     if (!summary_) summary_ = summary;
   }
 
   // Whether a worker that has ended needs a successor. Notes any reason to end the run.
-  bool GoesOn(const Worker& worker, Place& place) {
+  bool GoesOn(const Worker& worker, Slot& place) {
     const auto [code, signal] = worker.ending();
-    const std::optional<Ruling>& ruling = worker.ruling();
-    if (signal != 0) Say("WARNING: a worker {}.", DiedOf(signal));
-    if (!ruling && signal == 0 && code != kExitMemory) {
+    const std::optional<CrashCause>& cause = worker.cause();
+    if (signal != 0) output::Say("WARNING: a worker {}.", DiedOf(signal));
+    if (!cause && signal == 0 && code != config::kExitMemory) {
       if (code != 0 && code != run_.process.error_exitcode) code_ = code_.value_or(code);
       return false;
     }
-    const Failure failure = ruling        ? ruling->failure
+    const Failure failure = cause         ? cause->failure
                             : signal != 0 ? Failure::kCrash
                                           : Failure::kMemory;
     const std::array ignored = {run_.process.ignore_crashes, run_.process.ignore_timeouts,
                                 run_.process.ignore_ooms};
-    const bool blamed = ruling && ruling->culprit != Culprit::kNone;
+    const bool explained = cause && cause->blamed != CrashInput::kNone;
     constexpr size_t kRunsOfHealth = 100'000;
-    place.riddles = blamed || worker.runs() > kRunsOfHealth ? 0 : place.riddles + 1;
-    if (place.riddles == kMostRiddles)
-      Say("ERROR: {} workers in a row have ended early with no input to blame.", kMostRiddles);
-    if (ruling && GoesOnAlone(*ruling, run_)) return true;
-    if (place.riddles < kMostRiddles && ignored.at(static_cast<size_t>(failure))) return true;
-    code_ = code_.value_or(ExitCodeOf(ruling.value_or(Ruling{failure}), run_));
+    place.unexplained = explained || worker.runs() > kRunsOfHealth ? 0 : place.unexplained + 1;
+    if (place.unexplained == kMostUnexplained)
+      output::Say("ERROR: {} workers in a row have ended early with no input to blame.",
+                  kMostUnexplained);
+    if (cause && GoesOnAlone(*cause, run_)) return true;
+    if (place.unexplained < kMostUnexplained && ignored.at(static_cast<size_t>(failure)))
+      return true;
+    code_ = code_.value_or(ExitCodeOf(cause.value_or(CrashCause{failure}), run_));
     return false;
   }
 
-  size_t Deaths() const {
-    size_t deaths = 0;
-    for (const Place& place : places_) deaths += place.deaths;
-    return deaths;
+  size_t Restarts() const {
+    size_t restarts = 0;
+    for (const Slot& place : places_) restarts += place.restarts;
+    return restarts;
   }
 
   void PrintStatus(std::string_view event) {
     printed_at_ = Seconds();
-    const size_t runs = Total(&Place::runs, &Worker::runs);
+    const size_t runs = Total(&Slot::runs, &Worker::runs);
     if (!output_.status_lines) return;
-    Say("#{}\t{:<6} cov: {} ft: {} corp: {} exec/s: {:.0f} rss: {}Mb findings: {} buckets: {} "
+    output::Say(
+        "#{}\t{:<6} cov: {} ft: {} corp: {} exec/s: {:.0f} rss: {}Mb findings: {} buckets: {} "
         "split: {} restarts: {}",
-        runs, event, relay_.Figure("cov"), relay_.Figure("ft"), relay_.Figure("corp"),
-        runs / printed_at_, relay_.Figure("rss"), relay_.Figure("findings"),
-        relay_.Figure("buckets"), relay_.Figure("split"), Deaths());
+        runs, event, output_of_workers_.Figure("cov"), output_of_workers_.Figure("ft"),
+        output_of_workers_.Figure("corp"), runs / printed_at_, output_of_workers_.Figure("rss"),
+        output_of_workers_.Figure("findings"), output_of_workers_.Figure("buckets"),
+        output_of_workers_.Figure("split"), Restarts());
   }
 
   void PrintEnd() {
     PrintStatus("DONE");
-    const size_t runs = Total(&Place::runs, &Worker::runs);
-    const size_t found = Total(&Place::findings, &Worker::findings);
+    const size_t runs = Total(&Slot::runs, &Worker::runs);
+    const size_t found = Total(&Slot::findings, &Worker::findings);
     if (summary_) {
       // Workers that died have left no summary, but their work counts.
       summary_->runs = runs;
@@ -249,45 +265,115 @@ class Supervisor {
       summary_->seconds = Seconds();
       if (run_.campaign.store.max_findings > 0 && found >= run_.campaign.store.max_findings)
         summary_->stop = "-max_findings reached";
-      if (summary_->stop == kAskedToStop && !StopSignals::requested()) summary_->stop.clear();
-      if (StopSignals::interrupted()) summary_->stop = kInterrupted;
-      if (riddle_) summary_->unchecked.emplace_back("A runtime crashed, with no input to blame.");
-      PrintSummary(*summary_);
+      if (summary_->stop == output::kAskedToStop && !StopSignals::requested())
+        summary_->stop.clear();
+      if (StopSignals::interrupted()) summary_->stop = output::kInterrupted;
+      if (unexplained_crash_)
+        summary_->unchecked.emplace_back("A runtime crashed, with no input to blame.");
+      output::PrintSummary(*summary_);
     } else {
-      Say("Done {} runs in {:.0f} second(s), with {} under {}findings*.jsonl", runs, Seconds(),
-          Count(found, "new finding"), run_.campaign.store.artifact_prefix);
+      output::Say("Done {} runs in {:.0f} second(s), with {} under {}findings*.jsonl", runs,
+                  Seconds(), Count(found, "new finding"), run_.campaign.store.artifact_prefix);
     }
-    relay_.PrintCoverage();
+    output_of_workers_.PrintCoverage();
     if (!output_.final_stats) return;
-    PrintStat("number_of_executed_units", runs);
-    PrintStat("average_exec_per_sec", runs / Seconds());
+    output::PrintStat("number_of_executed_units", runs);
+    output::PrintStat("average_exec_per_sec", runs / Seconds());
     for (const char* name : {"slowest_unit_time_sec", "peak_rss_mb", "features", "seeds",
                              "seeds_differing", "seeds_fatal", "seeds_tied", "seeds_split",
                              "findings", "buckets", "artifacts", "total_executed_units"})
-      PrintStat(name, relay_.Figure(name));
-    PrintStat("new_findings", found);
-    PrintStat("restarts", Deaths());
+      output::PrintStat(name, output_of_workers_.Figure(name));
+    output::PrintStat("new_findings", found);
+    output::PrintStat("restarts", Restarts());
   }
 
-  const RunConfig& run_;
+  const config::RunConfig& run_;
   const Worker::Work& work_;
-const ForkOutput output_;
+  const ForkOutput output_;
   const StopSignals signals_;
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  const uint64_t seed_ = run_.campaign.search.seed != 0 ? run_.campaign.search.seed : std::max(1U, std::random_device()());
-  Relay relay_;
-  std::vector<Place> places_;
+  const uint64_t seed_ = run_.campaign.search.seed != 0 ? run_.campaign.search.seed
+                                                        : std::max(1U, std::random_device()());
+  WorkerOutput output_of_workers_;
+  std::vector<Slot> places_;
   std::optional<int> code_;  // Set once something ends the run early.
-  std::optional<Summary> summary_;
-  std::optional<Ruling> riddle_;
+  std::optional<output::Summary> summary_;
+  std::optional<CrashCause> unexplained_crash_;
   bool failed_ = false;  // Whether a worker knew of a finding that holds.
   double printed_at_ = 0;
 };
 
+class JobProcess {
+ public:
+  JobProcess(size_t number, const config::RunConfig& run, const Worker::Work& work)
+      : log_(fmt::format("fuzz-{}.log", number)), number_(number) {
+    const int output = open(log_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (output < 0)
+      throw InputError("cannot write {}: {}.", log_, std::generic_category().message(errno));
+    const auto goes_on = [&](const CrashCause& cause) { return GoesOnAlone(cause, run); };
+    child_.emplace([&] { return RunInWorker(run, work, goes_on); }, output);
+    close(output);
+  }
+
+  // The exit code, once it has ended.
+  std::optional<int> Poll(bool stop) {
+    if (stop) child_->Signal(SIGUSR1);
+    const std::optional<ExitStatus> ending = child_->Poll();
+    if (!ending) return std::nullopt;
+    output::Say("================== Job {} exited with exit code {} ============ {}", number_,
+                ending->code, log_);
+    return ending->code;
+  }
+
+ private:
+  std::string log_;
+  size_t number_;
+  std::optional<ChildProcess> child_;
+};
+
 }  // namespace
 
-int RunForked(const RunConfig& run, const Worker::Work& work, ForkOutput output) {
+int RunForked(const config::RunConfig& run, const Worker::Work& work, ForkOutput output) {
   return Supervisor(run, work, output).Run();
 }
 
-}  // namespace dxp
+config::RunConfig ShareOf(config::RunConfig run, size_t place, size_t count) {
+  const config::Shard whole = run.campaign.store.shard;
+  run.campaign.store.shard = {whole.index + (whole.count * place), whole.count * count};
+  if (run.campaign.search.threads == 0)
+    run.campaign.search.threads = std::max<int>(1, Cores() / count);
+  run.process.processes = count;
+  run.process.fork = run.process.jobs = 0;
+  return run;
+}
+
+int RunJobs(const config::RunConfig& run, const Worker::Work& work) {
+  const StopSignals signals;
+  const size_t wanted =
+      run.process.workers > 0 ? run.process.workers : std::max<size_t>(1, Cores() / 2);
+  std::vector<std::optional<JobProcess>> places(std::min(wanted, run.process.jobs));
+  output::Say("INFO: {} jobs, {} at a time.", run.process.jobs, places.size());
+  int worst = 0;
+  size_t begun = 0;
+  for (bool busy = true; busy; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    if (StopSignals::insisted()) return config::kExitInterrupted;
+    const bool stop = StopSignals::interrupted() || StopSignals::requested();
+    busy = false;
+    for (std::optional<JobProcess>& job : places) {
+      if (const std::optional<int> code = job ? job->Poll(stop) : std::nullopt) {
+        if (*code != 0 && (worst == 0 || worst == run.process.error_exitcode)) worst = *code;
+        job.reset();
+      }
+      // The next job would be refused for the same reason.
+      if (!job && begun < run.process.jobs && !stop && worst != config::kExitBadInput) {
+        config::RunConfig own = ShareOf(run, &job - places.data(), places.size());
+        if (own.campaign.search.seed != 0) own.campaign.search.seed += begun;
+        job.emplace(begun++, own, work);
+      }
+      busy |= job.has_value();
+    }
+  }
+  return StopSignals::interrupted() ? config::kExitInterrupted : worst;
+}
+
+}  // namespace dxp::supervise

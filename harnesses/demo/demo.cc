@@ -4,7 +4,7 @@
 #include "corpus/formats/formats.h"
 #include "corpus/formats/png.h"
 
-namespace dxp {
+namespace dxp::inline demo {
 namespace {
 
 struct Embedded {
@@ -51,4 +51,4 @@ DemoFiles LayOutDemo(const Path& folder) {
   return demo;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline demo

@@ -4,7 +4,7 @@
 
 #include "corpus/base/files.h"
 
-namespace dxp {
+namespace dxp::inline demo {
 
 struct DemoFiles {
   std::vector<Path> models;
@@ -14,4 +14,4 @@ struct DemoFiles {
 // Writes what is missing from the folder. Throws an InputError if another file is in the way.
 DemoFiles LayOutDemo(const Path& folder);
 
-}  // namespace dxp
+}  // namespace dxp::inline demo

@@ -2,7 +2,7 @@
 
 #include "harnesses/domains/constraint.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 
 std::unique_ptr<Constraint> MakeLinf(const Space& space, std::optional<double> bound);
 // The same, but a value that is whole in the seed stays as it is.
@@ -15,4 +15,4 @@ std::unique_ptr<Constraint> MakeNatural(const Space& space, std::optional<double
 // "brightness +6, rotated by 2.1 degrees"; empty if the rule records no effect.
 std::string DescribeNatural(const Rule& rule, const Space& space);
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -1,10 +1,12 @@
 #include "harnesses/domains/conditions.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+
 #include "corpus/base/random.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 // A sampled Gaussian does nothing until it is half a pixel wide, which would leave a sharp image
@@ -197,4 +199,4 @@ Values Conditions::Apply(const Amounts& amounts) const {
   return image;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

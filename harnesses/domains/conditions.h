@@ -1,12 +1,13 @@
-// The same scene under other conditions: the camera stands a little differently, the light and
+// The same context under other conditions: the camera stands a little differently, the light and
 // the weather change, the lens blurs and the sensor adds noise.
 #pragma once
 
-#include "corpus/base/space.h"
 #include <array>
 #include <cstdint>
 
-namespace dxp {
+#include "corpus/base/space.h"
+
+namespace dxp::inline domains {
 
 // Operations on an unrounded image of `shape` (height, width, channels).
 
@@ -62,4 +63,4 @@ class Conditions {
   Values grain_;  // For each value, from -1 to 1.
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

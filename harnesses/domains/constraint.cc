@@ -1,13 +1,16 @@
 #include "harnesses/domains/constraint.h"
-#include <algorithm>
-#include <cmath>
+
 #include <fmt/ranges.h>
+
+#include <algorithm>
 #include <array>
+#include <cmath>
+
 #include "corpus/base/error.h"
 #include "harnesses/domains/built_in.h"
 #include "harnesses/domains/tokens.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 struct ConstraintType {
@@ -81,4 +84,4 @@ std::unique_ptr<Constraint> MakeConstraint(const std::string& name, const Space&
   return type->make(space, bound);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

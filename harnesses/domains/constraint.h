@@ -1,16 +1,17 @@
 // A kind of valid change, with its bound.
 #pragma once
 
-#include <span>
-#include <vector>
-#include "corpus/base/input.h"
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
+
+#include "corpus/base/input.h"
 #include "corpus/base/random.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 
 // Where one lineage may go. Every constraint is a box of parameters with a differentiable map to
 // inputs, so a mutator is written once for all of them, and no step can leave the budget.
@@ -111,4 +112,4 @@ using ConstraintFactory =
 // must come before the flags are parsed.
 void RegisterConstraint(const std::string& name, ConstraintFactory make);
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -2,12 +2,12 @@
 
 #include <cmath>
 
-#include "corpus/formats/codec.h"
 #include "corpus/base/text.h"
+#include "corpus/formats/codec.h"
 #include "harnesses/domains/built_in.h"
 #include "harnesses/domains/tokens.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 // The pixels of an image, or values of a tensor, that differ from the seed's.
@@ -80,4 +80,4 @@ std::string DescribeChange(const Input& input, const Space& space) {
                      std::abs(changed.largest));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

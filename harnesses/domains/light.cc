@@ -5,7 +5,7 @@
 
 #include "harnesses/domains/built_in.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 class LightRegion : public Region {
@@ -75,4 +75,4 @@ std::unique_ptr<Constraint> MakeLight(const Space& space, std::optional<double> 
   return std::make_unique<Light>(space, bound.value_or(64));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

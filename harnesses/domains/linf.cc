@@ -5,7 +5,7 @@
 
 #include "harnesses/domains/built_in.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 class LinfRegion : public Region {
@@ -93,4 +93,4 @@ std::unique_ptr<Constraint> MakeLinfOfFractions(const Space& space, std::optiona
   return std::make_unique<Linf>(space, bound.value_or(DefaultBound(space)), /*holds_whole=*/true);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -4,10 +4,10 @@
 
 #include "corpus/formats/codec.h"
 #include "harnesses/domains/constraint.h"
-#include "harnesses/settings/harness_spec.h"
 #include "harnesses/seeds/seeds.h"
+#include "harnesses/settings/harness_spec.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 
 struct NamedDomain {
   Space space;  // With its codec.
@@ -18,4 +18,4 @@ struct NamedDomain {
   std::function<void(ModelSpec&)> prepare = [](ModelSpec&) {};
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

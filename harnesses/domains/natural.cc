@@ -12,7 +12,7 @@
 #include "harnesses/domains/built_in.h"
 #include "harnesses/domains/conditions.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 constexpr int kDefaultPercent = 100;
@@ -137,4 +137,4 @@ std::unique_ptr<Constraint> MakeNatural(const Space& space, std::optional<double
   return std::make_unique<Natural>(space, static_cast<int>(bound.value_or(kDefaultPercent)));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -1,12 +1,15 @@
 #include "harnesses/domains/squares.h"
+
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
+
 #include "corpus/base/error.h"
-#include <fmt/format.h>
 #include "harnesses/domains/built_in.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 Values Contrast(const Values& image) {
@@ -266,4 +269,4 @@ std::unique_ptr<Constraint> MakeBlackout(const Space& space, std::optional<doubl
   return std::make_unique<Blackout>(space, bound.value_or(side));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -8,10 +8,11 @@
 #include <span>
 #include <string>
 #include <vector>
+
 #include "corpus/base/random.h"
 #include "corpus/base/space.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 
 class Squares {
  public:
@@ -43,4 +44,4 @@ class Squares {
 // Whether two images are the same outside `cover`.
 bool SameOutside(const std::vector<size_t>& cover, const Values& root, Values values);
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -12,7 +12,7 @@
 
 #include "corpus/base/text.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 struct Vocabulary {
@@ -153,7 +153,7 @@ VocabularyPtr VocabularyOf(const std::vector<Sample>& samples, size_t lists) {
     add(root ? root->values : sample.values, sample.name);
     // A corpus entry took its tokens from seeds, which a resume need not name again.
     if (sample.origin && sample.origin->rule.constraint == kTokens) add(sample.values, sample.name);
-    for (const RootPtr shelved : sample.shelved) add(shelved->values, shelved->name);
+    for (const RootPtr spilled : sample.spilled) add(spilled->values, spilled->name);
   }
   auto vocabulary = std::make_shared<Vocabulary>();
   for (const std::set<int>& list : tokens) vocabulary->lists.emplace_back(list.begin(), list.end());
@@ -192,4 +192,4 @@ std::unique_ptr<Region> RegionOfSwaps(const Input& input, const Space& space) {
   return std::make_unique<SwapRegion>(input.origin.root, space, nullptr, most, parameters);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -5,7 +5,7 @@
 #include "harnesses/domains/constraint.h"
 #include "harnesses/seeds/sample.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 
 inline constexpr std::string_view kTokens = "tokens";
 
@@ -24,4 +24,4 @@ std::unique_ptr<Constraint> MakeTokens(const Space& space, std::optional<double>
 // The region of the swaps that lead from an input's seed to it, whatever their tokens are.
 std::unique_ptr<Region> RegionOfSwaps(const Input& input, const Space& space);
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -1,12 +1,14 @@
 #include "harnesses/file/harness_file.h"
+
 #include <fmt/ranges.h>
+
+#include "corpus/base/files.h"
 #include "corpus/base/text.h"
 #include "harnesses/domains/named_domain.h"
-#include "corpus/base/files.h"
 #include "harnesses/file/toml.h"
 #include "harnesses/settings/harness_spec.h"
 
-namespace dxp {
+namespace dxp::inline harness_file {
 namespace {
 
 std::vector<std::string> SettingKeys() {
@@ -176,4 +178,4 @@ HarnessSpec ReadHarness(const std::string& name) {
   return spec;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline harness_file

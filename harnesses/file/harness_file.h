@@ -7,7 +7,7 @@
 #include "corpus/base/files.h"
 #include "harnesses/settings/harness_spec.h"
 
-namespace dxp {
+namespace dxp::inline harness_file {
 
 // Reads the preset of that name, or else the file. Paths in a file are relative to its folder.
 // Throws an InputError.
@@ -18,4 +18,4 @@ const char* FindPreset(const std::string& name);
 
 std::vector<std::string> PresetNames();
 
-}  // namespace dxp
+}  // namespace dxp::inline harness_file

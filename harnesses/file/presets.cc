@@ -2,7 +2,7 @@
 
 #include "harnesses/file/harness_file.h"
 
-namespace dxp {
+namespace dxp::inline harness_file {
 namespace {
 
 const std::map<std::string, std::string>& Presets() {
@@ -27,7 +27,8 @@ const std::map<std::string, std::string>& Presets() {
         [input]
         kind = "set"
         addable = {}
-      )", kManifestFeatures)},
+      )",
+                             kManifestFeatures)},
       {"imagenet", R"(
         [defaults]
         mean = [0.485, 0.456, 0.406]
@@ -51,4 +52,4 @@ std::vector<std::string> PresetNames() {
   return names;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline harness_file

@@ -6,7 +6,7 @@
 #include "harnesses/domains/table/table_domain.h"
 #include "harnesses/models/api/input_fit.h"
 
-namespace dxp {
+namespace dxp::inline harness_file {
 namespace {
 
 // One setting: live if the user has given it, else commented out with an example. JSON's strings,
@@ -153,4 +153,4 @@ std::string HarnessTemplate(const HarnessSpec& spec, const std::vector<Inspectio
   return text;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline harness_file

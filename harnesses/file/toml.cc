@@ -1,11 +1,14 @@
 #include "harnesses/file/toml.h"
-#include <algorithm>
-#include "corpus/base/error.h"
+
 #include <fmt/ranges.h>
+
+#include <algorithm>
 #include <cmath>
+
+#include "corpus/base/error.h"
 #include "corpus/base/text.h"
 
-namespace dxp {
+namespace dxp::inline harness_file {
 namespace {
 
 constexpr int kDeepest = 32;
@@ -174,4 +177,4 @@ std::optional<TableReader> TableReader::Table(const std::string& key,
   return TableReader(*Find(key)->as_table(), file_, keys);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline harness_file

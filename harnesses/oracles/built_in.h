@@ -2,7 +2,7 @@
 
 #include "harnesses/oracles/oracle.h"
 
-namespace dxp {
+namespace dxp::inline oracles {
 
 std::unique_ptr<Oracle> MakeTopOne(const OracleSpec& spec);
 std::unique_ptr<Oracle> MakeTopK(const OracleSpec& spec);
@@ -16,4 +16,4 @@ std::unique_ptr<Oracle> MakeFinite(const OracleSpec& spec);
 // Equal scores are a tie even if the least margin is 0.
 inline bool Reaches(float margin, float least) { return margin > 0 && margin >= least; }
 
-}  // namespace dxp
+}  // namespace dxp::inline oracles

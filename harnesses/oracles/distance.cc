@@ -3,7 +3,7 @@
 
 #include "harnesses/oracles/built_in.h"
 
-namespace dxp {
+namespace dxp::inline oracles {
 namespace {
 
 // The dot products of two outputs a and b. Both distances and their slopes follow from these.
@@ -117,4 +117,4 @@ std::unique_ptr<Oracle> MakeRelativeError(const OracleSpec& spec) {
   return std::make_unique<Distance>("relative error", measure, tolerance);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline oracles

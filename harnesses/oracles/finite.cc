@@ -2,7 +2,7 @@
 
 #include "harnesses/oracles/built_in.h"
 
-namespace dxp {
+namespace dxp::inline oracles {
 namespace {
 
 class Finite : public Oracle {
@@ -34,4 +34,4 @@ std::unique_ptr<Oracle> MakeFinite(const OracleSpec& /*spec*/) {
   return std::make_unique<Finite>();
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline oracles

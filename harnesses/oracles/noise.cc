@@ -1,9 +1,11 @@
 #include "harnesses/oracles/noise.h"
-#include <cmath>
-#include "harnesses/oracles/oracle.h"
-#include "harnesses/models/api/engine.h"
 
-namespace dxp {
+#include <cmath>
+
+#include "harnesses/models/api/engine.h"
+#include "harnesses/oracles/oracle.h"
+
+namespace dxp::inline oracles {
 namespace {
 
 float Gap(std::span<const float> a, std::span<const float> b, bool has_classes) {
@@ -43,4 +45,4 @@ Noise NoiseOf(std::vector<float> gaps) {
   return {gaps.size(), gaps[gaps.size() / 2], gaps[gaps.size() * 99 / 100]};
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline oracles

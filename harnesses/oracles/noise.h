@@ -1,11 +1,12 @@
 // How far apart the models' scores lie. On untouched seeds that is their ordinary noise.
 #pragma once
 
-#include <vector>
-#include "harnesses/models/api/matrix.h"
 #include <algorithm>
+#include <vector>
 
-namespace dxp {
+#include "harnesses/models/api/matrix.h"
+
+namespace dxp::inline oracles {
 
 struct Noise {
   size_t seeds = 0;  // The untouched seeds that it was measured on; 0 if it was not.
@@ -36,4 +37,4 @@ inline double Quantile(std::vector<double> values, double share) {
 
 inline double Median(std::vector<double> values) { return Quantile(std::move(values), 0.5); }
 
-}  // namespace dxp
+}  // namespace dxp::inline oracles

@@ -6,7 +6,7 @@
 
 #include "harnesses/models/api/engine.h"
 
-namespace dxp {
+namespace dxp::inline oracles {
 
 std::string ToString(Verdict::Kind kind) {
   constexpr std::array kNames = {"agreement", "tie", "disagreement", "nan", "error"};
@@ -52,4 +52,4 @@ float LeadOf(std::span<const float> scores, int label) {
   return scores[label] - scores[RivalOf({.index = label}, scores)];
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline oracles

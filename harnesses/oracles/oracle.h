@@ -10,7 +10,7 @@
 
 #include "harnesses/models/api/matrix.h"
 
-namespace dxp {
+namespace dxp::inline oracles {
 
 inline constexpr int kNoLabel = -1;  // The model failed, or gave NaN or Inf.
 
@@ -111,4 +111,4 @@ float LeadOf(std::span<const float> scores, int label);
 // Whether the scores may be given to Oracle::Press.
 inline bool AllFinite(const Matrix& scores) { return LabelOf(scores.data) != kNoLabel; }
 
-}  // namespace dxp
+}  // namespace dxp::inline oracles

@@ -1,6 +1,6 @@
 #include "harnesses/oracles/built_in.h"
 
-namespace dxp {
+namespace dxp::inline oracles {
 namespace {
 
 using Entry = std::pair<std::string, OracleFactory>;
@@ -42,4 +42,4 @@ std::unique_ptr<Oracle> MakeOracle(const OracleSpec& spec) {
   return entry->second(spec);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline oracles

@@ -3,7 +3,7 @@
 
 #include "harnesses/oracles/built_in.h"
 
-namespace dxp {
+namespace dxp::inline oracles {
 namespace {
 
 // The lowest and the highest model at one output.
@@ -88,4 +88,4 @@ std::unique_ptr<Oracle> MakeSteering(const OracleSpec& spec) {
   return std::make_unique<Regression>(spec.tolerance.value_or(0.2), /*steering=*/true);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline oracles

@@ -2,7 +2,7 @@
 
 #include "harnesses/oracles/built_in.h"
 
-namespace dxp {
+namespace dxp::inline oracles {
 namespace {
 
 class SteadyLabel : public Oracle {
@@ -42,4 +42,4 @@ std::unique_ptr<Oracle> MakeSteadyLabel(const OracleSpec& spec) {
   return std::make_unique<SteadyLabel>(spec.min_margin);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline oracles

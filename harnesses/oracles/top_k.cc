@@ -7,7 +7,7 @@
 #include "harnesses/models/api/engine.h"
 #include "harnesses/oracles/built_in.h"
 
-namespace dxp {
+namespace dxp::inline oracles {
 namespace {
 
 // How far a class lies below the k best others.
@@ -93,4 +93,4 @@ std::unique_ptr<Oracle> MakeTopK(const OracleSpec& spec) {
   return std::make_unique<TopK>(spec.top_k, spec.min_margin);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline oracles

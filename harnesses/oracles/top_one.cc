@@ -2,7 +2,7 @@
 
 #include "harnesses/oracles/built_in.h"
 
-namespace dxp {
+namespace dxp::inline oracles {
 namespace {
 
 class TopOne : public Oracle {
@@ -53,4 +53,4 @@ std::unique_ptr<Oracle> MakeTopOne(const OracleSpec& spec) {
   return std::make_unique<TopOne>(spec.min_margin);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline oracles

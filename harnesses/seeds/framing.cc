@@ -6,7 +6,7 @@
 #include "harnesses/models/api/input_fit.h"
 #include "harnesses/models/graph/resize.h"
 
-namespace dxp {
+namespace dxp::inline seeds {
 namespace {
 
 // Larger photographs are scaled down once, instead of in every pass of every model.
@@ -122,4 +122,4 @@ bool Framing::Fit(Sample& sample) const {
   return scaled;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline seeds

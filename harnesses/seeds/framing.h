@@ -4,10 +4,10 @@
 
 #include <span>
 
-#include "harnesses/settings/harness_spec.h"
 #include "harnesses/seeds/sample.h"
+#include "harnesses/settings/harness_spec.h"
 
-namespace dxp {
+namespace dxp::inline seeds {
 
 class Framing {
  public:
@@ -32,4 +32,4 @@ class Framing {
   Shape shape_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline seeds

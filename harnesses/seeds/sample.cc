@@ -1,12 +1,14 @@
 #include "harnesses/seeds/sample.h"
+
 #include <algorithm>
 #include <cmath>
+
+#include "corpus/base/text.h"
 #include "corpus/formats/formats.h"
 #include "corpus/formats/row_stream.h"
 #include "harnesses/models/api/input_fit.h"
-#include "corpus/base/text.h"
 
-namespace dxp {
+namespace dxp::inline seeds {
 namespace {
 
 Shape Squeezed(Shape shape) {
@@ -226,4 +228,4 @@ DividedArrays DivideArrays(const Decoded& decoded, bool data_set,
   return arrays;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline seeds

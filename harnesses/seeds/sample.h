@@ -3,13 +3,14 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "corpus/base/error.h"
 #include "corpus/base/files.h"
+#include "corpus/formats/formats.h"
 #include "corpus/spill_file.h"
 #include "harnesses/models/api/spec.h"
-#include "corpus/formats/formats.h"
 
-namespace dxp {
+namespace dxp::inline seeds {
 
 // A model as far as seeds are concerned.
 struct Consumer {
@@ -30,7 +31,7 @@ struct Sample {
   size_t bytes = 0;
   std::optional<Origin> origin;
   RootPtr root;                  // The sample itself, if a codec has made a root of it.
-  std::vector<RootRef> shelved;  // The seeds that follow it, if they exceed SeedSources::memory.
+  std::vector<RootRef> spilled;  // The seeds that follow it, if they exceed SeedSources::memory.
 };
 
 // A file that can be read, but does not suit the models.
@@ -86,4 +87,4 @@ struct DividedArrays {
 DividedArrays DivideArrays(const Decoded& decoded, bool data_set,
                            const std::vector<Consumer>& consumers);
 
-}  // namespace dxp
+}  // namespace dxp::inline seeds

@@ -1,13 +1,16 @@
 #include "harnesses/seeds/seeds.h"
+
+#include <fmt/ranges.h>
+
+#include <map>
 #include <set>
-#include "corpus/formats/codec.h"
+
 #include "corpus/base/random.h"
+#include "corpus/formats/codec.h"
 #include "harnesses/models/api/input_fit.h"
 #include "harnesses/seeds/framing.h"
-#include <fmt/ranges.h>
-#include <map>
 
-namespace dxp {
+namespace dxp::inline seeds {
 namespace {
 
 // Walks the data sets, folders and files that hold seeds.
@@ -237,7 +240,7 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& c
   size_t scaled = 0;
   Range range(spec);
   size_t held = 0;
-  std::shared_ptr<Shelf> shelf;
+  std::shared_ptr<SpillFile> spill_file;
   std::set<Path> folders;
   const auto fit = [&](std::vector<Sample>& samples) {
     if (!framing) framing.emplace(samples, consumers, spec);
@@ -252,8 +255,8 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& c
         ++fitted;
         continue;
       }
-      if (!shelf) shelf = std::make_shared<Shelf>();
-      samples[fitted - 1].shelved.push_back(shelf->Put(sample.values, sample.name));
+      if (!spill_file) spill_file = std::make_shared<SpillFile>();
+      samples[fitted - 1].spilled.push_back(spill_file->Put(sample.values, sample.name));
     }
     samples.resize(fitted);
   };
@@ -274,9 +277,9 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& c
     messages.info(fmt::format("{} seed(s) were scaled to {}; budgets are measured from the result.",
                               scaled, Describe(space.kind, space.shape)));
   }
-  if (shelf) {
+  if (spill_file) {
     messages.info(fmt::format("the seeds take {} MB, so those past {} MB wait in {}.", held >> 20,
-                              sources.memory >> 20, shelf->folder().string()));
+                              sources.memory >> 20, spill_file->folder().string()));
   }
   if (space.kind == InputKind::kTensor) {
     range.RefuseUnscaledPixels(space.shape, consumers);
@@ -318,4 +321,4 @@ std::optional<LoadedSeeds> InventSeeds(const Consumer& consumer, const InputSpec
   return LoadedSeeds{space, {noise}};
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline seeds

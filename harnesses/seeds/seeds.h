@@ -3,17 +3,17 @@
 
 #include <limits>
 
-#include "harnesses/settings/harness_spec.h"
 #include "harnesses/seeds/sample.h"
+#include "harnesses/settings/harness_spec.h"
 
-namespace dxp {
+namespace dxp::inline seeds {
 
 struct SeedSources {
   // Files must be readable. In a folder, one that is not is skipped with a warning.
   std::vector<Path> data_sets;
   std::vector<Path> paths;
   size_t max_seeds = std::numeric_limits<size_t>::max();  // Files with an origin do not count.
-  // The bytes that images and tensors without an origin may take. The rest are shelved.
+  // The bytes that images and tensors without an origin may take. The rest are spilled.
   size_t memory = std::numeric_limits<size_t>::max();
   size_t enough = std::numeric_limits<size_t>::max();  // No file is begun after so many samples.
   bool lenient = false;  // Whether any file of `paths` that cannot be read is skipped, silently.
@@ -37,4 +37,4 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const Space& space, const Mess
 // not declare its shape.
 std::optional<LoadedSeeds> InventSeeds(const Consumer& consumer, const InputSpec& spec);
 
-}  // namespace dxp
+}  // namespace dxp::inline seeds

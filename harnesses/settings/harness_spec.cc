@@ -6,7 +6,7 @@
 #include "corpus/base/files.h"
 #include "corpus/base/text.h"
 
-namespace dxp {
+namespace dxp::inline settings {
 namespace {
 
 bool SameFile(const ModelSpec& left, const ModelSpec& right) {
@@ -115,4 +115,4 @@ void NameModels(std::vector<ModelSpec>& models) {
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline settings

@@ -9,10 +9,12 @@
 #include "harnesses/models/api/spec.h"
 #include "harnesses/oracles/oracle.h"
 
-namespace dxp {
+namespace dxp::inline settings {
 
 // The kinds of Drebin's features that come from an app's manifest, and so may be added.
-inline const std::vector<std::string> kManifestFeatures = {"feature::*", "permission::*", "activity::*", "service_receiver::*", "provider::*", "intent::*"};
+inline const std::vector<std::string> kManifestFeatures = {"feature::*",  "permission::*",
+                                                           "activity::*", "service_receiver::*",
+                                                           "provider::*", "intent::*"};
 
 struct InputSpec {
   Shape size;                 // Height and width that image seeds are scaled and cropped to.
@@ -44,4 +46,4 @@ void NameModels(std::vector<ModelSpec>& models);
 
 inline bool IsCommand(const std::string& source) { return source.starts_with("cmd:"); }
 
-}  // namespace dxp
+}  // namespace dxp::inline settings

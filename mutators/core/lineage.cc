@@ -1,6 +1,6 @@
 #include "mutators/core/lineage.h"
 
-namespace dxp {
+namespace dxp::inline mutator_core {
 
 Task<Point> Lineage::Begin(std::optional<Aim> aim) {
   if (entry_) {
@@ -40,4 +40,4 @@ Answer Lineage::Pending::await_resume() const {
   return std::move(answer);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline mutator_core

@@ -10,7 +10,7 @@
 #include "harnesses/harness.h"
 #include "mutators/core/task.h"
 
-namespace dxp {
+namespace dxp::inline mutator_core {
 
 struct Question {
   enum class Kind {
@@ -104,4 +104,4 @@ class Lineage {
   std::coroutine_handle<> waiting_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline mutator_core

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-namespace dxp {
+namespace dxp::inline mutator_core {
 namespace {
 
 float Clamp(const Box& box, size_t i, float value) {
@@ -131,4 +131,4 @@ void Blend(const Point& gradient, float weight, float keep, Point& momentum) {
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline mutator_core

@@ -4,7 +4,7 @@
 #include "corpus/base/random.h"
 #include "harnesses/domains/constraint.h"
 
-namespace dxp {
+namespace dxp::inline mutator_core {
 
 // Moves each parameter by `stride` full steps, up where `direction` is positive and down where it
 // is negative. A negative stride goes the other way.
@@ -38,4 +38,4 @@ Point Between(const Box& box, Point from, Point to, float share);
 // Adds `gradient`, scaled to a sum of magnitudes of `weight`, to what is kept of `momentum`.
 void Blend(const Point& gradient, float weight, float keep, Point& momentum);
 
-}  // namespace dxp
+}  // namespace dxp::inline mutator_core

@@ -1,22 +1,24 @@
 // A mutator chooses parents and gives each a search. Choosing happens in one thread, in a fixed
-// order; the searches run on the workers, and touch nothing but their lineage and the survey.
+// order; the searches run on the workers, and touch nothing but their lineage and the neuron
+// profile.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
 #include <cmath>
 #include <cstdint>
-#include <map>
-#include <unordered_map>
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
 #include "corpus/corpus.h"
 #include "coverage/feature_map.h"
 #include "mutators/core/lineage.h"
 #include "mutators/core/neuron_profile.h"
 
-namespace dxp {
+namespace dxp::inline mutator_core {
 
 // The settings of the published methods. Those left out have each paper's value.
 
@@ -48,10 +50,10 @@ using Ledger = std::unordered_map<uint64_t, Tries>;
 using Effort = std::map<std::string, Ledger>;
 
 // The campaign as it stands. It outlives the mutators.
-struct Scene {
+struct SearchContext {
   const Harness& harness;
   const Corpus& corpus;
-  const Survey& survey;
+  const NeuronProfile& neuron_profile;
   const FeatureMap& features;
   const Bitmap& seen;
   Effort& effort;  // For the choosing thread only.
@@ -117,4 +119,4 @@ class Mutator {
 
 using Mutators = std::vector<std::unique_ptr<Mutator>>;
 
-}  // namespace dxp
+}  // namespace dxp::inline mutator_core

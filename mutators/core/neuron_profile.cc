@@ -4,7 +4,7 @@
 
 #include "harnesses/oracles/oracle.h"
 
-namespace dxp {
+namespace dxp::inline mutator_core {
 
 void Leaders::Offer(float value, size_t seed) {
   if (!(value > best.back().value)) return;
@@ -13,12 +13,13 @@ void Leaders::Offer(float value, size_t seed) {
   *place = {value, static_cast<uint32_t>(seed)};
 }
 
-Survey::Survey(const std::vector<int>& neurons_by_model)
+NeuronProfile::NeuronProfile(const std::vector<int>& neurons_by_model)
     : models_(std::ssize(neurons_by_model)), gaps_(models_ * models_), graph_errors_(models_) {
   for (const int neurons : neurons_by_model) leaders_.emplace_back(neurons);
 }
 
-void Survey::Add(int label, const std::vector<Response>& responses, size_t row, bool searched) {
+void NeuronProfile::Add(int label, const std::vector<Response>& responses, size_t row,
+                        bool searched) {
   const size_t seed = seeds_++;
   constexpr size_t kMostScores = 8;
   for (const Response& response : responses) {
@@ -48,25 +49,25 @@ void Survey::Add(int label, const std::vector<Response>& responses, size_t row, 
   }
 }
 
-bool Survey::GraphIsFaithful(int model) const {
+bool NeuronProfile::GraphIsFaithful(int model) const {
   return graph_errors_[model] / seeds_ < 0.2 * TwinGap(model);
 }
 
-Matrix Survey::scores(size_t seed) const {
+Matrix NeuronProfile::scores(size_t seed) const {
   Matrix all(models_, scores_.columns);
   if (scores_.columns > 0)
     std::copy_n(scores_[seed * models_].data(), all.data.size(), all.data.begin());
   return all;
 }
 
-float Survey::WidestMeanGap(int model) const {
+float NeuronProfile::WidestMeanGap(int model) const {
   double most = 0;
   for (int other = 0; other < models_; ++other)
     most = std::max(most, gaps_[(model * models_) + other].sum / seeds_);
   return most;
 }
 
-float Survey::TwinGap(int model) const {
+float NeuronProfile::TwinGap(int model) const {
   double least = INFINITY;
   for (int other = 0; other < models_; ++other) {
     if (other != model) least = std::min(least, gaps_[(model * models_) + other].sum / seeds_);
@@ -74,4 +75,4 @@ float Survey::TwinGap(int model) const {
   return least;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline mutator_core

@@ -7,7 +7,7 @@
 
 #include "harnesses/models/api/model.h"
 
-namespace dxp {
+namespace dxp::inline mutator_core {
 
 // The ways in which a neuron is pushed.
 enum class Push { kUp, kDown, kPeak };
@@ -31,9 +31,9 @@ struct Gap {
   float largest = 0;
 };
 
-class Survey {
+class NeuronProfile {
  public:
-  explicit Survey(const std::vector<int>& neurons_by_model);
+  explicit NeuronProfile(const std::vector<int>& neurons_by_model);
 
   // Takes in the next seed of the corpus, from one row of each model's detailed response. One that
   // another process searches does not become a leader.
@@ -72,4 +72,4 @@ class Survey {
   std::vector<double> graph_errors_;  // Sums of the gaps between each graph and its runtime.
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline mutator_core

@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-namespace dxp {
+namespace dxp::inline mutator_core {
 
 // Starts when it is awaited or resumed, and resumes its awaiter when it ends.
 template <typename T>
@@ -61,4 +61,4 @@ class [[nodiscard]] Task {
   Handle handle_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline mutator_core

@@ -1,10 +1,12 @@
 #include "mutators/guided/boundary.h"
-#include "mutators/core/moves.h"
+
 #include <algorithm>
 #include <cmath>
-#include "harnesses/models/api/engine.h"
 
-namespace dxp {
+#include "harnesses/models/api/engine.h"
+#include "mutators/core/moves.h"
+
+namespace dxp::inline guided {
 namespace {
 
 // Each round widens the gap along the difference of the two gradients, and then samples nearby
@@ -36,7 +38,7 @@ class Steering {
 
 class Walker {
  public:
-  Walker(Lineage& lineage, const Pair& pair, Point point)
+  Walker(Lineage& lineage, const ModelGap& pair, Point point)
       : lineage_(lineage),
         box_(lineage.box()),
         other_(lineage.harness().models[pair.other.model]->info()),
@@ -127,7 +129,7 @@ class Walker {
   const Box& box_;
   const ModelInfo& other_;
   float margin_;
-  Pair pair_;
+  ModelGap pair_;
   float side_;  // 1 if the pivot is to keep the label, -1 if it is to lose it.
   Point point_;
 };
@@ -135,11 +137,11 @@ class Walker {
 constexpr int kBisections = 7;
 constexpr float kSame = 1e-3F;  // Leads this close come from the same arithmetic.
 
-std::optional<Pair> ChoosePair(const Lineage& lineage, int victim, const Matrix& scores) {
+std::optional<ModelGap> ChoosePair(const Lineage& lineage, int victim, const Matrix& scores) {
   const auto info = [&](int model) { return &lineage.harness().models[model]->info(); };
   Objective objective{.index = lineage.label()};
   objective.rival = RivalOf(objective, scores[victim]);
-  Pair pair{{victim, objective}, {victim, objective}};
+  ModelGap pair{{victim, objective}, {victim, objective}};
   const auto gap = [&](int model) { return pair.Lead(scores[victim]) - pair.Lead(scores[model]); };
   for (int model = 0; model < static_cast<int>(scores.rows()); ++model) {
     // A model that rounds may equal the victim here by chance.
@@ -160,7 +162,7 @@ std::optional<Pair> ChoosePair(const Lineage& lineage, int victim, const Matrix&
 
 }  // namespace
 
-Task<bool> Walk(Lineage& lineage, Pair pair, Point point) {
+Task<bool> Walk(Lineage& lineage, ModelGap pair, Point point) {
   Walker walker(lineage, pair, std::move(point));
   co_return co_await walker.Run();
 }
@@ -207,10 +209,10 @@ Task<bool> Separate(Lineage& lineage, int victim, Point near, Point far, Known k
   if (answer.scores.rows() == 0) answer = co_await lineage.Judge(point);
   if (answer.found) co_return true;
 
-  const std::optional<Pair> pair = ChoosePair(lineage, victim, answer.scores);
+  const std::optional<ModelGap> pair = ChoosePair(lineage, victim, answer.scores);
   const float lead = LeadOf(answer.scores[victim], lineage.label());
   if (!pair || !(lead < 10 * margin + 1)) co_return false;
   co_return co_await Walk(lineage, *pair, std::move(point));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline guided

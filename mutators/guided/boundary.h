@@ -4,13 +4,13 @@
 
 #include "mutators/core/lineage.h"
 
-namespace dxp {
+namespace dxp::inline guided {
 
 // Near-identical models flip together, so a finding lies in a thin sheet along their boundary.
 
 // Two models on one pair of classes. The pivot is steered to just past the margin on one side of
 // the boundary, while the other is coaxed to the far side.
-struct Pair {
+struct ModelGap {
   Aim pivot;
   Aim other;
   float gap = 0;  // The pivot's lead less the other's.
@@ -21,7 +21,7 @@ struct Pair {
 };
 
 // Moves along the boundary from a point near it. Returns whether it came to a finding.
-Task<bool> Walk(Lineage& lineage, Pair pair, Point point);
+Task<bool> Walk(Lineage& lineage, ModelGap pair, Point point);
 
 // What the caller has seen already.
 struct Known {
@@ -34,4 +34,4 @@ struct Known {
 // finding was made.
 Task<bool> Separate(Lineage& lineage, int victim, Point near, Point far, Known known = {});
 
-}  // namespace dxp
+}  // namespace dxp::inline guided

@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <numeric>
 
-#include "mutators/guided/boundary.h"
 #include "mutators/core/moves.h"
+#include "mutators/guided/boundary.h"
 
-namespace dxp {
+namespace dxp::inline guided {
 namespace {
 
 constexpr float kOvershoot = 3;
 
 // A twin that differs by noise may flip a little before the victim does.
-float NearEnough(const Survey& survey, int victim, float margin) {
+float NearEnough(const NeuronProfile& neuron_profile, int victim, float margin) {
   constexpr float kNoiseOfTwins = 1;
-  const float gap = survey.TwinGap(victim);
+  const float gap = neuron_profile.TwinGap(victim);
   return gap < kNoiseOfTwins ? margin + (2 * gap) : margin;
 }
 
@@ -30,7 +30,7 @@ int Rival(std::span<const float> scores, int label, int rank) {
 
 }  // namespace
 
-Task<Result> Descend(Lineage& lineage, const Survey& survey, Descent plan) {
+Task<Result> Descend(Lineage& lineage, const NeuronProfile& neuron_profile, Descent plan) {
   const float margin = lineage.harness().oracle->min_margin();
   Aim aim{plan.victim, {.index = lineage.label()}, -1};
   Point point = co_await lineage.Begin(aim);
@@ -49,7 +49,7 @@ Task<Result> Descend(Lineage& lineage, const Survey& survey, Descent plan) {
   float lead_before = NAN;
   // Where the models are one on every seed, only a hidden fault can part them, and it may be
   // anywhere.
-  const float spread = survey.WidestMeanGap(plan.victim);
+  const float spread = neuron_profile.WidestMeanGap(plan.victim);
   const float gap = spread > margin / 100 ? 3 * spread : INFINITY;
   for (int step = 0; step <= plan.steps; ++step) {
     const bool last = step == plan.steps;
@@ -68,7 +68,8 @@ Task<Result> Descend(Lineage& lineage, const Survey& survey, Descent plan) {
     }
     if (last) break;
     const float promise = Reach(box, answer.gradient, -1, point);
-    if (answer.objective > plan.patience * promise + NearEnough(survey, plan.victim, margin)) {
+    if (answer.objective >
+        plan.patience * promise + NearEnough(neuron_profile, plan.victim, margin)) {
       result.lead = std::min(result.lead, answer.objective - promise);
       break;
     }
@@ -86,11 +87,11 @@ Task<Result> Descend(Lineage& lineage, const Survey& survey, Descent plan) {
 
   // A black box has no search of its own, and may have flipped where the victim did not.
   const auto hidden = [](const auto& model) { return !model->info().white_box(); };
-  if (result.lead < NearEnough(survey, plan.victim, margin) ||
+  if (result.lead < NearEnough(neuron_profile, plan.victim, margin) ||
       std::ranges::any_of(lineage.harness().models, hidden)) {
     result.found = co_await Separate(lineage, plan.victim, box.rest, best_is_here ? point : best);
   }
   co_return result;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline guided

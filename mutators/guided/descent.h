@@ -3,7 +3,7 @@
 
 #include "mutators/core/mutator.h"
 
-namespace dxp {
+namespace dxp::inline guided {
 
 struct Descent {
   int victim = 0;
@@ -16,6 +16,6 @@ struct Descent {
   float patience = 1;
 };
 
-Task<Result> Descend(Lineage& lineage, const Survey& survey, Descent plan);
+Task<Result> Descend(Lineage& lineage, const NeuronProfile& neuron_profile, Descent plan);
 
-}  // namespace dxp
+}  // namespace dxp::inline guided

@@ -3,13 +3,13 @@
 #include "mutators/guided/descent.h"
 #include "mutators/guided/guided.h"
 
-namespace dxp {
+namespace dxp::inline guided {
 namespace {
 
 class ExploreMutator : public Mutator {
  public:
-  ExploreMutator(const Scene& scene, std::vector<int> victims)
-      : scene_(scene), victims_(std::move(victims)) {}
+  ExploreMutator(const SearchContext& context, std::vector<int> victims)
+      : context_(context), victims_(std::move(victims)) {}
 
   std::string name() const override { return "explore"; }
 
@@ -20,22 +20,22 @@ class ExploreMutator : public Mutator {
                        .steps = 8,
                        .scatter = rng.Uniform(0, 0.5F),
                        .patience = 2};
-    return Job{scene_.corpus.Pick(rng), scene_.AnyConstraint(rng),
-               [survey = &scene_.survey, plan](Lineage& lineage) {
-                 return Descend(lineage, *survey, plan);
+    return Job{context_.corpus.Pick(rng), context_.AnyConstraint(rng),
+               [neuron_profile = &context_.neuron_profile, plan](Lineage& lineage) {
+                 return Descend(lineage, *neuron_profile, plan);
                }};
   }
 
  private:
-  Scene scene_;
+  SearchContext context_;
   std::vector<int> victims_;
 };
 
 }  // namespace
 
-void AddExploreMutator(const Scene& scene, Mutators& mutators) {
-  if (!scene.harness.by_labels() || scene.WhiteBoxes().empty()) return;
-  mutators.push_back(std::make_unique<ExploreMutator>(scene, scene.WhiteBoxes()));
+void AddExploreMutator(const SearchContext& context, Mutators& mutators) {
+  if (!context.harness.by_labels() || context.WhiteBoxes().empty()) return;
+  mutators.push_back(std::make_unique<ExploreMutator>(context, context.WhiteBoxes()));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline guided

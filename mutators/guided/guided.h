@@ -3,14 +3,14 @@
 
 #include "mutators/core/mutator.h"
 
-namespace dxp {
+namespace dxp::inline guided {
 
-// Each adds the mutators of its kind that suit the scene, which may be none.
-void AddMarginMutators(const Scene& scene, Mutators& mutators);
-void AddExploreMutator(const Scene& scene, Mutators& mutators);
-void AddPressureMutator(const Scene& scene, Mutators& mutators);
-void AddNeuronMutator(const Scene& scene, Mutators& mutators);
-void AddRangeMutator(const Scene& scene, Mutators& mutators);
-void AddRandomMutator(const Scene& scene, Mutators& mutators);
+// Each adds the mutators of its kind that suit the context, which may be none.
+void AddMarginMutators(const SearchContext& context, Mutators& mutators);
+void AddExploreMutator(const SearchContext& context, Mutators& mutators);
+void AddPressureMutator(const SearchContext& context, Mutators& mutators);
+void AddNeuronMutator(const SearchContext& context, Mutators& mutators);
+void AddRangeMutator(const SearchContext& context, Mutators& mutators);
+void AddRandomMutator(const SearchContext& context, Mutators& mutators);
 
-}  // namespace dxp
+}  // namespace dxp::inline guided

@@ -6,7 +6,7 @@
 #include "mutators/guided/descent.h"
 #include "mutators/guided/guided.h"
 
-namespace dxp {
+namespace dxp::inline guided {
 namespace {
 
 struct Waiting {
@@ -50,19 +50,19 @@ struct Line {
 
 class MarginMutator : public Mutator {
  public:
-  MarginMutator(const Scene& scene, std::shared_ptr<Line> line, bool retries)
-      : scene_(scene), line_(std::move(line)), retries_(retries) {}
+  MarginMutator(const SearchContext& context, std::shared_ptr<Line> line, bool retries)
+      : context_(context), line_(std::move(line)), retries_(retries) {}
 
   std::string name() const override { return retries_ ? "retry" : "margin"; }
 
   // A model that rounds has a rough gradient, and costs a call into its runtime.
   double promise() const override {
-    return (retries_ ? 0.5 : 1) * (scene_.info(line_->victim).scored_by_runtime ? 0.5 : 1);
+    return (retries_ ? 0.5 : 1) * (context_.info(line_->victim).scored_by_runtime ? 0.5 : 1);
   }
 
   std::optional<Job> Plan(Rng& /*rng*/) override {
     Queue& queue = retries_ ? line_->again : line_->fresh;
-    const std::vector<Seed>& seeds = scene_.corpus.seeds();
+    const std::vector<Seed>& seeds = context_.corpus.seeds();
     // A seed that another victim is at work on will most likely be split by that.
     for (; !queue.empty(); queue.pop()) {
       if (seeds[queue.top().seed].findings > 0) continue;
@@ -74,47 +74,47 @@ class MarginMutator : public Mutator {
     const size_t seed = queue.top().seed;
     queue.pop();
     Tries& tries = line_->ledger[seeds[seed].root.hash()];
-    return Job{{seed},
-               line_->constraint,
-               [survey = &scene_.survey, plan = PlanFor(line_->victim, tries.count)](
-                   Lineage& lineage) { return Descend(lineage, *survey, plan); },
-               [this, seed, &tries](const Result& result) {
-                 tries = {tries.count + 1, 0, std::min(tries.best, std::max(0.0F, result.lead))};
-                 for (const auto& [waited_in, waiting] : line_->busy->at(seed))
-                   waited_in->push(waiting);
-                 line_->busy->erase(seed);
-                 if (!result.found) line_->Requeue(seed, tries);
-               },
-               /*seeks_coverage=*/false};
+    return Job{
+        {seed},
+        line_->constraint,
+        [neuron_profile = &context_.neuron_profile, plan = PlanFor(line_->victim, tries.count)](
+            Lineage& lineage) { return Descend(lineage, *neuron_profile, plan); },
+        [this, seed, &tries](const Result& result) {
+          tries = {tries.count + 1, 0, std::min(tries.best, std::max(0.0F, result.lead))};
+          for (const auto& [waited_in, waiting] : line_->busy->at(seed)) waited_in->push(waiting);
+          line_->busy->erase(seed);
+          if (!result.found) line_->Requeue(seed, tries);
+        },
+        /*seeks_coverage=*/false};
   }
 
  private:
-  Scene scene_;
+  SearchContext context_;
   std::shared_ptr<Line> line_;
   bool retries_;
 };
 
 }  // namespace
 
-void AddMarginMutators(const Scene& scene, Mutators& mutators) {
-  if (!scene.harness.by_labels()) return;
+void AddMarginMutators(const SearchContext& context, Mutators& mutators) {
+  if (!context.harness.by_labels()) return;
   const auto busy = std::make_shared<Busy>();
-  for (const int victim : scene.WhiteBoxes()) {
-    for (const auto& constraint : scene.harness.constraints) {
-      Ledger& ledger = scene.effort[fmt::format("margin {} {}", victim, constraint->name())];
+  for (const int victim : context.WhiteBoxes()) {
+    for (const auto& constraint : context.harness.constraints) {
+      Ledger& ledger = context.effort[fmt::format("margin {} {}", victim, constraint->name())];
       const auto line = std::make_shared<Line>(victim, constraint.get(), ledger, busy);
-      for (const size_t seed : scene.corpus.Searched()) {
-        const auto tried = ledger.find(scene.corpus.seeds()[seed].root.hash());
+      for (const size_t seed : context.corpus.Searched()) {
+        const auto tried = ledger.find(context.corpus.seeds()[seed].root.hash());
         if (tried == ledger.end()) {
-          line->fresh.push({scene.survey.lead(seed, victim), seed});
+          line->fresh.push({context.neuron_profile.lead(seed, victim), seed});
         } else {
           line->Requeue(seed, tried->second);
         }
       }
       for (const bool retries : {false, true})
-        mutators.push_back(std::make_unique<MarginMutator>(scene, line, retries));
+        mutators.push_back(std::make_unique<MarginMutator>(context, line, retries));
     }
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline guided

@@ -2,14 +2,16 @@
 // pushed from the seeds that excite it most. One that stays dormant is tried ever more rarely.
 
 #include <fmt/ranges.h>
-#include <queue>
-#include "corpus/base/text.h"
+
 #include <cmath>
-#include "mutators/guided/boundary.h"
+#include <queue>
+
+#include "corpus/base/text.h"
 #include "mutators/core/moves.h"
+#include "mutators/guided/boundary.h"
 #include "mutators/guided/guided.h"
 
-namespace dxp {
+namespace dxp::inline guided {
 namespace {
 
 // Pushes one neuron as far as the region allows. Faults that no margin search finds lie there:
@@ -17,14 +19,15 @@ namespace {
 
 // If two models' leads lie much further apart than on any seed, returns the one that trails and has
 // a gradient.
-std::optional<int> Strayed(const Lineage& lineage, const Survey& survey, const Matrix& scores) {
+std::optional<int> Strayed(const Lineage& lineage, const NeuronProfile& neuron_profile,
+                           const Matrix& scores) {
   const auto& models = lineage.harness().models;
   if (!lineage.harness().by_labels()) return std::nullopt;
   for (int low = 0; low < std::ssize(models); ++low) {
     for (int high = 0; high < std::ssize(models); ++high) {
       const float gap =
           LeadOf(scores[high], lineage.label()) - LeadOf(scores[low], lineage.label());
-      if (!(gap > (2 * survey.LargestGap(low, high)) + 0.01F)) continue;
+      if (!(gap > (2 * neuron_profile.LargestGap(low, high)) + 0.01F)) continue;
       if (models[low]->info().white_box()) return low;
       if (models[high]->info().white_box()) return high;
     }
@@ -34,7 +37,8 @@ std::optional<int> Strayed(const Lineage& lineage, const Survey& survey, const M
 
 // A fault shows in the scores, but has not changed a label. This lowers the lead while it holds
 // the neuron where the fault is.
-Task<bool> Press(Lineage& lineage, const Survey& survey, Aim neuron, int victim, Point point) {
+Task<bool> Press(Lineage& lineage, const NeuronProfile& neuron_profile, Aim neuron, int victim,
+                 Point point) {
   constexpr int kSteps = 12;
   const Aim lead{victim, {.index = lineage.label()}, -1};
   float weight = 1;  // Of the neuron, against the lead.
@@ -49,13 +53,14 @@ Task<bool> Press(Lineage& lineage, const Survey& survey, Aim neuron, int victim,
     if (LeadOf(answer.scores[victim], lineage.label()) < 0) {
       co_return co_await Separate(lineage, victim, before, point);
     }
-    weight *= Strayed(lineage, survey, answer.scores) ? 0.7F : 2.5F;
+    weight *= Strayed(lineage, neuron_profile, answer.scores) ? 0.7F : 2.5F;
   }
   co_return false;
 }
 
 // The result's value is the furthest that `aim.sign` times the objective got.
-Task<Result> Ascend(Lineage& lineage, const Survey& survey, Aim aim, int steps, float scatter) {
+Task<Result> Ascend(Lineage& lineage, const NeuronProfile& neuron_profile, Aim aim, int steps,
+                    float scatter) {
   Point point = co_await lineage.Begin(aim);
   const Box& box = lineage.box();
   if (scatter > 0) Jitter(box, scatter, lineage.rng(), point);
@@ -76,10 +81,11 @@ Task<Result> Ascend(Lineage& lineage, const Survey& survey, Aim aim, int steps, 
     if (step % 3 != 0 && step + 1 < steps) continue;
     const Answer answer = co_await lineage.Judge(point);
     if (answer.found) co_return {true, result.lead, result.value};
-    victim = Strayed(lineage, survey, answer.scores);
+    victim = Strayed(lineage, neuron_profile, answer.scores);
     result.strayed |= victim.has_value();
   }
-  if (victim) result.found = co_await Press(lineage, survey, aim, *victim, std::move(point));
+  if (victim)
+    result.found = co_await Press(lineage, neuron_profile, aim, *victim, std::move(point));
   co_return result;
 }
 
@@ -127,9 +133,10 @@ std::string Some(const std::vector<std::string>& names) {
 
 class NeuronMutator : public Mutator {
  public:
-  explicit NeuronMutator(const Scene& scene) : scene_(scene), ledger_(scene.effort["neuron"]) {
-    for (int model = 0; model < scene.models(); ++model) {
-      for (const Layer& layer : scene.info(model).layers) AddTargets(model, layer);
+  explicit NeuronMutator(const SearchContext& context)
+      : context_(context), ledger_(context.effort["neuron"]) {
+    for (int model = 0; model < context.models(); ++model) {
+      for (const Layer& layer : context.info(model).layers) AddTargets(model, layer);
     }
     for (size_t i = 0; i < targets_.size(); ++i) {
       if (const auto tried = ledger_.find(targets_[i].Key()); tried != ledger_.end())
@@ -146,7 +153,8 @@ class NeuronMutator : public Mutator {
     const size_t index = std::get<2>(turns_.top());
     turns_.pop();
     const Target& target = targets_[index];
-    const auto& leaders = scene_.survey.leaders(target.model, target.neuron, target.push).best;
+    const auto& leaders =
+        context_.neuron_profile.leaders(target.model, target.neuron, target.push).best;
     const bool fresh = target.tries < std::ssize(leaders);
     const auto& leader = leaders[fresh ? target.tries : rng.Below(leaders.size())];
     const bool from_leader = leader.value > -INFINITY && (fresh || rng.Chance(0.25F));
@@ -156,18 +164,18 @@ class NeuronMutator : public Mutator {
                   target.push == Push::kDown ? -1.0F : 1.0F};
     const int steps = target.tries == 0 ? 10 : 20;
     const float scatter = from_leader && !fresh ? 1 : 0;
-    return Job{from_leader ? Parent{leader.seed} : scene_.corpus.Pick(rng),
-               scene_.AnyConstraint(rng),
-               [survey = &scene_.survey, aim, steps, scatter](Lineage& lineage) {
-                 return Ascend(lineage, *survey, aim, steps, scatter);
+    return Job{from_leader ? Parent{leader.seed} : context_.corpus.Pick(rng),
+               context_.AnyConstraint(rng),
+               [neuron_profile = &context_.neuron_profile, aim, steps, scatter](Lineage& lineage) {
+                 return Ascend(lineage, *neuron_profile, aim, steps, scatter);
                },
                [this, index](const Result& result) { Learn(index, result); }};
   }
 
   std::vector<std::string> Notes() const override {
     std::vector<std::string> notes;
-    for (int model = 0; model < scene_.models(); ++model) {
-      const std::string& name = scene_.info(model).name;
+    for (int model = 0; model < context_.models(); ++model) {
+      const std::string& name = context_.info(model).name;
       if (const auto dead = Names(model, &Target::dead); !dead.empty()) {
         notes.push_back(fmt::format("{} has {}, given up on: {}", name,
                                     Count(dead.size(), "dead neuron"), Some(dead)));
@@ -207,7 +215,7 @@ class NeuronMutator : public Mutator {
   }
 
   const Leaders::Leader& Top(int model, int neuron, Push push) const {
-    return scene_.survey.leaders(model, neuron, push).best[0];
+    return context_.neuron_profile.leaders(model, neuron, push).best[0];
   }
 
   // Whether an earlier model has this very neuron, so that one push serves both.
@@ -218,7 +226,7 @@ class NeuronMutator : public Mutator {
         return seed == Top(other, neuron, push).seed &&
                std::abs(value - Top(other, neuron, push).value) <= 1e-4F * std::abs(value);
       };
-      if (neuron < scene_.info(other).neurons && std::ranges::all_of(kPushes, same)) return true;
+      if (neuron < context_.info(other).neurons && std::ranges::all_of(kPushes, same)) return true;
     }
     return false;
   }
@@ -238,7 +246,7 @@ class NeuronMutator : public Mutator {
 
   using Turn = std::tuple<float, uint64_t, size_t>;
 
-  Scene scene_;
+  SearchContext context_;
   Ledger& ledger_;
   std::vector<Target> targets_;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns_;
@@ -246,10 +254,10 @@ class NeuronMutator : public Mutator {
 
 }  // namespace
 
-void AddNeuronMutator(const Scene& scene, Mutators& mutators) {
-  if (scene.features.size() == 0) return;
-  auto mutator = std::make_unique<NeuronMutator>(scene);
+void AddNeuronMutator(const SearchContext& context, Mutators& mutators) {
+  if (context.features.size() == 0) return;
+  auto mutator = std::make_unique<NeuronMutator>(context);
   if (!mutator->idle()) mutators.push_back(std::move(mutator));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline guided

@@ -6,7 +6,7 @@
 #include "mutators/core/moves.h"
 #include "mutators/guided/guided.h"
 
-namespace dxp {
+namespace dxp::inline guided {
 namespace {
 
 Task<Point> Direction(Lineage& lineage, const Matrix& slopes, const Point& point) {
@@ -48,40 +48,41 @@ Task<Result> Press(Lineage& lineage, int guide, int steps, float scatter, Matrix
 
 class PressureMutator : public Mutator {
  public:
-  PressureMutator(const Scene& scene, std::vector<int> guides)
-      : scene_(scene), guides_(std::move(guides)), fresh_(scene.corpus.Searched()) {
-    std::erase_if(fresh_, [&](size_t seed) { return scene.corpus.seeds()[seed].searches > 0; });
+  PressureMutator(const SearchContext& context, std::vector<int> guides)
+      : context_(context), guides_(std::move(guides)), fresh_(context.corpus.Searched()) {
+    std::erase_if(fresh_, [&](size_t seed) { return context.corpus.seeds()[seed].searches > 0; });
     std::ranges::stable_sort(fresh_, std::greater(),
-                             [&](size_t seed) { return scene.corpus.seeds()[seed].distance; });
+                             [&](size_t seed) { return context.corpus.seeds()[seed].distance; });
   }
 
   std::string name() const override { return "pressure"; }
   double promise() const override { return 1; }
 
   std::optional<Job> Plan(Rng& rng) override {
-    while (!fresh_.empty() && scene_.corpus.seeds()[fresh_.back()].findings > 0) fresh_.pop_back();
+    while (!fresh_.empty() && context_.corpus.seeds()[fresh_.back()].findings > 0)
+      fresh_.pop_back();
     const bool first = !fresh_.empty();
-    const Parent parent = first ? Parent{fresh_.back()} : scene_.corpus.Pick(rng);
+    const Parent parent = first ? Parent{fresh_.back()} : context_.corpus.Pick(rng);
     if (first) fresh_.pop_back();
     const int guide = guides_[rng.Below(guides_.size())];
     const int steps = first ? 6 : 20;
     const float scatter = first ? 0 : rng.Uniform();
-    const Matrix known = first ? scene_.survey.scores(parent.seed) : Matrix();
-    return Job{parent, scene_.AnyConstraint(rng),
+    const Matrix known = first ? context_.neuron_profile.scores(parent.seed) : Matrix();
+    return Job{parent, context_.AnyConstraint(rng),
                [=](Lineage& lineage) { return Press(lineage, guide, steps, scatter, known); }};
   }
 
  private:
-  Scene scene_;
+  SearchContext context_;
   std::vector<int> guides_;
   std::vector<size_t> fresh_;  // Seeds that have had no turn, the nearest last.
 };
 
 }  // namespace
 
-void AddPressureMutator(const Scene& scene, Mutators& mutators) {
-  if (scene.harness.by_labels() || scene.WhiteBoxes().empty()) return;
-  mutators.push_back(std::make_unique<PressureMutator>(scene, scene.WhiteBoxes()));
+void AddPressureMutator(const SearchContext& context, Mutators& mutators) {
+  if (context.harness.by_labels() || context.WhiteBoxes().empty()) return;
+  mutators.push_back(std::make_unique<PressureMutator>(context, context.WhiteBoxes()));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline guided

@@ -6,7 +6,7 @@
 #include "mutators/core/moves.h"
 #include "mutators/guided/guided.h"
 
-namespace dxp {
+namespace dxp::inline guided {
 namespace {
 
 void Change(const Box& box, float nearness, Rng& rng, Point& point) {
@@ -52,24 +52,24 @@ Task<Result> Climb(Lineage& lineage) {
 
 class RandomMutator : public Mutator {
  public:
-  explicit RandomMutator(const Scene& scene) : scene_(scene) {}
+  explicit RandomMutator(const SearchContext& context) : context_(context) {}
 
   std::string name() const override { return "random"; }
   double usual_cost() const override { return 400; }
   bool is_fallback() const override { return true; }
 
   std::optional<Job> Plan(Rng& rng) override {
-    return Job{scene_.corpus.Pick(rng), scene_.AnyConstraint(rng), Climb};
+    return Job{context_.corpus.Pick(rng), context_.AnyConstraint(rng), Climb};
   }
 
  private:
-  Scene scene_;
+  SearchContext context_;
 };
 
 }  // namespace
 
-void AddRandomMutator(const Scene& scene, Mutators& mutators) {
-  mutators.push_back(std::make_unique<RandomMutator>(scene));
+void AddRandomMutator(const SearchContext& context, Mutators& mutators) {
+  mutators.push_back(std::make_unique<RandomMutator>(context));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline guided

@@ -4,7 +4,7 @@
 #include "mutators/core/moves.h"
 #include "mutators/guided/guided.h"
 
-namespace dxp {
+namespace dxp::inline guided {
 namespace {
 
 Task<Result> Approach(Lineage& lineage, Goal goal) {
@@ -28,18 +28,18 @@ Task<Result> Approach(Lineage& lineage, Goal goal) {
 
 class RangeMutator : public Mutator {
  public:
-  explicit RangeMutator(const Scene& scene) : scene_(scene) {}
+  explicit RangeMutator(const SearchContext& context) : context_(context) {}
 
   std::string name() const override { return "range"; }
 
   std::optional<Job> Plan(Rng& rng) override {
     constexpr int kLooks = 64;
     for (int look = 0; look < kLooks; ++look) {
-      const auto feature = static_cast<Feature>(rng.Below(scene_.features.size()));
-      if (scene_.seen.Has(feature)) continue;
-      const std::optional<Goal> goal = scene_.features.GoalOf(feature);
+      const auto feature = static_cast<Feature>(rng.Below(context_.features.size()));
+      if (context_.seen.Has(feature)) continue;
+      const std::optional<Goal> goal = context_.features.GoalOf(feature);
       if (!goal) continue;
-      return Job{ParentFor(*goal, rng), scene_.AnyConstraint(rng),
+      return Job{ParentFor(*goal, rng), context_.AnyConstraint(rng),
                  [goal = *goal](Lineage& lineage) { return Approach(lineage, goal); }};
     }
     return std::nullopt;
@@ -48,21 +48,21 @@ class RangeMutator : public Mutator {
  private:
   // Gaps lie mostly near the ends of a range, and so do the seeds that lead there.
   Parent ParentFor(const Goal& goal, Rng& rng) const {
-    const auto& up = scene_.survey.leaders(goal.model, goal.neuron, Push::kUp).best;
-    const auto& down = scene_.survey.leaders(goal.model, goal.neuron, Push::kDown).best;
+    const auto& up = context_.neuron_profile.leaders(goal.model, goal.neuron, Push::kUp).best;
+    const auto& down = context_.neuron_profile.leaders(goal.model, goal.neuron, Push::kDown).best;
     const auto& leaders = 2 * goal.value > up[0].value - down[0].value ? up : down;
     const auto& leader = leaders[rng.Below(leaders.size())];
     if (leader.value > -INFINITY && rng.Chance(0.5F)) return {leader.seed};
-    return scene_.corpus.Pick(rng);
+    return context_.corpus.Pick(rng);
   }
 
-  Scene scene_;
+  SearchContext context_;
 };
 
 }  // namespace
 
-void AddRangeMutator(const Scene& scene, Mutators& mutators) {
-  if (scene.features.size() > 0) mutators.push_back(std::make_unique<RangeMutator>(scene));
+void AddRangeMutator(const SearchContext& context, Mutators& mutators) {
+  if (context.features.size() > 0) mutators.push_back(std::make_unique<RangeMutator>(context));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline guided

@@ -1,15 +1,17 @@
 // DeepConcolic (Sun et al.): take the ReLU that has never fired and the input that brings it
 // nearest to that, and solve for the least change that makes it fire.
 
+#include <interfaces/highs_c_api.h>
+
+#include <cmath>
 #include <ranges>
+
 #include "corpus/base/text.h"
-#include "mutators/published/published.h"
 #include "harnesses/domains/constraint.h"
 #include "harnesses/models/api/piecewise.h"
-#include <interfaces/highs_c_api.h>
-#include <cmath>
+#include "mutators/published/published.h"
 
-namespace dxp {
+namespace dxp::inline published {
 namespace {
 
 // The move is u / s with each u in -1..1, and the program maximises s. So the distance needs no
@@ -117,11 +119,11 @@ Task<Result> Flip(Lineage& lineage, const Piecewise* network, size_t relu,
 
 class ConcolicMutator : public Mutator {
  public:
-  ConcolicMutator(const Scene& scene, int model)
-      : scene_(scene), model_(model), network_(*scene.harness.models[model]->piecewise()) {
+  ConcolicMutator(const SearchContext& context, int model)
+      : context_(context), model_(model), network_(*context.harness.models[model]->piecewise()) {
     constexpr size_t kMostSeeds = 500;
-    for (const size_t seed : scene.corpus.Searched() | std::views::take(kMostSeeds))
-      Observe({seed}, scene.corpus.seeds()[seed].root->values);
+    for (const size_t seed : context.corpus.Searched() | std::views::take(kMostSeeds))
+      Observe({seed}, context.corpus.seeds()[seed].root->values);
   }
 
   std::string name() const override { return "concolic"; }
@@ -135,7 +137,7 @@ class ConcolicMutator : public Mutator {
     relu->nearest = -INFINITY;
     ++relu->tries;
     const auto made = std::make_shared<InputPtr>();
-    return Job{relu->parent, scene_.harness.constraints[0].get(),
+    return Job{relu->parent, context_.harness.constraints[0].get(),
                [this, index = relu - relus_.begin(), made](Lineage& lineage) {
                  return Flip(lineage, &network_, index, made);
                },
@@ -147,7 +149,7 @@ class ConcolicMutator : public Mutator {
   std::vector<std::string> Notes() const override {
     return {fmt::format("{} of the {} ReLU positions of {} have fired",
                         Grouped(std::ranges::count(relus_, true, &Relu::fired)),
-                        Grouped(relus_.size()), scene_.info(model_).name)};
+                        Grouped(relus_.size()), context_.info(model_).name)};
   }
 
  private:
@@ -173,7 +175,7 @@ class ConcolicMutator : public Mutator {
     }
   }
 
-  Scene scene_;
+  SearchContext context_;
   int model_;
   const Piecewise& network_;
   std::vector<Relu> relus_;
@@ -193,9 +195,9 @@ void CheckConcolic(const Tuning& tuning, const Harness& harness) {
       harness.models[TargetModels(tuning, harness)[0]]->info().name);
 }
 
-void AddConcolic(const Scene& scene, Mutators& mutators) {
-  for (const int model : LinearModels(scene.tuning, scene.harness))
-    mutators.push_back(std::make_unique<ConcolicMutator>(scene, model));
+void AddConcolic(const SearchContext& context, Mutators& mutators) {
+  for (const int model : LinearModels(context.tuning, context.harness))
+    mutators.push_back(std::make_unique<ConcolicMutator>(context, model));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline published

@@ -3,7 +3,7 @@
 #include "mutators/published/joint_ascent.h"
 #include "mutators/published/published.h"
 
-namespace dxp {
+namespace dxp::inline published {
 namespace {
 
 JointAscent PaperSettings(const Space& space) {
@@ -16,14 +16,14 @@ JointAscent PaperSettings(const Space& space) {
 }
 
 // One that nc has not covered, or any if there is none.
-std::optional<Objective> UncoveredNeuron(const Scene& scene, int model, Rng& rng) {
-  const int neurons = scene.info(model).neurons;
+std::optional<Objective> UncoveredNeuron(const SearchContext& context, int model, Rng& rng) {
+  const int neurons = context.info(model).neurons;
   if (neurons == 0) return std::nullopt;
   std::vector<int> open;
-  for (const FeatureMap::Section& section : scene.features.sections()) {
+  for (const FeatureMap::Section& section : context.features.sections()) {
     if (section.model != model || section.name != "nc") continue;
     for (int neuron = 0; neuron < neurons; ++neuron) {
-      if (!scene.seen.Has(section.offset + neuron)) open.push_back(neuron);
+      if (!context.seen.Has(section.offset + neuron)) open.push_back(neuron);
     }
   }
   return Objective{Objective::Kind::kMean, open.empty() ? static_cast<int>(rng.Below(neurons))
@@ -36,9 +36,9 @@ void CheckDeepXplore(const Tuning& tuning, const Harness& harness) {
   TargetModels(tuning, harness);
 }
 
-void AddDeepXplore(const Scene& scene, Mutators& mutators) {
-  const JointAscent settings = Tuned(PaperSettings(scene.harness.space), scene.tuning);
-  mutators.push_back(JointMutator(scene, "deepxplore", settings, UncoveredNeuron));
+void AddDeepXplore(const SearchContext& context, Mutators& mutators) {
+  const JointAscent settings = Tuned(PaperSettings(context.harness.space), context.tuning);
+  mutators.push_back(JointMutator(context, "deepxplore", settings, UncoveredNeuron));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline published

@@ -5,7 +5,7 @@
 #include "mutators/core/moves.h"
 #include "mutators/published/published.h"
 
-namespace dxp {
+namespace dxp::inline published {
 namespace {
 
 void Move(const Lineage& lineage, const Point& gradient, float step, Point& point) {
@@ -58,18 +58,19 @@ Task<Result> AscendJointly(Lineage& lineage, JointAscent plan) {
 
 }  // namespace
 
-std::unique_ptr<Mutator> JointMutator(const Scene& scene, std::string name,
+std::unique_ptr<Mutator> JointMutator(const SearchContext& context, std::string name,
                                       const JointAscent& settings, NeuronChoice choose) {
-  const auto plan = [=, seeds = SeedCycle(scene),
-                     targets = TargetModels(scene.tuning, scene.harness)](size_t turn, Rng& rng) {
+  const auto plan = [=, seeds = SeedCycle(context),
+                     targets = TargetModels(context.tuning, context.harness)](size_t turn,
+                                                                              Rng& rng) {
     JointAscent ascent = settings;
     ascent.target = targets[rng.Below(targets.size())];
-    for (int model = 0; model < scene.models(); ++model)
-      ascent.neurons.push_back(choose(scene, model, rng));
-    return Job{seeds(turn), scene.AnyConstraint(rng),
+    for (int model = 0; model < context.models(); ++model)
+      ascent.neurons.push_back(choose(context, model, rng));
+    return Job{seeds(turn), context.AnyConstraint(rng),
                [ascent](Lineage& lineage) { return AscendJointly(lineage, ascent); }};
   };
-  return std::make_unique<PlainMutator>(scene, std::move(name), plan);
+  return std::make_unique<PlainMutator>(context, std::move(name), plan);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline published

@@ -5,7 +5,7 @@
 
 #include "mutators/core/mutator.h"
 
-namespace dxp {
+namespace dxp::inline published {
 
 struct JointAscent {
   int target = 0;  // The j above.
@@ -25,10 +25,11 @@ inline JointAscent Tuned(JointAscent plan, const Tuning& tuning) {
   return plan;
 }
 
-using NeuronChoice = std::optional<Objective> (*)(const Scene& scene, int model, Rng& rng);
+using NeuronChoice = std::optional<Objective> (*)(const SearchContext& context, int model,
+                                                  Rng& rng);
 
 // Takes the seeds in turn, each with a target model and a neuron term for every model.
-std::unique_ptr<Mutator> JointMutator(const Scene& scene, std::string name,
+std::unique_ptr<Mutator> JointMutator(const SearchContext& context, std::string name,
                                       const JointAscent& settings, NeuronChoice choose);
 
-}  // namespace dxp
+}  // namespace dxp::inline published

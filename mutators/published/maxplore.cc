@@ -5,7 +5,7 @@
 #include "mutators/published/joint_ascent.h"
 #include "mutators/published/published.h"
 
-namespace dxp {
+namespace dxp::inline published {
 namespace {
 
 using Kind = Objective::Kind;
@@ -27,13 +27,13 @@ std::vector<int> ModelsWithLayers(const Tuning& tuning, const Harness& harness) 
   return models;
 }
 
-std::optional<Objective> Choose(const Scene& scene, int model, Kind kind, Rng& rng) {
-  const std::vector<const Layer*> layers = LayersOf(scene.info(model), scene.tuning);
+std::optional<Objective> Choose(const SearchContext& context, int model, Kind kind, Rng& rng) {
+  const std::vector<const Layer*> layers = LayersOf(context.info(model), context.tuning);
   if (layers.empty()) return std::nullopt;
   const Layer& layer = *layers[rng.Below(layers.size())];
   return Objective{.kind = kind,
                    .index = layer.first + static_cast<int>(rng.Below(layer.size)),
-                   .detail = kind == Kind::kLargest ? scene.tuning.maxplore_k
+                   .detail = kind == Kind::kLargest ? context.tuning.maxplore_k
                                                     : static_cast<int>(rng.Below(layer.positions))};
 }
 
@@ -46,18 +46,18 @@ Task<Result> Climb(Lineage& lineage, Aim aim, double rate, int steps) {
   co_return {(co_await lineage.Judge(point)).found};
 }
 
-void AddClimber(const Scene& scene, Kind kind, Mutators& mutators) {
-  const auto plan = [scene, kind, seeds = SeedCycle(scene),
-                     models = ModelsWithLayers(scene.tuning, scene.harness)](size_t turn,
-                                                                             Rng& rng) {
+void AddClimber(const SearchContext& context, Kind kind, Mutators& mutators) {
+  const auto plan = [context, kind, seeds = SeedCycle(context),
+                     models = ModelsWithLayers(context.tuning, context.harness)](size_t turn,
+                                                                                 Rng& rng) {
     const int model = models[rng.Below(models.size())];
-    const Aim aim{model, Choose(scene, model, kind, rng).value()};
-    const double rate = scene.tuning.step.value_or(0.05);
-    const int steps = scene.tuning.steps > 0 ? scene.tuning.steps : 10;
-    return Job{seeds(turn), scene.AnyConstraint(rng),
+    const Aim aim{model, Choose(context, model, kind, rng).value()};
+    const double rate = context.tuning.step.value_or(0.05);
+    const int steps = context.tuning.steps > 0 ? context.tuning.steps : 10;
+    return Job{seeds(turn), context.AnyConstraint(rng),
                [=](Lineage& lineage) { return Climb(lineage, aim, rate, steps); }};
   };
-  mutators.push_back(std::make_unique<PlainMutator>(scene, "maxplore", plan));
+  mutators.push_back(std::make_unique<PlainMutator>(context, "maxplore", plan));
 }
 
 }  // namespace
@@ -69,23 +69,23 @@ void CheckMaXplore(const Tuning& tuning, const Harness& harness) {
   throw InputError("finds no -target_layer={}. -inspect=1 lists the layers.", tuning.target_layer);
 }
 
-void AddOneMaXplore(const Scene& scene, Mutators& mutators) {
-  AddClimber(scene, Kind::kPosition, mutators);
+void AddOneMaXplore(const SearchContext& context, Mutators& mutators) {
+  AddClimber(context, Kind::kPosition, mutators);
 }
 
-void AddTopkMaXplore(const Scene& scene, Mutators& mutators) {
-  AddClimber(scene, Kind::kLargest, mutators);
+void AddTopkMaXplore(const SearchContext& context, Mutators& mutators) {
+  AddClimber(context, Kind::kLargest, mutators);
 }
 
-void AddMultiTopkMaXplore(const Scene& scene, Mutators& mutators) {
-  const Space& space = scene.harness.space;
+void AddMultiTopkMaXplore(const SearchContext& context, Mutators& mutators) {
+  const Space& space = context.harness.space;
   JointAscent settings =
-      Tuned({.lambda1 = 1.5F, .lambda2 = 1, .step = 0.15F, .steps = 25}, scene.tuning);
+      Tuned({.lambda1 = 1.5F, .lambda2 = 1, .step = 0.15F, .steps = 25}, context.tuning);
   settings.step *= space.codec ? 1 : space.high - space.low;
-  mutators.push_back(
-      JointMutator(scene, "maxplore", settings, [](const Scene& now, int model, Rng& rng) {
-        return Choose(now, model, Kind::kLargest, rng);
-      }));
+  mutators.push_back(JointMutator(context, "maxplore", settings,
+                                  [](const SearchContext& now, int model, Rng& rng) {
+                                    return Choose(now, model, Kind::kLargest, rng);
+                                  }));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline published

@@ -1,6 +1,6 @@
 #include "mutators/published/published.h"
 
-namespace dxp {
+namespace dxp::inline published {
 
 std::vector<int> TargetModels(const Tuning& tuning, const Harness& harness) {
   const std::string& wanted = tuning.target_model;
@@ -30,11 +30,11 @@ float UnitOf(const Lineage& lineage) {
   return rule.constraint == "natural" ? lineage.box().radius / kLevelsOfNatural : 1;
 }
 
-std::function<Parent(size_t turn)> SeedCycle(const Scene& scene) {
-  std::vector<size_t> seeds = scene.corpus.Searched();
+std::function<Parent(size_t turn)> SeedCycle(const SearchContext& context) {
+  std::vector<size_t> seeds = context.corpus.Searched();
   std::ranges::stable_sort(seeds, {},
-                           [&](size_t seed) { return scene.corpus.seeds()[seed].searches; });
+                           [&](size_t seed) { return context.corpus.seeds()[seed].searches; });
   return [seeds = std::move(seeds)](size_t turn) { return Parent{seeds[turn % seeds.size()]}; };
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline published

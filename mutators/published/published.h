@@ -5,15 +5,15 @@
 
 #include "mutators/core/mutator.h"
 
-namespace dxp {
+namespace dxp::inline published {
 
-void AddDeepXplore(const Scene& scene, Mutators& mutators);
-void AddOneMaXplore(const Scene& scene, Mutators& mutators);
-void AddTopkMaXplore(const Scene& scene, Mutators& mutators);
-void AddMultiTopkMaXplore(const Scene& scene, Mutators& mutators);
-void AddTensorFuzz(const Scene& scene, Mutators& mutators);
-void AddConcolic(const Scene& scene, Mutators& mutators);
-void AddTreeSearch(const Scene& scene, Mutators& mutators);
+void AddDeepXplore(const SearchContext& context, Mutators& mutators);
+void AddOneMaXplore(const SearchContext& context, Mutators& mutators);
+void AddTopkMaXplore(const SearchContext& context, Mutators& mutators);
+void AddMultiTopkMaXplore(const SearchContext& context, Mutators& mutators);
+void AddTensorFuzz(const SearchContext& context, Mutators& mutators);
+void AddConcolic(const SearchContext& context, Mutators& mutators);
+void AddTreeSearch(const SearchContext& context, Mutators& mutators);
 
 void CheckDeepXplore(const Tuning& tuning, const Harness& harness);
 void CheckMaXplore(const Tuning& tuning, const Harness& harness);
@@ -30,10 +30,10 @@ float UnitOf(const Lineage& lineage);
 class PlainMutator : public Mutator {
  public:
   using Planner = std::function<Job(size_t turn, Rng& rng)>;
-  PlainMutator(const Scene& scene, std::string name, Planner plan)
+  PlainMutator(const SearchContext& context, std::string name, Planner plan)
       : name_(std::move(name)),
         plan_(std::move(plan)),
-        turns_(scene.tuning.cycles * scene.corpus.Searched().size()) {}
+        turns_(context.tuning.cycles * context.corpus.Searched().size()) {}
 
   std::string name() const override { return name_; }
   std::optional<Job> Plan(Rng& rng) override {
@@ -49,6 +49,6 @@ class PlainMutator : public Mutator {
 };
 
 // Gives the seeds their turns in order, those that earlier runs searched least first.
-std::function<Parent(size_t turn)> SeedCycle(const Scene& scene);
+std::function<Parent(size_t turn)> SeedCycle(const SearchContext& context);
 
-}  // namespace dxp
+}  // namespace dxp::inline published

@@ -5,7 +5,7 @@
 #include "mutators/core/moves.h"
 #include "mutators/published/published.h"
 
-namespace dxp {
+namespace dxp::inline published {
 namespace {
 
 Task<Result> Scatter(Lineage& lineage, std::optional<double> deviation, int mutants) {
@@ -31,22 +31,22 @@ Task<Result> Scatter(Lineage& lineage, std::optional<double> deviation, int muta
 
 }  // namespace
 
-void AddTensorFuzz(const Scene& scene, Mutators& mutators) {
-  const auto plan = [scene, seeds = scene.corpus.Searched()](size_t turn, Rng& rng) {
+void AddTensorFuzz(const SearchContext& context, Mutators& mutators) {
+  const auto plan = [context, seeds = context.corpus.Searched()](size_t turn, Rng& rng) {
     constexpr size_t kParents = 6;
-    const std::deque<Parent>& newest = scene.corpus.newest();
+    const std::deque<Parent>& newest = context.corpus.newest();
     Parent parent{seeds[rng.Below(seeds.size())]};
-    const std::vector<Entry>& entries = scene.corpus.seeds()[parent.seed].entries;
+    const std::vector<Entry>& entries = context.corpus.seeds()[parent.seed].entries;
     if (const size_t entry = rng.Below(entries.size() + 1); entry < entries.size())
       parent.entry = entries[entry].input;
     if (turn % kParents < newest.size()) parent = newest[turn % kParents];
-    const int mutants = scene.tuning.steps > 0 ? scene.tuning.steps : 100;
-    return Job{parent, scene.AnyConstraint(rng),
-               [step = scene.tuning.step, mutants](Lineage& lineage) {
+    const int mutants = context.tuning.steps > 0 ? context.tuning.steps : 100;
+    return Job{parent, context.AnyConstraint(rng),
+               [step = context.tuning.step, mutants](Lineage& lineage) {
                  return Scatter(lineage, step, mutants);
                }};
   };
-  mutators.push_back(std::make_unique<PlainMutator>(scene, "tensorfuzz", plan));
+  mutators.push_back(std::make_unique<PlainMutator>(context, "tensorfuzz", plan));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline published

@@ -5,7 +5,7 @@
 
 #include "mutators/published/published.h"
 
-namespace dxp {
+namespace dxp::inline published {
 namespace {
 
 struct Example {
@@ -88,13 +88,13 @@ Task<Result> Negate(Lineage& lineage, int neighbours) {
 
 }  // namespace
 
-void AddTreeSearch(const Scene& scene, Mutators& mutators) {
-  const auto plan = [scene, seeds = SeedCycle(scene)](size_t turn, Rng& rng) {
-    const int neighbours = scene.tuning.steps > 0 ? scene.tuning.steps : 24;
-    return Job{seeds(turn), scene.AnyConstraint(rng),
+void AddTreeSearch(const SearchContext& context, Mutators& mutators) {
+  const auto plan = [context, seeds = SeedCycle(context)](size_t turn, Rng& rng) {
+    const int neighbours = context.tuning.steps > 0 ? context.tuning.steps : 24;
+    return Job{seeds(turn), context.AnyConstraint(rng),
                [neighbours](Lineage& lineage) { return Negate(lineage, neighbours); }};
   };
-  mutators.push_back(std::make_unique<PlainMutator>(scene, "tree", plan));
+  mutators.push_back(std::make_unique<PlainMutator>(context, "tree", plan));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline published

@@ -1,5 +1,5 @@
-# Each top-level folder is a library that sees only the headers of the folders that it links, so
-# an include against the architecture does not compile.
+# Each folder is a library that sees only the headers of the folders that it uses, so an include
+# against the architecture does not compile.
 
 add_library(dxp_common INTERFACE)
 target_compile_options(dxp_common INTERFACE
@@ -38,22 +38,35 @@ function(dxp_target target pch)
   target_precompile_headers(${target} REUSE_FROM ${pch})
 endfunction()
 
-# Declares a library of the current top-level folder from the files that match SOURCES.
-function(dxp_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PCH" "SOURCES;EXCLUDE;PUBLIC;PRIVATE")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${arg_SOURCES})
-  foreach(pattern IN LISTS arg_EXCLUDE)
-    list(FILTER sources EXCLUDE REGEX ${pattern})
-  endforeach()
+# Declares the library of one folder, without its sub-folders. The folder fuzzer/engine is the
+# target dxp_fuzzer_engine. USES names the folders whose headers it may include, which must have been
+# declared before it, so no two folders can use each other. LINK names other people's libraries.
+function(dxp_folder folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PCH" "USES;LINK;SOURCES")
+  string(REPLACE / _ name dxp_${folder})
+  set(path ${PROJECT_SOURCE_DIR}/${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${path}/*.cc ${arg_SOURCES})
   add_library(${name} STATIC ${sources})
+  set_property(GLOBAL APPEND PROPERTY DXP_LIBRARIES ${name})
 
-  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
-  set(headers ${PROJECT_BINARY_DIR}/include/${folder})
-  file(MAKE_DIRECTORY ${headers})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${headers}/${folder} SYMBOLIC)
-  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${headers}>)
+  set(links ${PROJECT_BINARY_DIR}/include/${name})
+  file(REMOVE_RECURSE ${links})
+  file(MAKE_DIRECTORY ${links}/${folder})
+  # Highway's kernels include their own source, once for each instruction set.
+  file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${path} ${path}/*.h ${path}/*kernels.cc)
+  foreach(header IN LISTS headers)
+    file(CREATE_LINK ${path}/${header} ${links}/${folder}/${header} SYMBOLIC)
+  endforeach()
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${links}>)
 
-  target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  foreach(used IN LISTS arg_USES)
+    string(REPLACE / _ library dxp_${used})
+    if(NOT TARGET ${library})
+      message(FATAL_ERROR "${folder} cannot use ${used}, which does not lie below it.")
+    endif()
+    target_link_libraries(${name} PUBLIC ${library})
+  endforeach()
+  target_link_libraries(${name} PRIVATE ${arg_LINK})
   if(NOT arg_PCH)
     set(arg_PCH dxp_pch)
   endif()

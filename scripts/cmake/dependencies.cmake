@@ -1,5 +1,6 @@
 # Finds every library that the project uses, and gives each an imported target.
 
+find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)

@@ -11,7 +11,7 @@ set_target_properties(dxp_api PROPERTIES EXPORT_NAME api)
 target_compile_features(dxp_api INTERFACE cxx_std_20)
 target_include_directories(dxp_api INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/fuzzer> $<INSTALL_INTERFACE:${headers}>)
-target_link_libraries(dxp_api INTERFACE dxp_fuzzer fmt::fmt)
+target_link_libraries(dxp_api INTERFACE dxp_fuzzer_cli fmt::fmt)
 
 set(programs dxp-fuzz)
 if(TARGET dxp-libfuzzer)
@@ -40,13 +40,13 @@ dxp_install_output(-completion=fish fish/vendor_completions.d/dxp-fuzz.fish)
 install(PROGRAMS scripts/slurm/submit.sh scripts/slurm/shard.sh
   DESTINATION ${CMAKE_INSTALL_DATADIR}/dxp-fuzz/slurm COMPONENT programs)
 
-install(TARGETS dxp_api dxp_fuzzer dxp_mutators dxp_harnesses dxp_models dxp_onnx_schema
-  dxp_coverage dxp_corpus EXPORT libraries)
+get_property(libraries GLOBAL PROPERTY DXP_LIBRARIES)
+install(TARGETS dxp_api dxp_onnx_schema ${libraries} EXPORT libraries)
 install(EXPORT libraries NAMESPACE dxp-fuzz:: DESTINATION ${package})
 
 install(FILES fuzzer/dxp_fuzz.h DESTINATION ${headers})
-foreach(header corpus/input.h corpus/random.h corpus/space.h fuzzer/main.h
-    harnesses/domains/constraint.h harnesses/domains/region.h harnesses/models/matrix.h
+foreach(header corpus/base/input.h corpus/base/random.h corpus/base/space.h fuzzer/cli/main.h
+    fuzzer/libfuzzer/preprocess.h harnesses/domains/constraint.h harnesses/models/api/matrix.h
     harnesses/oracles/oracle.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION ${headers}/${folder})

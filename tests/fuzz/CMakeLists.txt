@@ -6,7 +6,7 @@ function(dxp_instrumented name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;HEADERS;LINK")
   list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_SOURCES})
-  list(FILTER sources EXCLUDE REGEX "/(ort_runtime|main)\\.cc$|/libfuzzer/")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${sources})
   set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
@@ -20,33 +20,45 @@ target_compile_options(dxp_asan INTERFACE -O1 -gline-tables-only -UNDEBUG -D_GLI
   -fsanitize-address-outline-instrumentation)
 
 dxp_instrumented(dxp_file_parsers LINK dxp_asan dxp::xxhash tomlplusplus::tomlplusplus SOURCES
-  corpus/formats/*.cc corpus/text.cc fuzzer/triage/log_format.cc fuzzer/triage/provenance.cc
-  harnesses/domains/*.cc harnesses/file/*.cc harnesses/harness_spec.cc harnesses/seeds/*.cc)
+  corpus/formats/*.cc corpus/base/text.cc fuzzer/state/findings_log.cc fuzzer/state/provenance.cc
+  harnesses/domains/*.cc harnesses/file/*.cc harnesses/seeds/*.cc harnesses/settings/*.cc)
 dxp_instrumented(dxp_model_parsers LINK dxp_asan dxp::torch dxp_onnx_schema
   HEADERS <ATen/ATen.h> <ATen/core/grad_mode.h> <ATen/core/ivalue.h> SOURCES
-  harnesses/models/foreign_formats.cc harnesses/models/onnx/*.cc harnesses/models/torch/archive.cc
-  harnesses/models/torch/exported/*.cc harnesses/models/torch/operator.cc
-  harnesses/models/torch/signature.cc)
+  harnesses/models/import/onnx/*.cc harnesses/models/import/pytorch/archive.cc
+  harnesses/models/import/pytorch/exported/*.cc harnesses/models/import/pytorch/operator.cc
+  harnesses/models/import/pytorch/signature.cc harnesses/models/runtimes/foreign_formats.cc
+  harnesses/models/runtimes/runtimes.cc harnesses/models/runtimes/torch_export.cc)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(dxp-parsers EXCLUDE_FROM_ALL ${sources})
 dxp_target(dxp-parsers dxp_pch)
 set_source_files_properties(no_runtime.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 target_include_directories(dxp-parsers PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(dxp-parsers PRIVATE dxp_file_parsers dxp_model_parsers dxp_fuzzer dxp::torch
+target_link_libraries(dxp-parsers PRIVATE dxp_file_parsers dxp_model_parsers dxp_fuzzer_cli dxp::torch
   protobuf::libprotobuf ZLIB::ZLIB)
 target_link_options(dxp-parsers PRIVATE -fsanitize=fuzzer,address,undefined)
 
-# dxp-fuzz under ThreadSanitizer, for scripts/check_threads.sh.
-add_library(dxp_tsan INTERFACE)
-target_compile_options(dxp_tsan INTERFACE -O1 -gline-tables-only -fsanitize=thread)
-target_compile_definitions(dxp_tsan INTERFACE DXP_VERSION="${PROJECT_VERSION}")
-target_include_directories(dxp_tsan INTERFACE threads)
-dxp_instrumented(dxp_threaded LINK dxp_tsan dxp::xxhash dxp::highs TBB::tbb SOURCES
-  corpus/*.cc coverage/*.cc mutators/*.cc fuzzer/search/*.cc fuzzer/triage/*.cc fuzzer/review/*.cc
-  fuzzer/report/*.cc fuzzer/watch.cc fuzzer/commands/fuzz.cc fuzzer/commands/triage.cc
-  fuzzer/gate/recheck.cc harnesses/domains/*.cc harnesses/oracles/*.cc harnesses/harness.cc)
+# dxp-fuzz with its search, state and processes under a sanitizer.
 file(CONFIGURE OUTPUT main.cc CONTENT "#include \"fuzzer/main.cc\"\n")
-add_executable(dxp-fuzz-tsan EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/main.cc)
-target_link_libraries(dxp-fuzz-tsan PRIVATE dxp_threaded dxp_fuzzer)
-target_link_options(dxp-fuzz-tsan PRIVATE -fsanitize=thread)
+function(dxp_sanitized name sanitizers)
+  add_library(dxp_${name}_flags INTERFACE)
+  target_compile_options(dxp_${name}_flags INTERFACE -O1 -gline-tables-only -UNDEBUG
+    -D_GLIBCXX_ASSERTIONS -fsanitize=${sanitizers} -fno-sanitize=vptr,function
+    -fno-sanitize-recover=all)
+  dxp_instrumented(dxp_${name}_objects LINK dxp_${name}_flags dxp::highs TBB::tbb SOURCES
+    corpus/corpus.cc corpus/lease.cc corpus/spill_file.cc corpus/store.cc coverage/*.cc mutators/*.cc
+    fuzzer/engine/*.cc fuzzer/state/*.cc fuzzer/supervise/*.cc ${ARGN})
+  add_executable(dxp-fuzz-${name} EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/main.cc)
+  target_include_directories(dxp-fuzz-${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(dxp-fuzz-${name} PRIVATE dxp_${name}_objects dxp_fuzzer_cli)
+  target_link_options(dxp-fuzz-${name} PRIVATE -fsanitize=${sanitizers})
+endfunction()
+
+# For scripts/check_sanitizers.sh.
+dxp_sanitized(asan address,undefined fuzzer/analysis/merge_*.cc)
+
+# For scripts/check_threads.sh.
+dxp_sanitized(tsan thread corpus/base/*.cc fuzzer/analysis/*.cc fuzzer/cli/fuzz.cc
+  fuzzer/cli/triage.cc fuzzer/output/console.cc harnesses/domains/*.cc harnesses/finding.cc
+  harnesses/harness.cc harnesses/oracles/*.cc)
+target_include_directories(dxp_tsan_flags INTERFACE threads)

@@ -1,6 +1,6 @@
+#include <absl/strings/escaping.h>
 #include <zlib.h>
 
-#include "corpus/formats/base64.h"
 #include "corpus/formats/gzip.h"
 #include "corpus/formats/origin.h"
 #include "corpus/formats/png.h"
@@ -59,7 +59,7 @@ void FuzzTable(std::string_view bytes) {
   std::vector<std::string> parts = Parts(bytes, 3);
   constexpr std::string_view kMark = "@ORIGIN@";
   if (const size_t at = parts[1].find(kMark); at != std::string::npos)
-    parts[1].replace(at, kMark.size(), "dxp1:" + ToBase64(Gzip(parts[2])));
+    parts[1].replace(at, kMark.size(), "dxp1:" + absl::WebSafeBase64Escape(Gzip(parts[2])));
   HarnessSpec spec{.input = {.kind = "table"}};
   if (bytes.size() % 4 == 0) spec.constraints = {"protected"};
   if (bytes.size() % 4 == 1) spec.bounds["max_total_change"] = 2;

@@ -1,5 +1,5 @@
-#include "corpus/formats/codec.h"
 #include "corpus/base/error.h"
+#include "corpus/formats/codec.h"
 #include "corpus/formats/formats.h"
 #include "tests/fuzz/targets.h"
 

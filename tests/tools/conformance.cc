@@ -3,9 +3,9 @@
 #include <ATen/ATen.h>
 
 #include "corpus/base/files.h"
+#include "harnesses/models/graph/executor.h"
 #include "harnesses/models/import/onnx/lowering.h"
 #include "harnesses/models/import/onnx/operators/builder.h"
-#include "harnesses/models/graph/executor.h"
 
 namespace dxp::onnx {
 

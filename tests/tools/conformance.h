@@ -16,7 +16,6 @@ struct PlainTensor {
   std::vector<double> values;
 };
 
-
 // All outputs of a model that has no inputs, computed by our kernels. A sequence gives one entry
 // for each of its tensors. Throws if the model needs something that we lack.
 std::vector<PlainTensor> EvaluateFile(const std::string& path);

@@ -31,7 +31,7 @@ function causeCard(place, showCause) {
   const wrong = cause.wrong.map((n, i) => [modelName(i), n, cause.labelled, modelColour(i)]);
   const features = cause.features.map(([name, n]) => [named(name), n, list.length]);
   const label = list.length === 1 ? "Show the finding" : `Show ${count(list.length, "finding")}`;
-  const isBrief = cause.story.length + features.length + cause.labelled === 0;
+  const isBrief = cause.explanation.length + features.length + cause.labelled === 0;
   return html(
     shown(["article.cause", cause.withinNoise && "calm", isBrief && "brief"]).join("."),
     html(
@@ -42,10 +42,10 @@ function causeCard(place, showCause) {
         html("span", cause.title, cause.withinNoise && html("span.tag", "within noise")),
       ),
       causeFigures(cause),
-      cause.story.length > 0 &&
+      cause.explanation.length > 0 &&
         html(
-          "ul.story",
-          cause.story.map((line) => html("li", line)),
+          "ul.explanation",
+          cause.explanation.map((line) => html("li", line)),
         ),
       cause.labelled > 0 && shares("Wrong, by the seeds' true labels", wrong),
       list.length > 1 && features.length > 0 && shares("Changed most often", features),

@@ -1,14 +1,16 @@
 #include "harnesses/domains/set/set_codec.h"
-#include "corpus/base/error.h"
-#include "corpus/formats/gzip.h"
-#include "corpus/base/text.h"
+
 #include <charconv>
 #include <mutex>
 #include <set>
+
+#include "corpus/base/error.h"
 #include "corpus/base/hash.h"
 #include "corpus/base/json.h"
+#include "corpus/base/text.h"
+#include "corpus/formats/gzip.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 // A feature's place must fit a float exactly.
@@ -196,4 +198,4 @@ std::shared_ptr<const Codec> MakeSetCodec(std::shared_ptr<const Vocabulary> voca
   return std::make_shared<SetCodec>(std::move(vocabulary), std::move(messages));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -2,11 +2,12 @@
 
 #include <optional>
 #include <unordered_map>
+
+#include "corpus/base/error.h"
 #include "corpus/base/files.h"
 #include "corpus/formats/codec.h"
-#include "corpus/base/error.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 
 // The names of a sparse input's features, in the order of the models' inputs.
 
@@ -41,4 +42,4 @@ class Vocabulary {
 std::shared_ptr<const Codec> MakeSetCodec(std::shared_ptr<const Vocabulary> vocabulary,
                                           Messages messages);
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

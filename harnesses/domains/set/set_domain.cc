@@ -1,12 +1,15 @@
 #include "harnesses/domains/set/set_domain.h"
+
 #include <fnmatch.h>
-#include "harnesses/domains/set/set_codec.h"
-#include "harnesses/domains/constraint.h"
+
 #include <queue>
 #include <set>
-#include "corpus/base/text.h"
 
-namespace dxp {
+#include "corpus/base/text.h"
+#include "harnesses/domains/constraint.h"
+#include "harnesses/domains/set/set_codec.h"
+
+namespace dxp::inline domains {
 namespace {
 
 // A lineage chooses its candidates once, by the gradient or at random. Each then has a parameter,
@@ -181,4 +184,4 @@ NamedDomain LoadSetDomain(const HarnessSpec& spec, const Messages& messages) {
   return domain;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "harnesses/domains/table/table_codec.h"
 #include "harnesses/domains/table/row_reader.h"
+#include "harnesses/domains/table/table_codec.h"
 #include "harnesses/seeds/seeds.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 class Tally {
@@ -124,4 +124,4 @@ Facts GatherFacts(const Schema& schema, const SeedSources& sources) {
   return evidence.Result();
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

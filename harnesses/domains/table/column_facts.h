@@ -5,7 +5,7 @@
 
 #include "harnesses/domains/table/schema.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 
 struct SeedSources;
 
@@ -24,4 +24,4 @@ using Facts = std::vector<std::optional<ColumnFacts>>;
 // as in a replay or a resume without seeds, their origins tell what the data showed.
 Facts GatherFacts(const Schema& schema, const SeedSources& sources);
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

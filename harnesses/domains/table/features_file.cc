@@ -1,14 +1,17 @@
 #include "harnesses/domains/table/features_file.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
 #include <ranges>
 #include <set>
-#include "corpus/base/text.h"
-#include "harnesses/domains/table/schema.h"
-#include "harnesses/domains/table/header.h"
-#include <fmt/ranges.h>
-#include <cmath>
-#include "corpus/base/error.h"
 
-namespace dxp {
+#include "corpus/base/error.h"
+#include "corpus/base/text.h"
+#include "harnesses/domains/table/header.h"
+#include "harnesses/domains/table/schema.h"
+
+namespace dxp::inline domains {
 namespace {
 
 // One line of a features file. Every error gives the file, the line, the key and the cell.
@@ -266,4 +269,4 @@ Schema ReadFeaturesFile(const Path& file, const Messages& messages) {
   return schema;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

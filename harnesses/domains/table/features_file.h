@@ -5,7 +5,7 @@
 #include "corpus/base/files.h"
 #include "harnesses/domains/table/schema.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 
 // Whether the file has a header with `name` or other keys, unlike a set's list of names. Where it
 // has only one column, the seeds decide: those of a set have a name on a line by itself.
@@ -14,4 +14,4 @@ bool DescribesColumns(const Path& file, const std::vector<Path>& seeds);
 // Has at least one column. Throws an InputError.
 Schema ReadFeaturesFile(const Path& file, const Messages& messages);
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -6,7 +6,7 @@
 #include "corpus/base/error.h"
 #include "harnesses/domains/table/schema.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 constexpr size_t kTopRows = 30;
@@ -92,4 +92,4 @@ std::pair<CsvReader, size_t> FindWidest(std::string_view text, const std::string
   return {CsvReader(text, delimiter, file), best.second};
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

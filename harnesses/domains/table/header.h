@@ -5,7 +5,7 @@
 
 #include "corpus/formats/csv.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 
 inline constexpr size_t kAbsent = SIZE_MAX;
 
@@ -26,4 +26,4 @@ std::pair<CsvReader, size_t> FindWidest(std::string_view text, const std::string
 
 size_t CountFilled(const Cells& cells);
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -4,7 +4,7 @@
 #include "harnesses/domains/constraint.h"
 #include "harnesses/domains/table/column_facts.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 
 // `columns`: each cell moves by its column's rules, and by at most `max_change` deviations. With a
 // `total`, the moves of a row add up to at most that many.
@@ -14,4 +14,4 @@ std::unique_ptr<Constraint> MakeColumnsConstraint(const Schema& schema, const Fa
 // `protected`: the protected columns take any valid value, and no other changes.
 std::unique_ptr<Constraint> MakeProtectedConstraint(const Schema& schema, const Facts& facts);
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -1,11 +1,13 @@
 #include "harnesses/domains/table/row_reader.h"
-#include <cmath>
-#include "corpus/base/text.h"
-#include "harnesses/domains/table/schema.h"
-#include "harnesses/domains/table/header.h"
-#include "corpus/base/error.h"
 
-namespace dxp {
+#include <cmath>
+
+#include "corpus/base/error.h"
+#include "corpus/base/text.h"
+#include "harnesses/domains/table/header.h"
+#include "harnesses/domains/table/schema.h"
+
+namespace dxp::inline domains {
 namespace {
 
 // Where a schema's columns are in one file.
@@ -224,4 +226,4 @@ std::string RowReader::Skipped() const {
       skipped_ == 1 ? "" : fmt::format(", like {}", Count(skipped_ - 1, "more incomplete row")));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

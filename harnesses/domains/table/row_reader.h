@@ -5,7 +5,7 @@
 #include "harnesses/domains/table/header.h"
 #include "harnesses/domains/table/schema.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 
 inline constexpr std::string_view kOriginColumn = "dxp_origin";
 
@@ -50,4 +50,4 @@ class RowReader {
   std::string first_skipped_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -1,8 +1,9 @@
 #include "harnesses/domains/table/row_region.h"
+
 #include <algorithm>
 #include <limits>
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 constexpr double kRoundingOfSteps = 1e-9;  // 0.3 / 0.1 is less than 3.
@@ -19,38 +20,40 @@ float Above(double edge, double step) {
 }
 
 // The valid values, with no upper end unless the features file or the type gives one.
-Leeway Valid(const Column& column, const std::optional<ColumnFacts>& facts) {
-  Leeway leeway{.first = column.first, .categories = column.one_hot ? column.width() : 0};
+ColumnBounds Valid(const Column& column, const std::optional<ColumnFacts>& facts) {
+  ColumnBounds column_bounds{.first = column.first,
+                             .categories = column.one_hot ? column.width() : 0};
   if (column.is_choice()) {
-    leeway.least = 0;
-    leeway.most = column.type == ColumnType::kBoolean ? 1 : column.categories.size() - 1;
-    leeway.step = 1;
-    return leeway;
+    column_bounds.least = 0;
+    column_bounds.most = column.type == ColumnType::kBoolean ? 1 : column.categories.size() - 1;
+    column_bounds.step = 1;
+    return column_bounds;
   }
   const bool inferred = column.type == ColumnType::kInferred && facts;
   const bool whole = column.type == ColumnType::kWhole || (inferred && facts->whole);
-  leeway.step = column.step.value_or(whole ? 1 : 0);
-  if (column.min || facts) leeway.least = (column.min ? *column.min : facts->least) - column.offset;
+  column_bounds.step = column.step.value_or(whole ? 1 : 0);
+  if (column.min || facts)
+    column_bounds.least = (column.min ? *column.min : facts->least) - column.offset;
   if (column.max || (inferred && facts->binary))
-    leeway.most = column.max.value_or(1) - column.offset;
-  return leeway;
+    column_bounds.most = column.max.value_or(1) - column.offset;
+  return column_bounds;
 }
 
 class RowRegion : public Region {
  public:
   RowRegion(Origin origin, const std::vector<OpenCell>& cells) : Region(std::move(origin), {}) {
     for (const OpenCell& cell : cells) {
-      if (cell.leeway.categories > 0) continue;
+      if (cell.column_bounds.categories > 0) continue;
       const Number& number = numbers_.emplace_back(Number{cell, cell.Extent(root())});
-      const double own = root()[cell.leeway.first];
+      const double own = root()[cell.column_bounds.first];
       box_.low.push_back(std::min(0.0, (cell.span.low - own) / number.scale));
       box_.high.push_back(std::max(0.0, (cell.span.high - own) / number.scale));
     }
     for (const OpenCell& cell : cells) {
-      const size_t count = cell.leeway.categories;
+      const size_t count = cell.column_bounds.categories;
       if (count == 0) continue;
-      const size_t own = Largest(&root()[cell.leeway.first], count);
-      choices_.push_back({cell.leeway.first, count, own, box_.low.size()});
+      const size_t own = Largest(&root()[cell.column_bounds.first], count);
+      choices_.push_back({cell.column_bounds.first, count, own, box_.low.size()});
       box_.low.insert(box_.low.end(), count, 0);
       for (size_t i = 0; i < count; ++i) box_.high.push_back(i == own ? 0 : 1);
     }
@@ -63,10 +66,10 @@ class RowRegion : public Region {
   void Render(const Point& point, Values& values) const override {
     values = root();
     for (size_t i = 0; i < numbers_.size(); ++i) {
-      const auto& [leeway, span] = numbers_[i].cell;
-      float& value = values[leeway.first];
+      const auto& [column_bounds, span] = numbers_[i].cell;
+      float& value = values[column_bounds.first];
       const double wanted = value + (point[i] * numbers_[i].scale);
-      const float valid = std::clamp(leeway.Round(wanted), span.low, span.high);
+      const float valid = std::clamp(column_bounds.Round(wanted), span.low, span.high);
       // The seed's own value is always allowed, though it may be off the steps or the range.
       if (std::abs(valid - wanted) < std::abs(value - wanted)) value = valid + 0;
     }
@@ -79,7 +82,7 @@ class RowRegion : public Region {
   Point PullBack(const Point& point, std::span<const float> gradient) const override {
     Point slopes(point.size());
     for (size_t i = 0; i < numbers_.size(); ++i)
-      slopes[i] = gradient[numbers_[i].cell.leeway.first] * numbers_[i].scale;
+      slopes[i] = gradient[numbers_[i].cell.column_bounds.first] * numbers_[i].scale;
     // Sign steps would raise every better category alike, so only the extremes get a slope.
     for (const Choice& choice : choices_) {
       const float* own = &gradient[choice.first];
@@ -93,7 +96,7 @@ class RowRegion : public Region {
   Point Locate(const Values& values) const override {
     Point point = box_.rest;
     for (size_t i = 0; i < numbers_.size(); ++i) {
-      const size_t place = numbers_[i].cell.leeway.first;
+      const size_t place = numbers_[i].cell.column_bounds.first;
       point[i] = (double{values[place]} - root()[place]) / numbers_[i].scale;
     }
     for (const Choice& choice : choices_)
@@ -106,10 +109,10 @@ class RowRegion : public Region {
   bool Contains(const Values& values) const override {
     Values valid = root();
     for (const Number& number : numbers_) {
-      const auto& [leeway, span] = number.cell;
-      const float value = values[leeway.first];
-      if (value >= span.low && value <= span.high && leeway.Round(value) == value)
-        valid[leeway.first] = value;
+      const auto& [column_bounds, span] = number.cell;
+      const float value = values[column_bounds.first];
+      if (value >= span.low && value <= span.high && column_bounds.Round(value) == value)
+        valid[column_bounds.first] = value;
     }
     for (const Choice& choice : choices_) {
       valid[choice.first + choice.own] = 0;
@@ -146,7 +149,7 @@ class RowRegion : public Region {
 
 }  // namespace
 
-std::optional<Span> Leeway::Around(float root, double distance) const {
+std::optional<Span> ColumnBounds::Around(float root, double distance) const {
   const double extent = std::abs(root) + (std::isfinite(distance) ? distance : 0);
   const bool exact = step > 0 && extent < 0x1p22 * step && Round(root) == root;
   const double centre = exact ? std::nearbyint(root / step) * step : root;
@@ -159,27 +162,27 @@ std::optional<Span> Leeway::Around(float root, double distance) const {
   return span;
 }
 
-Leeway BoundedLeeway(const Column& column, const std::optional<ColumnFacts>& facts,
-                     double max_change) {
-  Leeway leeway = Valid(column, facts);
-  leeway.change = column.change;
+ColumnBounds BoundedLeeway(const Column& column, const std::optional<ColumnFacts>& facts,
+                           double max_change) {
+  ColumnBounds column_bounds = Valid(column, facts);
+  column_bounds.change = column.change;
   if (!column.is_choice()) {
-    leeway.deviation = column.std.value_or(facts ? facts->deviation : 0);
-    leeway.reach = max_change * leeway.deviation;
+    column_bounds.deviation = column.std.value_or(facts ? facts->deviation : 0);
+    column_bounds.reach = max_change * column_bounds.deviation;
   }
-  leeway.reach = column.limit.value_or(leeway.reach);
-  return leeway;
+  column_bounds.reach = column.limit.value_or(column_bounds.reach);
+  return column_bounds;
 }
 
-Leeway FullLeeway(const Column& column, const std::optional<ColumnFacts>& facts) {
-  Leeway leeway = Valid(column, facts);
-  if (facts && std::isinf(leeway.most)) leeway.most = facts->most - column.offset;
-  if (std::isinf(leeway.least) || std::isinf(leeway.most)) leeway.reach = 0;
-  return leeway;
+ColumnBounds FullLeeway(const Column& column, const std::optional<ColumnFacts>& facts) {
+  ColumnBounds column_bounds = Valid(column, facts);
+  if (facts && std::isinf(column_bounds.most)) column_bounds.most = facts->most - column.offset;
+  if (std::isinf(column_bounds.least) || std::isinf(column_bounds.most)) column_bounds.reach = 0;
+  return column_bounds;
 }
 
 std::unique_ptr<Region> MakeRowRegion(Origin origin, const std::vector<OpenCell>& cells) {
   return std::make_unique<RowRegion>(std::move(origin), cells);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

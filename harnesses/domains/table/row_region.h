@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cmath>
-#include "harnesses/domains/table/column_facts.h"
-#include "harnesses/domains/constraint.h"
 
-namespace dxp {
+#include "harnesses/domains/constraint.h"
+#include "harnesses/domains/table/column_facts.h"
+
+namespace dxp::inline domains {
 
 // How far one column may move. All numbers are in the units of Values, that is less the offset.
 
@@ -14,7 +15,7 @@ struct Span {
   float high = 0;
 };
 
-struct Leeway {
+struct ColumnBounds {
   size_t first = 0;       // Its place in Values.
   size_t categories = 0;  // Of a one-hot column, to which nothing below applies.
   Change change = Change::kEither;
@@ -36,20 +37,20 @@ struct Leeway {
 };
 
 // By the column's rules, within `max_change` deviations.
-Leeway BoundedLeeway(const Column& column, const std::optional<ColumnFacts>& facts,
-                     double max_change);
+ColumnBounds BoundedLeeway(const Column& column, const std::optional<ColumnFacts>& facts,
+                           double max_change);
 
 // To any valid value.
-Leeway FullLeeway(const Column& column, const std::optional<ColumnFacts>& facts);
+ColumnBounds FullLeeway(const Column& column, const std::optional<ColumnFacts>& facts);
 
 // A cell that a lineage may change.
 struct OpenCell {
-  Leeway leeway;
+  ColumnBounds column_bounds;
   Span span;  // Unless it is one-hot.
 
   // How far it can get from the seed's value.
   double Extent(const Values& root) const {
-    const double own = root[leeway.first];
+    const double own = root[column_bounds.first];
     return std::max(own - span.low, span.high - own);
   }
 };
@@ -59,4 +60,4 @@ struct OpenCell {
 // stays.
 std::unique_ptr<Region> MakeRowRegion(Origin origin, const std::vector<OpenCell>& cells);
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

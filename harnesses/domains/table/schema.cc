@@ -1,12 +1,15 @@
 #include "harnesses/domains/table/schema.h"
+
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
-#include "corpus/base/text.h"
 #include <ranges>
-#include "corpus/base/hash.h"
 
-namespace dxp {
+#include "corpus/base/hash.h"
+#include "corpus/base/text.h"
+
+namespace dxp::inline domains {
 namespace {
 
 // A spreadsheet turns "true" into "TRUE" and "01" into "1", so a near match counts if it is alone.
@@ -110,4 +113,4 @@ Row RowOf(const Schema& schema, const Root& root) {
   return row;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <optional>
-#include "corpus/formats/cells.h"
-#include "corpus/base/space.h"
-#include "corpus/base/input.h"
 
-namespace dxp {
+#include "corpus/base/input.h"
+#include "corpus/base/space.h"
+#include "corpus/formats/cells.h"
+
+namespace dxp::inline domains {
 
 enum class ColumnType { kInferred, kWhole, kReal, kBoolean, kCategorical };
 enum class Change { kEither, kFixed, kIncrease, kDecrease };
@@ -82,4 +83,4 @@ RootPtr MakeRowRoot(const Schema& schema, const Row& row, std::string name);
 // The cells and extras of such a root.
 Row RowOf(const Schema& schema, const Root& root);
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

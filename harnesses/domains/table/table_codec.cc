@@ -1,13 +1,16 @@
 #include "harnesses/domains/table/table_codec.h"
+
+#include <absl/strings/escaping.h>
+
 #include <cmath>
+
 #include "corpus/base/error.h"
-#include "corpus/formats/base64.h"
-#include "corpus/formats/gzip.h"
 #include "corpus/base/hash.h"
 #include "corpus/base/json.h"
+#include "corpus/formats/gzip.h"
 #include "harnesses/domains/table/row_reader.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 constexpr std::string_view kPrefix = "dxp1:";
@@ -168,7 +171,7 @@ std::string EncodeRowOrigin(const RowOrigin& origin, const Schema& schema) {
                      {"bounds", origin.rule.bounds},
                      {"parameters", origin.rule.parameters},
                      {"facts", ToJson(origin.facts, schema)}};
-  return std::string(kPrefix) + ToBase64(Gzip(ToLine(json)));
+  return std::string(kPrefix) + absl::WebSafeBase64Escape(Gzip(ToLine(json)));
 }
 
 RowOrigin DecodeRowOrigin(std::string_view cell, const Schema& schema, const std::string& where) {
@@ -185,8 +188,9 @@ RowOrigin DecodeRowOrigin(std::string_view cell, const Schema& schema, const std
   RowOrigin origin;
   bool same_columns = false;
   try {
-    const Json json = Json::parse(
-        Gunzip(FromBase64(cell.substr(kPrefix.size())).value_or(""), where, kMaxOriginBytes));
+    std::string packed;  // It stays empty if the text is damaged, which Gunzip then reports.
+    std::ignore = absl::WebSafeBase64Unescape(cell.substr(kPrefix.size()), &packed);
+    const Json json = Json::parse(Gunzip(packed, where, kMaxOriginBytes));
     origin = FromJson(json);
     same_columns = json.at("columns") == HashOfNames(schema);
   } catch (const Json::exception&) {
@@ -214,4 +218,4 @@ const Schema& SchemaOf(const Space& space) {
   return dynamic_cast<const TableCodec&>(*space.codec).schema();
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <map>
+
+#include "corpus/base/error.h"
+#include "corpus/formats/codec.h"
 #include "harnesses/domains/table/column_facts.h"
 #include "harnesses/domains/table/schema.h"
-#include "corpus/formats/codec.h"
-#include "corpus/base/error.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 
 // The `dxp_origin` cell: "dxp1:" and then gzipped JSON in Base64, which no spreadsheet alters.
 // docs/tables.md has the fields.
@@ -32,4 +33,4 @@ std::shared_ptr<const Codec> MakeTableCodec(Schema schema, Facts facts, Messages
 // The columns of a space whose kind is kTable.
 const Schema& SchemaOf(const Space& space);
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

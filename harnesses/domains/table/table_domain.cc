@@ -4,7 +4,7 @@
 #include "harnesses/domains/table/row_constraint.h"
 #include "harnesses/domains/table/table_codec.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 namespace {
 
 constexpr double kUsualMaxChange = 2;
@@ -84,4 +84,4 @@ NamedDomain LoadTableDomain(const HarnessSpec& spec, const SeedSources& sources,
   return domain;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

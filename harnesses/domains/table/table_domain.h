@@ -3,7 +3,7 @@
 
 #include "harnesses/domains/named_domain.h"
 
-namespace dxp {
+namespace dxp::inline domains {
 
 // Whether the harness says so, or else its features file describes columns.
 bool IsTable(const InputSpec& input, const SeedSources& sources = {});
@@ -12,4 +12,4 @@ bool IsTable(const InputSpec& input, const SeedSources& sources = {});
 NamedDomain LoadTableDomain(const HarnessSpec& spec, const SeedSources& sources,
                             const Messages& messages);
 
-}  // namespace dxp
+}  // namespace dxp::inline domains

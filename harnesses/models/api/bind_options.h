@@ -7,7 +7,7 @@
 #include "corpus/base/error.h"
 #include "corpus/base/space.h"
 
-namespace dxp {
+namespace dxp::inline model_api {
 
 // Makes one call into a runtime.
 using ProbeRunner = std::function<void(const std::function<void()>&)>;
@@ -28,4 +28,4 @@ struct BindOptions {
   bool quantize_input = false;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline model_api

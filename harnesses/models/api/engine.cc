@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace dxp {
+namespace dxp::inline model_api {
 
 namespace {
 
@@ -81,4 +81,4 @@ float Weigh(const Objective& term, const Layer* layer, std::span<const float> va
   return sum;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline model_api

@@ -5,7 +5,7 @@
 
 #include "harnesses/models/api/model.h"
 
-namespace dxp {
+namespace dxp::inline model_api {
 
 // Computes scores, neurons and gradients of a white-box model. Thread-safe.
 class Engine {
@@ -36,4 +36,4 @@ inline int RivalOf(const Objective& objective, std::span<const float> scores) {
 float Weigh(const Objective& term, const Layer* layer, std::span<const float> values,
             std::span<float> slopes);
 
-}  // namespace dxp
+}  // namespace dxp::inline model_api

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace dxp {
+namespace dxp::inline model_api {
 namespace {
 
 bool Allows(int64_t declared, int64_t size) { return declared < 0 || declared == size; }
@@ -86,4 +86,4 @@ std::string DescribeOneInput(const Port& port) {
   return Describe(Shape(port.shape.begin() + (batched ? 1 : 0), port.shape.end()));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline model_api

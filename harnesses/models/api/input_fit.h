@@ -5,7 +5,7 @@
 
 #include "harnesses/models/api/spec.h"
 
-namespace dxp {
+namespace dxp::inline model_api {
 
 // A port that plainly takes images. Height and width are -1 where it takes any.
 struct ImagePort {
@@ -41,4 +41,4 @@ double UsualScale(const Port& port, InputKind kind);
 // "1x28x28": the port's shape without its batch.
 std::string DescribeOneInput(const Port& port);
 
-}  // namespace dxp
+}  // namespace dxp::inline model_api

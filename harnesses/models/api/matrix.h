@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-namespace dxp {
+namespace dxp::inline model_api {
 
 // Stored row by row.
 struct Matrix {
@@ -21,4 +21,4 @@ struct Matrix {
   }
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline model_api

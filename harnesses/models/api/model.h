@@ -13,7 +13,7 @@
 #include "harnesses/models/api/matrix.h"
 #include "harnesses/models/api/spec.h"
 
-namespace dxp {
+namespace dxp::inline model_api {
 
 // A run of neurons: the units of a dense layer or the channels of a feature map.
 struct Layer {
@@ -183,4 +183,4 @@ class Model {
   virtual const Piecewise* piecewise() const { return nullptr; }
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline model_api

@@ -8,7 +8,7 @@
 
 #include "corpus/base/space.h"
 
-namespace dxp {
+namespace dxp::inline model_api {
 
 // value + slopes · (x - input) is not negative within the piece.
 struct Border {
@@ -33,4 +33,4 @@ class Piecewise {
                                       size_t relu, size_t most) const = 0;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline model_api

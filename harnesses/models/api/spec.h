@@ -8,7 +8,7 @@
 
 #include "corpus/base/space.h"
 
-namespace dxp {
+namespace dxp::inline model_api {
 
 enum class Layout { kAuto, kChannelsFirst, kChannelsLast };
 
@@ -73,4 +73,4 @@ struct Port {
   bool whole() const { return type.find("float") == std::string::npos; }
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline model_api

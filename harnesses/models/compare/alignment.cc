@@ -5,7 +5,7 @@
 #include <numbers>
 #include <ranges>
 
-namespace dxp {
+namespace dxp::inline compare {
 namespace {
 
 using Pairs = std::vector<std::pair<int64_t, int64_t>>;
@@ -160,4 +160,4 @@ std::vector<Link> Align(const Side& reference, const Side& suspect, std::span<co
   return links;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline compare

@@ -4,7 +4,7 @@
 
 #include "harnesses/models/compare/segments.h"
 
-namespace dxp {
+namespace dxp::inline compare {
 
 // A model as the alignment sees it.
 struct Side {
@@ -35,4 +35,4 @@ double RelativeError(const at::Tensor& a, const at::Tensor& b);
 // In the order of both graphs. There must be a seed.
 std::vector<Link> Align(const Side& reference, const Side& suspect, std::span<const Values> seeds);
 
-}  // namespace dxp
+}  // namespace dxp::inline compare

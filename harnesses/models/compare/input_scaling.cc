@@ -8,7 +8,7 @@
 #include "harnesses/models/engines/bound_model.h"
 #include "harnesses/models/graph/executor.h"
 
-namespace dxp {
+namespace dxp::inline compare {
 namespace {
 
 // What the dense layers and convolutions that follow no other are given, as one flat tensor.
@@ -69,4 +69,4 @@ std::optional<Scaling> FindInputScaling(const Model& model, std::span<const floa
   return std::nullopt;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline compare

@@ -6,7 +6,7 @@
 
 #include "harnesses/models/api/model.h"
 
-namespace dxp {
+namespace dxp::inline compare {
 
 // The first layer gets `gain * value + offset`.
 struct Scaling {
@@ -20,4 +20,4 @@ struct Scaling {
 std::optional<Scaling> FindInputScaling(const Model& model, std::span<const float> probe,
                                         int64_t place, double step);
 
-}  // namespace dxp
+}  // namespace dxp::inline compare

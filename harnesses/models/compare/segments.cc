@@ -1,12 +1,15 @@
 #include "harnesses/models/compare/segments.h"
+
 #include <ATen/ATen.h>
+
 #include <map>
-#include <set>
-#include "harnesses/models/graph/layers.h"
 #include <ranges>
+#include <set>
+
+#include "harnesses/models/graph/layers.h"
 #include "harnesses/models/graph/scores.h"
 
-namespace dxp {
+namespace dxp::inline compare {
 namespace {
 
 constexpr size_t kNobody = SIZE_MAX;
@@ -182,4 +185,4 @@ Values LazyRun::Scores() {
   return ToMatrix(ToScores(Get(engine_.scores()).reshape({1, -1}), engine_.scores_kind()), 1).data;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline compare

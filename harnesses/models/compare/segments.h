@@ -3,11 +3,12 @@
 // such as a rounding or a clamp, count as part of it.
 #pragma once
 
-#include "harnesses/models/graph/graph_engine.h"
 #include <set>
-#include "harnesses/models/engines/bound_model.h"
 
-namespace dxp {
+#include "harnesses/models/engines/bound_model.h"
+#include "harnesses/models/graph/graph_engine.h"
+
+namespace dxp::inline compare {
 
 struct Segment {
   enum class Kind { kInput, kWeighted, kPool, kSoftmax, kJoint };
@@ -57,4 +58,4 @@ class LazyRun {
   at::Device device_ = at::kCPU;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline compare

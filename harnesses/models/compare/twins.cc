@@ -1,14 +1,17 @@
 #include "harnesses/models/compare/twins.h"
+
 #include <ATen/ATen.h>
-#include "harnesses/models/compare/alignment.h"
+
 #include <ranges>
 
-namespace dxp {
+#include "harnesses/models/compare/alignment.h"
+
+namespace dxp::inline compare {
 namespace {
 
 bool IsRounding(const Node& node) { return node.primitive.kind == Primitive::Kind::kRound; }
 
-class GraphTrial : public Trial {
+class GraphTrial : public Intervention {
  public:
   GraphTrial(const Side& reference, const Side& suspect, const std::vector<Link>& links,
              std::span<const float> input)
@@ -141,9 +144,10 @@ class GraphTrial : public Trial {
   std::vector<at::Tensor> expected_;  // The reference's values at each site.
 };
 
-// The trial refers to all its arguments.
-std::unique_ptr<Trial> MakeTrial(const Side& reference, const Side& suspect,
-                                 const std::vector<Link>& links, std::span<const float> input) {
+// The intervention refers to all its arguments.
+std::unique_ptr<Intervention> MakeTrial(const Side& reference, const Side& suspect,
+                                        const std::vector<Link>& links,
+                                        std::span<const float> input) {
   return std::make_unique<GraphTrial>(reference, suspect, links, input);
 }
 
@@ -190,7 +194,7 @@ class AlignedTwins : public Twins {
 
   const std::vector<Site>& sites() const override { return sites_; }
 
-  std::unique_ptr<Trial> Try(std::span<const float> input) const override {
+  std::unique_ptr<Intervention> Try(std::span<const float> input) const override {
     return MakeTrial(reference_, suspect_, links_, input);
   }
 
@@ -238,4 +242,4 @@ Place LocateNonFinite(const Model& model, std::span<const float> input) {
   return {};
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline compare

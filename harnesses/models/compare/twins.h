@@ -9,7 +9,7 @@
 
 #include "harnesses/models/api/model.h"
 
-namespace dxp {
+namespace dxp::inline compare {
 
 // A place at which both models hold the same quantity: the input, a layer, or a join of branches.
 struct Site {
@@ -34,9 +34,9 @@ struct Departure {
 };
 
 // Experiments on one input. Each returns scores. For one thread; a failing node throws.
-class Trial {
+class Intervention {
  public:
-  virtual ~Trial() = default;
+  virtual ~Intervention() = default;
 
   virtual const Values& reference_scores() const = 0;
 
@@ -63,8 +63,8 @@ class Twins {
   // Each comes after those that feed it.
   virtual const std::vector<Site>& sites() const = 0;
 
-  // The trial refers to this object and to the input.
-  virtual std::unique_ptr<Trial> Try(std::span<const float> input) const = 0;
+  // The intervention refers to this object and to the input.
+  virtual std::unique_ptr<Intervention> Try(std::span<const float> input) const = 0;
 };
 
 // Null if one is a black box, or if fewer than half of the layers with weights have a counterpart.
@@ -82,4 +82,4 @@ struct Place {
 // The layer in which an output's NaN or Inf arises, and the neuron if it is only one.
 Place LocateNonFinite(const Model& model, std::span<const float> input);
 
-}  // namespace dxp
+}  // namespace dxp::inline compare

@@ -8,14 +8,14 @@
 #include "corpus/base/text.h"
 #include "harnesses/models/engines/chain/chain_engine.h"
 #include "harnesses/models/engines/chain/pieces.h"
+#include "harnesses/models/engines/packed_layers.h"
+#include "harnesses/models/engines/set_engine.h"
 #include "harnesses/models/graph/device.h"
 #include "harnesses/models/graph/ignored_leaks.h"
 #include "harnesses/models/graph/output_kinds.h"
-#include "harnesses/models/engines/packed_layers.h"
 #include "harnesses/models/graph/scores.h"
-#include "harnesses/models/engines/set_engine.h"
 
-namespace dxp {
+namespace dxp::inline engines {
 namespace {
 
 constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
@@ -288,4 +288,4 @@ std::string BoundModel::FirstNonFinite(std::span<const float> input) const {
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline engines

@@ -3,12 +3,12 @@
 #include <memory>
 #include <mutex>
 
-#include "harnesses/models/graph/graph_engine.h"
-#include "harnesses/models/graph/runtime.h"
 #include "harnesses/models/api/bind_options.h"
 #include "harnesses/models/api/piecewise.h"
+#include "harnesses/models/graph/graph_engine.h"
+#include "harnesses/models/graph/runtime.h"
 
-namespace dxp {
+namespace dxp::inline engines {
 
 // A model with its preprocessing: its own runtime for the truth and, unless it is a black box,
 // our graph for neurons and gradients.
@@ -54,4 +54,4 @@ class BoundModel : public Model {
   mutable std::string graph_failure_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline engines

@@ -1,12 +1,15 @@
 #include "harnesses/models/engines/packed_layers.h"
-#include "harnesses/models/graph/affine.h"
-#include "harnesses/models/graph/scores.h"
-#include "harnesses/models/graph/graph.h"
+
 #include <torch/csrc/autograd/custom_function.h>
+
 #include <mutex>
+
+#include "harnesses/models/graph/affine.h"
+#include "harnesses/models/graph/graph.h"
+#include "harnesses/models/graph/scores.h"
 #include "harnesses/models/graph/vector_kernels.h"
 
-namespace dxp {
+namespace dxp::inline engines {
 namespace {
 
 using at::Tensor;
@@ -217,7 +220,7 @@ std::unique_ptr<Engine> TryPacked(const GraphEngine& engine, const Trace& trace,
   std::vector<Node> nodes = Packer(engine, trace).Nodes();
   if (nodes.empty()) return nullptr;
   auto packed = std::make_unique<GraphEngine>(engine.With(std::move(nodes)));
-  // Another order of summing can tip a rounding. A second row shows any slip in the batch.
+  // Another order of summing can tip a rounding. A second row shows any mistake in the batch.
   const double tolerance = engine.graph().approximate ? 5e-2 : 1e-4;
   const at::Tensor expected =
       ToScores(trace[engine.scores()].toTensor().reshape({1, -1}), engine.scores_kind());
@@ -229,4 +232,4 @@ std::unique_ptr<Engine> TryPacked(const GraphEngine& engine, const Trace& trace,
   return nullptr;  // Some node cannot take a map with its channels last.
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline engines

@@ -5,7 +5,7 @@
 #include "harnesses/models/engines/chain/chain_engine.h"
 #include "harnesses/models/graph/scores.h"
 
-namespace dxp {
+namespace dxp::inline engines {
 namespace {
 
 // The dense layer that alone reads the input, perhaps behind nodes that change nothing.
@@ -134,4 +134,4 @@ void SetEngine::RankAll(const at::Tensor& slopes, const std::vector<int64_t>& ro
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline engines

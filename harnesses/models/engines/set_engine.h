@@ -2,7 +2,7 @@
 
 #include "harnesses/models/graph/graph_engine.h"
 
-namespace dxp {
+namespace dxp::inline engines {
 
 // A row of zeros and ones for each set.
 at::Tensor Densify(std::span<const std::span<const float>> sets, int64_t width);
@@ -32,4 +32,4 @@ class SetEngine : public Engine {
   std::unique_ptr<Engine> rest_;  // From the layer's sums on.
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline engines

@@ -2,7 +2,7 @@
 
 #include "corpus/base/text.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 
 bool IsAffine(const Graph& graph, const Node& node) {
   const std::string op = Lower(node.op);
@@ -35,4 +35,4 @@ at::Tensor BiasOf(const Node& node, const Trace& trace, int64_t units) {
                : at::zeros({units});
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

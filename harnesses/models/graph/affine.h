@@ -4,7 +4,7 @@
 
 #include "harnesses/models/graph/executor.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 
 // Whether a node is a batch normalisation, or arithmetic with a constant.
 bool IsAffine(const Graph& graph, const Node& node);
@@ -20,4 +20,4 @@ Affine ProbeAffine(const Node& node, const Trace& trace);
 // That of a convolution or dense primitive; zeros if it has none.
 at::Tensor BiasOf(const Node& node, const Trace& trace, int64_t units);
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

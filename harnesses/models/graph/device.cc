@@ -7,7 +7,7 @@
 
 #include "corpus/base/error.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 
 std::string ResolveDevice(const std::string& wanted) {
   if (wanted == "cpu") return wanted;
@@ -44,4 +44,4 @@ void PrepareThread() {
   if (kLimited) at::internal::lazy_init_num_threads();
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

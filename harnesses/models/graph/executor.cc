@@ -7,7 +7,7 @@
 
 #include "corpus/base/error.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 namespace {
 
 bool IsNonFinite(const c10::IValue& value) {
@@ -90,4 +90,4 @@ std::string TraceNonFinite(const Graph& graph, const Trace& trace) {
   return name;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

@@ -4,7 +4,7 @@
 
 #include "harnesses/models/graph/graph.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 
 // Values by their id. Those that were not asked for may be None.
 using Trace = std::vector<c10::IValue>;
@@ -22,4 +22,4 @@ Trace RunFor(const Graph& graph, const std::vector<ValueId>& wanted, const at::T
 // The name of the node in which the output's NaN or Inf arises, or "" if the output has none.
 std::string TraceNonFinite(const Graph& graph, const Trace& trace);
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

@@ -7,7 +7,7 @@
 
 #include "harnesses/models/graph/executor.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 namespace {
 
 void DropUnused(Graph& graph) {
@@ -72,4 +72,4 @@ void MoveWeights(Graph& graph, at::Device device) {
   }
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-namespace dxp {
+namespace dxp::inline graph {
 
 using ValueId = int;
 inline constexpr ValueId kNoValue = -1;  // An optional input or output that is left out.
@@ -108,4 +108,4 @@ void Simplify(Graph& graph);
 // Moves the weights to a device, in the memory layout that is fastest there.
 void MoveWeights(Graph& graph, at::Device device);
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

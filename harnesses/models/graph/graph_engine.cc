@@ -1,14 +1,17 @@
 #include "harnesses/models/graph/graph_engine.h"
+
 #include <ATen/ATen.h>
-#include <array>
-#include "harnesses/models/graph/scores.h"
 #include <ATen/core/grad_mode.h>
 #include <torch/csrc/autograd/autograd.h>
+
+#include <array>
 #include <bit>
 #include <map>
+
+#include "harnesses/models/graph/scores.h"
 #include "harnesses/models/graph/vector_kernels.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 namespace {
 
 // Finds the axis on which the batch lies, given the same inputs run together and one by one.
@@ -259,4 +262,4 @@ void GraphEngine::Differentiate(const Trace& trace, const at::Tensor& rows,
                                           : Matrix(count, rows.size(1));
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <vector>
-#include "harnesses/models/graph/layers.h"
+
 #include "harnesses/models/api/engine.h"
+#include "harnesses/models/graph/layers.h"
 #include "harnesses/models/graph/preprocessor.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 
 // Many exports fix the batch at 1, also inside reshapes, and dynamic quantisation lets an input
 // depend on its batch-mates. So batching is tried, and kept only if it changes nothing.
@@ -74,4 +75,4 @@ class GraphEngine : public Engine {
   bool packed_ = false;  // Whether it is such a copy.
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

@@ -6,7 +6,7 @@ extern "C" [[gnu::weak]] void __lsan_disable();
 extern "C" [[gnu::weak]] void __lsan_enable();
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
-namespace dxp {
+namespace dxp::inline graph {
 
 // While one lives, LeakSanitizer overlooks what this thread allocates. The prebuilt runtimes lose a
 // few bytes on first use, such as ONNX Runtime's table of processors. In a user's sanitized program
@@ -23,4 +23,4 @@ class IgnoredLeaks {
   }
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

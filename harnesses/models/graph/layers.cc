@@ -1,10 +1,12 @@
 #include "harnesses/models/graph/layers.h"
+
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <map>
 #include <ranges>
-#include <fnmatch.h>
 
-namespace dxp {
+namespace dxp::inline graph {
 namespace {
 
 bool Joins(Role role, bool ended) {
@@ -252,4 +254,4 @@ double CountMultiplyAdds(const Graph& graph, const Trace& trace) {
   return total;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

@@ -4,10 +4,11 @@
 #pragma once
 
 #include <vector>
-#include "harnesses/models/graph/executor.h"
-#include "harnesses/models/api/model.h"
 
-namespace dxp {
+#include "harnesses/models/api/model.h"
+#include "harnesses/models/graph/executor.h"
+
+namespace dxp::inline graph {
 
 inline bool IsTensor(const c10::IValue& value) {
   return value.isTensor() && value.toTensor().defined();
@@ -74,4 +75,4 @@ const Node* FinalSoftmax(const Graph& graph);
 // About how many multiply-adds the run in `trace` took.
 double CountMultiplyAdds(const Graph& graph, const Trace& trace);
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

@@ -6,7 +6,7 @@
 
 #include "corpus/base/text.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 namespace {
 
 using Step = Outline::Step;
@@ -229,4 +229,4 @@ Ending ReadEnding(const Outline& outline, int output) {
   return ending;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

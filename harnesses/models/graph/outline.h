@@ -9,7 +9,7 @@
 
 #include "harnesses/models/api/spec.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 
 struct Outline {
   struct Step {
@@ -48,4 +48,4 @@ struct Ending {
 
 Ending ReadEnding(const Outline& outline, int output);
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

@@ -6,7 +6,7 @@
 
 #include "corpus/base/text.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 namespace {
 
 using Holds = OutputInfo::Holds;
@@ -161,4 +161,4 @@ std::vector<OutputInfo> ReadOutputs(const std::vector<Ending>& endings, bool rou
   return outputs;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

@@ -10,7 +10,7 @@
 #include "harnesses/models/graph/outline.h"
 #include "harnesses/models/graph/runtime.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 
 // What speaks for reading an output as class scores, from least to most.
 enum class ClassEvidence { kAgainst, kNone, kFor };
@@ -26,4 +26,4 @@ std::vector<OutputInfo> ReadOutputs(const std::vector<Ending>& endings, bool rou
                                     const std::vector<Returned>& on_seeds,
                                     const std::function<std::vector<Returned>()>& on_fixed);
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

@@ -10,7 +10,7 @@
 #include "corpus/base/hash.h"
 #include "harnesses/models/api/input_fit.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 namespace {
 
 // Stored profiles are keyed by the description, so a list that is left out still shows in it.
@@ -151,4 +151,4 @@ std::string Preprocessor::Describe() const {
   return text;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

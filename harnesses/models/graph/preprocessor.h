@@ -6,7 +6,7 @@
 
 #include "harnesses/models/api/spec.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 
 // Turns a batch in the user's units into what one model takes, differentiably.
 class Preprocessor {
@@ -35,4 +35,4 @@ class Preprocessor {
   Shape shape_;  // The model's input for a batch, with -1 for the batch.
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

@@ -5,7 +5,7 @@
 #include "harnesses/models/graph/device.h"
 #include "harnesses/models/graph/scores.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 
 Values ResizeImage(const Values& image, const Shape& shape, int64_t height, int64_t width,
                    bool keep_aspect) {
@@ -23,4 +23,4 @@ Values ResizeImage(const Values& image, const Shape& shape, int64_t height, int6
   return ToMatrix(pixels.permute({0, 2, 3, 1}).round().clamp(0, 255).reshape({1, -1}), 1).data;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

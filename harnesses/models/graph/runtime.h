@@ -1,15 +1,17 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
-#include <string>
-#include <vector>
+
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
+
+#include "harnesses/models/api/spec.h"
 #include "harnesses/models/graph/graph.h"
 #include "harnesses/models/graph/outline.h"
-#include "harnesses/models/api/spec.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 
 // All that a model returns, in its own order.
 struct Returned {
@@ -49,9 +51,10 @@ class Runtime {
   // Whether a call costs so much that the search should pass whole batches.
   virtual bool PrefersBatches() const { return false; }
 
-// For a format whose graph is known only from a run: sets the graph of `model`, or the reason why
-// it is a black box. `example` gives a preprocessed input.
-virtual void Trace(const std::function<at::Tensor()>& /*example*/, ImportedModel& /*model*/) const {}
+  // For a format whose graph is known only from a run: sets the graph of `model`, or the reason why
+  // it is a black box. `example` gives a preprocessed input.
+  virtual void Trace(const std::function<at::Tensor()>& /*example*/,
+                     ImportedModel& /*model*/) const {}
 };
 
 // What an importer makes of a model file, whatever its format.
@@ -64,4 +67,4 @@ struct ImportedModel {
   std::vector<Ending> endings;   // For each output; empty if the file shows no operators.
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

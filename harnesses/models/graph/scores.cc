@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-namespace dxp {
+namespace dxp::inline graph {
 
 at::Tensor Stack(std::span<const std::span<const float>> inputs) {
   const at::Tensor rows = at::empty({std::ssize(inputs), std::ssize(inputs[0])}, at::kFloat);
@@ -38,4 +38,4 @@ bool Agree(const at::Tensor& expected, const at::Tensor& actual, double toleranc
                       tolerance * std::max(1.0, largest), /*equal_nan=*/true);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

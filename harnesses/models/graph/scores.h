@@ -7,7 +7,7 @@
 
 #include "harnesses/models/api/model.h"
 
-namespace dxp {
+namespace dxp::inline graph {
 
 // One flat input a row, on the CPU.
 at::Tensor Stack(std::span<const std::span<const float>> inputs);
@@ -23,4 +23,4 @@ at::Tensor ToScores(const at::Tensor& outputs, OutputKind kind);
 // largest magnitude. NaNs match each other.
 bool Agree(const at::Tensor& expected, const at::Tensor& actual, double tolerance);
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

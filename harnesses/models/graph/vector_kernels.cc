@@ -9,7 +9,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace dxp::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
+namespace dxp::inline graph::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -144,11 +144,11 @@ void Summarise(const float* in, int64_t positions, int64_t channels, float* mean
 }
 
 }  // namespace
-}  // namespace dxp::HWY_NAMESPACE
+}  // namespace dxp::inline graph::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace dxp {
+namespace dxp::inline graph {
 
 HWY_EXPORT(PanelWidth);
 HWY_EXPORT(Lanes);
@@ -178,5 +178,5 @@ void SummariseChannels(const float* in, int64_t positions, int64_t channels, flo
   HWY_DYNAMIC_DISPATCH(Summarise)(in, positions, channels, means, least, most);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline graph
 #endif

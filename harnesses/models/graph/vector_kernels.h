@@ -7,7 +7,7 @@
 
 #include <span>
 
-namespace dxp {
+namespace dxp::inline graph {
 
 // A matrix of weights, in the order in which the kernels read it.
 struct Panels {
@@ -40,4 +40,4 @@ void Multiply(const Panels& panels, const Sweep& sweep);
 void SummariseChannels(const float* in, int64_t positions, int64_t channels, float* means,
                        float* least, float* most);
 
-}  // namespace dxp
+}  // namespace dxp::inline graph

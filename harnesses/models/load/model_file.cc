@@ -1,14 +1,17 @@
 #include "harnesses/models/load/model_file.h"
+
 #include <c10/util/Exception.h>
+
 #include <array>
+
 #include "harnesses/models/engines/bound_model.h"
 #include "harnesses/models/graph/device.h"
 #include "harnesses/models/graph/ignored_leaks.h"
+#include "harnesses/models/graph/preprocessor.h"
 #include "harnesses/models/graph/runtime.h"
 #include "harnesses/models/runtimes/runtimes.h"
-#include "harnesses/models/graph/preprocessor.h"
 
-namespace dxp {
+namespace dxp::inline load {
 namespace {
 
 // A file's names may hold anything, and a message is one line on a terminal.
@@ -31,8 +34,8 @@ auto Blaming(const ModelSpec& spec, const Step& step) {
   } catch (const InputError& error) {
     throw InputError("{}", Printable(error.what()));
   } catch (const OverLimit& error) {
-throw InputError("{} is refused: {}.", spec.path, Printable(error.what()));
-} catch (const std::exception& error) {
+    throw InputError("{} is refused: {}.", spec.path, Printable(error.what()));
+  } catch (const std::exception& error) {
     throw InputError("{} cannot be loaded: {}", spec.path, Printable(FirstLine(error.what())));
   }
 }
@@ -57,12 +60,13 @@ std::unique_ptr<Model> ModelFile::Bind(const BindOptions& options) && {
   return Blaming(spec_, [&] {
     if (!options.quantize_input) imported_->port.scale.reset();
     const auto example = [&] {
-return Preprocessor(spec_, imported_->port, options.space)(at::tensor(options.probes.at(0)).unsqueeze(0));
-};
-imported_->runtime->Trace(example, *imported_);
+      return Preprocessor(spec_, imported_->port,
+                          options.space)(at::tensor(options.probes.at(0)).unsqueeze(0));
+    };
+    imported_->runtime->Trace(example, *imported_);
     MakeNamesPrintable(*imported_);
     return std::make_unique<BoundModel>(spec_, std::move(*imported_), options);
   });
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline load

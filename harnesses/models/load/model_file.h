@@ -3,24 +3,22 @@
 #pragma once
 
 #include <functional>
-#include <vector>
-#include "corpus/base/space.h"
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
+
 #include "corpus/base/error.h"
+#include "corpus/base/space.h"
+#include "harnesses/models/api/bind_options.h"
 #include "harnesses/models/api/model.h"
 #include "harnesses/models/api/spec.h"
-#include "harnesses/models/api/bind_options.h"
 
 namespace dxp::inline graph {
 struct ImportedModel;
 }
 
-namespace dxp {
-
-
-
+namespace dxp::inline load {
 
 class ModelFile {
  public:
@@ -42,4 +40,4 @@ class ModelFile {
   std::unique_ptr<ImportedModel> imported_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline load

@@ -1,28 +1,31 @@
 #include "harnesses/models/runtimes/command.h"
+
 #include <ATen/ATen.h>
-#include <condition_variable>
-#include <mutex>
-#include <sstream>
-#include "corpus/base/error.h"
-#include "corpus/base/files.h"
-#include "corpus/base/hash.h"
-#include "harnesses/models/runtimes/runtime_options.h"
-#include <sys/types.h>
-#include <chrono>
-#include <string>
-#include <string_view>
-#include "corpus/formats/npy.h"
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/types.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
 #include <array>
+#include <chrono>
+#include <condition_variable>
 #include <csignal>
 #include <cstring>
+#include <mutex>
+#include <sstream>
+#include <string>
+#include <string_view>
 #include <thread>
 
-namespace dxp {
+#include "corpus/base/error.h"
+#include "corpus/base/files.h"
+#include "corpus/base/hash.h"
+#include "corpus/formats/npy.h"
+#include "harnesses/models/runtimes/runtime_options.h"
+
+namespace dxp::inline runtimes {
 namespace {
 
 // A program that we talk to in NPY files, over its standard input and output. Its standard error
@@ -310,4 +313,4 @@ ImportedModel ImportCommand(const ModelSpec& spec) {
           .black_box_reason = "it is an external program"};
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline runtimes

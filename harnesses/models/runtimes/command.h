@@ -3,11 +3,11 @@
 
 #include "harnesses/models/graph/runtime.h"
 
-namespace dxp {
+namespace dxp::inline runtimes {
 
 bool IsCommand(const ModelSpec& spec);
 
 // Starts the program, which tells its input's shape and type.
 ImportedModel ImportCommand(const ModelSpec& spec);
 
-}  // namespace dxp
+}  // namespace dxp::inline runtimes

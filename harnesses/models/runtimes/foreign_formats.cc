@@ -5,7 +5,7 @@
 #include "corpus/base/error.h"
 #include "corpus/base/files.h"
 
-namespace dxp {
+namespace dxp::inline runtimes {
 namespace {
 
 using std::literals::operator""sv;
@@ -101,4 +101,4 @@ void RefuseForeignArchive(const std::string& path, const std::vector<std::string
   Refuse(path, {"", "a zip archive, but no model", kUsable});
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline runtimes

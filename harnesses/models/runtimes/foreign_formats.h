@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace dxp {
+namespace dxp::inline runtimes {
 
 // These two return if they do not know the file, or if the path is no folder.
 void RefuseForeignFile(const std::string& path, std::string_view bytes);
@@ -16,4 +16,4 @@ void RefuseFolder(const std::string& path);
 [[noreturn]] void RefuseForeignArchive(const std::string& path,
                                        const std::vector<std::string>& members);
 
-}  // namespace dxp
+}  // namespace dxp::inline runtimes

@@ -1,17 +1,17 @@
 #include "harnesses/models/runtimes/onnx_runtime.h"
+
 #include <ATen/ATen.h>
 #include <onnxruntime/core/session/onnxruntime_cxx_api.h>
+
 #include <future>
 #include <regex>
+
 #include "corpus/base/error.h"
 #include "corpus/base/hash.h"
 #include "harnesses/models/graph/ignored_leaks.h"
 #include "harnesses/models/runtimes/runtime_options.h"
-#include "harnesses/models/graph/executor.h"
-#include "harnesses/models/import/onnx/file/structure.h"
-#include "harnesses/models/import/onnx/lowering.h"
 
-namespace dxp::onnx {
+namespace dxp::inline runtimes {
 namespace {
 
 Ort::SessionOptions ReadOptions(const ModelSpec& spec) {
@@ -70,7 +70,7 @@ Ort::Session OpenSession(const ModelSpec& spec) try {
 }
 
 // A contiguous tensor of the type that the runtime wants. Integers saturate.
-at::Tensor Store(at::Tensor values, const TypeInfo& info) {
+at::Tensor Store(at::Tensor values, const onnx::TypeInfo& info) {
   if (info.whole() && values.is_floating_point()) {
     values = values.to(at::kDouble).round().clamp(info.low, info.high);
   }
@@ -79,7 +79,7 @@ at::Tensor Store(at::Tensor values, const TypeInfo& info) {
 
 at::Tensor CopyTensor(const Ort::Value& value) {
   const auto declared = value.GetTensorTypeAndShapeInfo();
-  const TypeInfo& info = Info(static_cast<Type>(declared.GetElementType()));
+  const onnx::TypeInfo& info = onnx::Info(static_cast<onnx::Type>(declared.GetElementType()));
   if (info.bits < 8) throw std::runtime_error("its output has 4-bit values");
   const at::Tensor copy = at::empty(declared.GetShape(), info.stored);
   std::copy_n(static_cast<const char*>(value.GetTensorRawData()), copy.nbytes(),
@@ -109,27 +109,27 @@ at::Tensor HashStrings(const Ort::Value& value) {
 }
 
 // Undefined if the output is neither a tensor of a type that we know nor a list of maps.
-at::Tensor CopyOutput(const OutputPort& port, const Ort::Value& value) {
+at::Tensor CopyOutput(const onnx::OutputPort& port, const Ort::Value& value) {
   if (port.maps) return CopyMaps(value);
-  if (port.type == Type::kString) return HashStrings(value);
-  if (FindType(port.type) == nullptr) return {};
+  if (port.type == onnx::Type::kString) return HashStrings(value);
+  if (onnx::FindType(port.type) == nullptr) return {};
   const at::Tensor values = CopyTensor(value);
   return port.scale ? (values - port.zero_point) * *port.scale : values;
 }
 
 class OrtRuntime : public Runtime {
  public:
-  OrtRuntime(const ModelSpec& spec, Ports ports, bool loops)
+  OrtRuntime(const ModelSpec& spec, onnx::Ports ports, bool loops)
       : session_(OpenSession(spec)),
         ports_(std::move(ports)),
         loops_(loops),
         patience_(TimeoutOption(spec)) {
     ports_.outline = {};
-    for (const OutputPort& port : ports_.outputs) wanted_.push_back(port.name.c_str());
+    for (const onnx::OutputPort& port : ports_.outputs) wanted_.push_back(port.name.c_str());
     names_.push_back(ports_.input.name.c_str());
     for (auto& [name, literal] : ports_.fixed) {
       names_.push_back(name.c_str());
-      literal.tensor = Store(literal.tensor, Info(literal.type));
+      literal.tensor = Store(literal.tensor, onnx::Info(literal.type));
     }
   }
 
@@ -137,7 +137,7 @@ class OrtRuntime : public Runtime {
 
   Returned Run(const at::Tensor& input) const override {
     const at::Tensor batch = ports_.copies == 1 ? input : input.repeat_interleave(ports_.copies, 0);
-    const Literal fuzzed{Store(batch, Info(ports_.input.type)), ports_.input.type};
+    const onnx::Literal fuzzed{Store(batch, onnx::Info(ports_.input.type)), ports_.input.type};
     std::vector<Ort::Value> values;
     values.push_back(View(fuzzed));
     for (const auto& [name, literal] : ports_.fixed) values.push_back(View(literal));
@@ -145,7 +145,7 @@ class OrtRuntime : public Runtime {
         loops_ ? InferInTime(values) : Infer(values, Ort::RunOptions(nullptr));
     Returned returned{.main = ports_.main};
     for (size_t i = 0; i < outputs.size(); ++i) {
-      const OutputPort& port = ports_.outputs[i];
+      const onnx::OutputPort& port = ports_.outputs[i];
       at::Tensor copy = CopyOutput(port, outputs[i]);
       if (ports_.copies > 1 && copy.defined() && copy.dim() > 0 && copy.size(0) == ports_.copies)
         copy = copy.narrow(0, 0, 1);
@@ -170,7 +170,7 @@ class OrtRuntime : public Runtime {
         "its loop did not end in {} s. The option `timeout` allows more time.", patience_.count()));
   }
 
-  Ort::Value View(const Literal& stored) const {
+  Ort::Value View(const onnx::Literal& stored) const {
     const at::Tensor& data = stored.tensor;
     return Ort::Value::CreateTensor(memory_, data.data_ptr(), data.nbytes(), data.sizes().data(),
                                     data.dim(),
@@ -179,57 +179,17 @@ class OrtRuntime : public Runtime {
 
   mutable Ort::Session session_;  // Run is thread-safe, though not const.
   Ort::MemoryInfo memory_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
-  Ports ports_;
+  onnx::Ports ports_;
   bool loops_;
   std::chrono::seconds patience_;
   std::vector<const char*> names_;   // Of the fuzzed input, then the fixed ones.
   std::vector<const char*> wanted_;  // The outputs.
 };
 
-// Sizes and loops that depend on the input show only in a run. Other failures may be the fault of
-// this made-up input, so they are left to the run on real ones.
-void CheckLimitsInRun(const Graph& graph, Shape shape) {
-  if (shape.size() > 1 && shape[0] < 0) shape[0] = 1;
-  if (shape.empty() || std::ranges::min(shape) < 0) return;
-  try {
-    RunFor(graph, {}, at::ones(shape), 1);
-  } catch (const Unsupported& error) {
-    try {
-      std::rethrow_if_nested(error);
-    } catch (const onnx::BadFile&) {
-      throw;
-    } catch (const std::exception&) {
-      return;
-    }
-  }
-}
-
 }  // namespace
 
-std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& spec, const Ports& ports, bool loops) {
+std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& spec, const onnx::Ports& ports, bool loops) {
   return std::make_unique<OrtRuntime>(spec, ports, loops);
 }
 
-// The runtime opens last, so that it never sees a file that our checks refuse.
-ImportedModel ImportOnnx(const ModelSpec& spec, std::string&& bytes) try {
-  const onnx::File file = onnx::ParseFile(spec.path, std::move(bytes));
-  const onnx::Ports ports = onnx::ChoosePorts(spec, file);
-  const onnx::Declaration& input = ports.input;
-  ImportedModel model{{input.name, std::string(Info(input.type).name), input.shape}, file.hash};
-  ReadInputUse(ports.outline, model.port);
-  for (const onnx::OutputPort& output : ports.outputs) model.endings.push_back(output.ending);
-  try {
-    model.graph = onnx::LowerFile(file, ports);
-  } catch (const onnx::BadFile&) {
-    throw;
-  } catch (const std::exception& error) {
-    model.black_box_reason = FirstLine(error.what());
-  }
-  if (model.graph) CheckLimitsInRun(*model.graph, input.shape);
-  model.runtime = onnx::OpenRuntime(spec, ports, onnx::HasLoop(file));
-  return model;
-} catch (const onnx::BadFile& error) {
-  throw InputError("{} {}.", spec.path, error.what());
-}
-
-}  // namespace dxp::onnx
+}  // namespace dxp::inline runtimes

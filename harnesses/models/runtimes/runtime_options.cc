@@ -7,7 +7,7 @@
 
 #include "corpus/base/error.h"
 
-namespace dxp {
+namespace dxp::inline runtimes {
 namespace {
 
 std::optional<int64_t> ParseCount(std::string_view text) {
@@ -57,4 +57,4 @@ std::optional<Shape> ShapeOption(const ModelSpec& spec, const std::string& name)
   return shape;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline runtimes

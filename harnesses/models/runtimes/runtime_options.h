@@ -8,7 +8,7 @@
 
 #include "harnesses/models/api/spec.h"
 
-namespace dxp {
+namespace dxp::inline runtimes {
 
 // Refuses any option that is not among `known`.
 void CheckOptions(const ModelSpec& spec, const std::vector<std::string>& known);
@@ -22,4 +22,4 @@ std::optional<Shape> ShapeOption(const ModelSpec& spec, const std::string& name)
 // How long one run of the model may take: the option `timeout`.
 std::chrono::seconds TimeoutOption(const ModelSpec& spec);
 
-}  // namespace dxp
+}  // namespace dxp::inline runtimes

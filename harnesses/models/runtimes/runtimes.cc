@@ -4,14 +4,17 @@
 
 #include "corpus/base/error.h"
 #include "corpus/base/hash.h"
+#include "corpus/formats/zip.h"
+#include "harnesses/models/graph/executor.h"
+#include "harnesses/models/import/onnx/file/structure.h"
+#include "harnesses/models/import/onnx/lowering.h"
+#include "harnesses/models/runtimes/command.h"
 #include "harnesses/models/runtimes/foreign_formats.h"
+#include "harnesses/models/runtimes/onnx_runtime.h"
 #include "harnesses/models/runtimes/torch_export.h"
 #include "harnesses/models/runtimes/torch_script.h"
-#include "harnesses/models/runtimes/command.h"
-#include "harnesses/models/runtimes/onnx_runtime.h"
-#include "corpus/formats/zip.h"
 
-namespace dxp {
+namespace dxp::inline runtimes {
 namespace {
 
 constexpr size_t kMaxModelBytes = size_t{8} << 30;
@@ -31,6 +34,47 @@ ImportedModel ImportPyTorch(const ModelSpec& spec, std::string&& bytes) {
   return model;
 }
 
+// Sizes and loops that depend on the input show only in a run. Other failures may be the fault of
+// this made-up input, so they are left to the run on real ones.
+void CheckLimitsInRun(const Graph& graph, Shape shape) {
+  if (shape.size() > 1 && shape[0] < 0) shape[0] = 1;
+  if (shape.empty() || std::ranges::min(shape) < 0) return;
+  try {
+    RunFor(graph, {}, at::ones(shape), 1);
+  } catch (const Unsupported& error) {
+    try {
+      std::rethrow_if_nested(error);
+    } catch (const onnx::BadFile&) {
+      throw;
+    } catch (const std::exception&) {
+      return;
+    }
+  }
+}
+
+// The runtime opens last, so that it never sees a file that our checks refuse.
+ImportedModel ImportOnnx(const ModelSpec& spec, std::string&& bytes) try {
+  const onnx::File file = onnx::ParseFile(spec.path, std::move(bytes));
+  const onnx::Ports ports = onnx::ChoosePorts(spec, file);
+  const onnx::Declaration& input = ports.input;
+  ImportedModel model{{input.name, std::string(onnx::Info(input.type).name), input.shape},
+                      file.hash};
+  ReadInputUse(ports.outline, model.port);
+  for (const onnx::OutputPort& output : ports.outputs) model.endings.push_back(output.ending);
+  try {
+    model.graph = onnx::LowerFile(file, ports);
+  } catch (const onnx::BadFile&) {
+    throw;
+  } catch (const std::exception& error) {
+    model.black_box_reason = FirstLine(error.what());
+  }
+  if (model.graph) CheckLimitsInRun(*model.graph, input.shape);
+  model.runtime = OpenRuntime(spec, ports, onnx::HasLoop(file));
+  return model;
+} catch (const onnx::BadFile& error) {
+  throw InputError("{} {}.", spec.path, error.what());
+}
+
 struct RuntimeType {
   bool (*takes)(const ModelSpec& spec, std::string_view bytes);
   ImportedModel (*import)(const ModelSpec& spec, std::string&& bytes);
@@ -40,7 +84,8 @@ struct RuntimeType {
 constexpr std::array kRuntimes = {
     RuntimeType{[](const ModelSpec& spec, std::string_view) { return IsCommand(spec); },
                 [](const ModelSpec& spec, std::string&&) { return ImportCommand(spec); }},
-    RuntimeType{[](const ModelSpec&, std::string_view bytes) { return IsZip(bytes); }, ImportPyTorch},
+    RuntimeType{[](const ModelSpec&, std::string_view bytes) { return IsZip(bytes); },
+                ImportPyTorch},
     RuntimeType{[](const ModelSpec&, std::string_view) { return true; }, ImportOnnx},
 };
 
@@ -60,6 +105,4 @@ ImportedModel ImportModel(const ModelSpec& spec) {
   return std::ranges::find_if(kRuntimes, takes)->import(spec, std::move(bytes));
 }
 
-
-
-}  // namespace dxp
+}  // namespace dxp::inline runtimes

@@ -3,9 +3,9 @@
 
 #include "harnesses/models/graph/runtime.h"
 
-namespace dxp {
+namespace dxp::inline runtimes {
 
 // Opens a model in the first runtime that takes it. A file's format is told by its content.
 ImportedModel ImportModel(const ModelSpec& spec);
 
-}  // namespace dxp
+}  // namespace dxp::inline runtimes

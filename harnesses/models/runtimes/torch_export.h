@@ -5,8 +5,8 @@
 #include "harnesses/models/graph/runtime.h"
 #include "harnesses/models/import/pytorch/archive.h"
 
-namespace dxp::pytorch {
+namespace dxp::inline runtimes {
 
-ImportedModel ImportExported(const ModelSpec& spec, const Archive& archive);
+ImportedModel ImportExported(const ModelSpec& spec, const pytorch::Archive& archive);
 
-}  // namespace dxp::pytorch
+}  // namespace dxp::inline runtimes

@@ -1,9 +1,11 @@
 #include "harnesses/models/runtimes/torch_runtime.h"
+
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
+
 #include "corpus/base/error.h"
 
-namespace dxp::pytorch {
+namespace dxp::inline runtimes {
 namespace {
 
 Outline OutlineGraph(const Graph& graph) {
@@ -19,12 +21,12 @@ void TorchRuntime::LowerAs(const at::Tensor& example, at::ScalarType type,
                            ImportedModel& model) const {
   const at::NoGradGuard no_gradients;
   try {
-    Recorder recorder;
+    pytorch::Recorder recorder;
     const Tensors outputs = Record(recorder, recorder.Input(example.contiguous(), type));
     const Outline outline =
         OutlineGraph(model.graph.emplace(recorder.Finish(outputs.values[outputs.main])));
     for (const c10::IValue& output : outputs.values) {
-      const SymbolPtr symbol = AsSymbol(output);
+      const pytorch::SymbolPtr symbol = pytorch::AsSymbol(output);
       model.endings.push_back(symbol ? ReadEnding(outline, symbol->id) : Ending());
     }
   } catch (const OverLimit&) {
@@ -48,7 +50,8 @@ void TorchRuntime::Lower(const at::Tensor& example, ImportedModel& model) const 
   LowerAs(example, input_type_, model);
 }
 
-void TorchRuntime::Trace(const std::function<at::Tensor()>& example, ImportedModel& model) const try {
+void TorchRuntime::Trace(const std::function<at::Tensor()>& example, ImportedModel& model) const
+    try {
   Lower(example(), model);
 } catch (const Unsupported& error) {
   model.black_box_reason = error.what();
@@ -71,4 +74,4 @@ Returned TorchRuntime::Run(const at::Tensor& input) const {
   return returned;
 }
 
-}  // namespace dxp::pytorch
+}  // namespace dxp::inline runtimes

@@ -11,20 +11,20 @@
 
 #include "corpus/base/error.h"
 #include "harnesses/models/graph/outline.h"
-#include "harnesses/models/runtimes/runtime_options.h"
 #include "harnesses/models/import/pytorch/script/load.h"
 #include "harnesses/models/import/pytorch/script/walk.h"
 #include "harnesses/models/import/pytorch/signature.h"
+#include "harnesses/models/runtimes/runtime_options.h"
 #include "harnesses/models/runtimes/torch_runtime.h"
 
-namespace dxp::pytorch {
+namespace dxp::inline runtimes {
 namespace {
 
 namespace jit = torch::jit;
 
 // The tensors in a result, real or symbolic, in order.
-void Collect(const c10::IValue& value, const std::string& name, std::vector<Output>& outputs,
-             Stack& tensors) {
+void Collect(const c10::IValue& value, const std::string& name,
+             std::vector<pytorch::Output>& outputs, pytorch::Stack& tensors) {
   if (value.isGenericDict()) {
     for (const auto& entry : value.toGenericDict()) {
       const std::string key = entry.key().isString() ? entry.key().toStringRef() : "";
@@ -38,7 +38,7 @@ void Collect(const c10::IValue& value, const std::string& name, std::vector<Outp
     }
   } else if (value.isList()) {
     for (const c10::IValue& item : value.toListRef()) Collect(item, "", outputs, tensors);
-  } else if (const c10::IValue tensor = Concrete(value); tensor.isTensor()) {
+  } else if (const c10::IValue tensor = pytorch::Concrete(value); tensor.isTensor()) {
     outputs.push_back({name, !at::isIntegralType(tensor.toTensor().scalar_type(), true),
                        tensor.toTensor().sizes()});
     tensors.push_back(value);
@@ -67,7 +67,8 @@ bool KeepsState(const jit::Module& root) {
 
 class ScriptRuntime : public TorchRuntime {
  public:
-  ScriptRuntime(ModelSpec spec, const jit::Module& module, Arguments arguments, at::ScalarType type)
+  ScriptRuntime(ModelSpec spec, const jit::Module& module, pytorch::Arguments arguments,
+                at::ScalarType type)
       : TorchRuntime(type),
         spec_(std::move(spec)),
         module_(module),
@@ -78,7 +79,7 @@ class ScriptRuntime : public TorchRuntime {
 
  private:
   Tensors Execute(const at::Tensor& input) const override {
-    Stack stack;
+    pytorch::Stack stack;
     for (const c10::IValue& value : arguments_.values) stack.push_back(value.deepcopy());
     stack[arguments_.fuzzed] = input;
     // The optimiser rewrites the graph after a few runs, and the answers with it.
@@ -89,30 +90,30 @@ class ScriptRuntime : public TorchRuntime {
     try {
       result = module_.get_method("forward")(std::move(stack));
     } catch (const std::exception& error) {
-      throw std::runtime_error(ScriptCause(error.what()));
+      throw std::runtime_error(pytorch::ScriptCause(error.what()));
     }
     return Flatten(result);
   }
 
-  Tensors Record(Recorder& recorder, const c10::IValue& input) const override {
-    Stack stack;
+  Tensors Record(pytorch::Recorder& recorder, const c10::IValue& input) const override {
+    pytorch::Stack stack;
     for (const c10::IValue& value : arguments_.values) stack.push_back(recorder.Constant(value));
     stack[arguments_.fuzzed] = input;
-    return Flatten(RecordForward(module_, recorder, std::move(stack)));
+    return Flatten(pytorch::RecordForward(module_, recorder, std::move(stack)));
   }
 
   Tensors Flatten(const c10::IValue& result) const {
-    std::vector<Output> outputs;
+    std::vector<pytorch::Output> outputs;
     Tensors tensors;
     Collect(result, "", outputs, tensors.values);
-    for (const Output& output : outputs) tensors.names.push_back(output.name);
-    tensors.main = ChooseOutput(spec_, outputs);
+    for (const pytorch::Output& output : outputs) tensors.names.push_back(output.name);
+    tensors.main = pytorch::ChooseOutput(spec_, outputs);
     return tensors;
   }
 
   ModelSpec spec_;
   jit::Module module_;
-  Arguments arguments_;
+  pytorch::Arguments arguments_;
   bool keeps_state_;
   mutable std::mutex mutex_;
 };
@@ -120,25 +121,26 @@ class ScriptRuntime : public TorchRuntime {
 // A scripted module does not declare its input's type, so it is taken to be that of the weights.
 std::string WeightType(const jit::Module& module) {
   for (const at::Tensor& weight : module.parameters()) {
-    if (weight.is_floating_point()) return TypeName(weight.scalar_type());
+    if (weight.is_floating_point()) return pytorch::TypeName(weight.scalar_type());
   }
   return "float32";
 }
 
-std::vector<Parameter> ReadParameters(const jit::Module& module, const Stack& traced) {
-  std::vector<Parameter> parameters;
+std::vector<pytorch::Parameter> ReadParameters(const jit::Module& module,
+                                               const pytorch::Stack& traced) {
+  std::vector<pytorch::Parameter> parameters;
   const auto& declared = module.get_method("forward").function().getSchema().arguments();
   for (size_t i = 1; i < declared.size(); ++i) {
-    Parameter parameter{.port = {declared[i].name(), WeightType(module)},
-                        .preset = declared[i].default_value()};
+    pytorch::Parameter parameter{.port = {declared[i].name(), WeightType(module)},
+                                 .preset = declared[i].default_value()};
     c10::TypePtr type = declared[i].type();
     if (const auto optional = type->cast<c10::OptionalType>()) type = optional->getElementType();
-    if (type->kind() == c10::TypeKind::IntType) parameter.kind = Parameter::Kind::kInt;
-    if (type->kind() == c10::TypeKind::FloatType) parameter.kind = Parameter::Kind::kFloat;
-    if (type->kind() == c10::TypeKind::BoolType) parameter.kind = Parameter::Kind::kBool;
+    if (type->kind() == c10::TypeKind::IntType) parameter.kind = pytorch::Parameter::Kind::kInt;
+    if (type->kind() == c10::TypeKind::FloatType) parameter.kind = pytorch::Parameter::Kind::kFloat;
+    if (type->kind() == c10::TypeKind::BoolType) parameter.kind = pytorch::Parameter::Kind::kBool;
     if (i <= traced.size() && traced[i - 1].isTensor()) {
       const at::Tensor& example = traced[i - 1].toTensor();
-      parameter.port.type = TypeName(example.scalar_type());
+      parameter.port.type = pytorch::TypeName(example.scalar_type());
       parameter.port.shape = example.sizes().vec();
     }
     parameters.push_back(std::move(parameter));
@@ -180,25 +182,27 @@ Outline OutlineForward(const jit::Module& module, size_t fuzzed) {
 
 }  // namespace
 
-ImportedModel ImportScript(const ModelSpec& spec, const Archive& archive, std::string_view bytes) {
+ImportedModel ImportScript(const ModelSpec& spec, const pytorch::Archive& archive,
+                           std::string_view bytes) {
   CheckOptions(spec, {"shape", "type"});
-  const jit::Module module = LoadScript(archive, bytes);
+  const jit::Module module = pytorch::LoadScript(archive, bytes);
   if (!module.find_method("forward")) throw InputError("{} has no forward method.", spec.path);
-  const std::vector<Parameter> parameters = ReadParameters(module, TracedInputs(archive, bytes));
-  Arguments arguments = BindArguments(spec, parameters);
+  const std::vector<pytorch::Parameter> parameters =
+      ReadParameters(module, pytorch::TracedInputs(archive, bytes));
+  pytorch::Arguments arguments = pytorch::BindArguments(spec, parameters);
   ImportedModel model{parameters[arguments.fuzzed].port};
   Port& port = model.port;
   if (port.shape.size() > 1) port.shape[0] = -1;
   port.shape = ShapeOption(spec, "shape").value_or(port.shape);
   if (spec.options.contains("type")) port.type = spec.options.at("type");
-  if (!IsSaneShape(port.shape)) {
+  if (!pytorch::IsSaneShape(port.shape)) {
     throw InputError("{} is refused: its input has more than {} values.", spec.path,
-                     kMaxTensorValues);
+                     pytorch::kMaxTensorValues);
   }
   if (port.whole()) ReadInputUse(OutlineForward(module, arguments.fuzzed), port);
   model.runtime = std::make_unique<ScriptRuntime>(spec, module, std::move(arguments),
-                                                  TypeNamed(spec, port.type));
+                                                  pytorch::TypeNamed(spec, port.type));
   return model;
 }
 
-}  // namespace dxp::pytorch
+}  // namespace dxp::inline runtimes

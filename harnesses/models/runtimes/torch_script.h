@@ -4,8 +4,9 @@
 #include "harnesses/models/graph/runtime.h"
 #include "harnesses/models/import/pytorch/archive.h"
 
-namespace dxp::pytorch {
+namespace dxp::inline runtimes {
 
-ImportedModel ImportScript(const ModelSpec& spec, const Archive& archive, std::string_view bytes);
+ImportedModel ImportScript(const ModelSpec& spec, const pytorch::Archive& archive,
+                           std::string_view bytes);
 
-}  // namespace dxp::pytorch
+}  // namespace dxp::inline runtimes

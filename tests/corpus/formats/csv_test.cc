@@ -1,6 +1,5 @@
 #include "corpus/formats/csv.h"
 
-#include "corpus/formats/base64.h"
 #include "corpus/formats/cells.h"
 #include "corpus/formats/gzip.h"
 #include "tests/support/files.h"
@@ -78,14 +77,6 @@ TEST(Cells, TruthValuesKeepTheirManner) {
   EXPECT_EQ(SpellTruth(false, "TRUE"), "FALSE");
   EXPECT_EQ(SpellTruth(true, "No"), "Yes");
   EXPECT_EQ(SpellTruth(true, "falsch"), "wahr");
-}
-
-TEST(Base64, MatchesTheVectorsOfRfc4648) {
-  for (const auto& [bytes, text] : {std::pair{"f", "Zg"}, {"fo", "Zm8"}, {"foobar", "Zm9vYmFy"}}) {
-    EXPECT_EQ(ToBase64(bytes), text);
-    EXPECT_EQ(FromBase64(text), bytes);
-  }
-  EXPECT_EQ(FromBase64("Z g"), std::nullopt);
 }
 
 }  // namespace

@@ -5,12 +5,12 @@ namespace {
 
 // Row t, column a counts the seeds of class t that get the answer a.
 bool Guesses(const std::vector<std::vector<int>>& confusion) {
-  std::vector<Answered> seeds;
+  std::vector<engine::Answered> seeds;
   for (int truth = 0; truth < std::ssize(confusion); ++truth) {
     for (int answer = 0; answer < std::ssize(confusion[truth]); ++answer)
       seeds.insert(seeds.end(), confusion[truth][answer], {truth, answer});
   }
-  return AtChance(seeds);
+  return engine::AtChance(seeds);
 }
 
 TEST(Accuracy, CoinsConstantsAndSwappedClassesAreAtChance) {

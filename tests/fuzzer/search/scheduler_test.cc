@@ -18,31 +18,31 @@ class Counted : public Mutator {
   int jobs_;
 };
 
-Scheduler Two(int jobs) {
+engine::Scheduler Two(int jobs) {
   Mutators mutators;
   for (const char* name : {"a", "b"}) mutators.push_back(std::make_unique<Counted>(name, jobs));
-  return Scheduler(std::move(mutators));
+  return engine::Scheduler(std::move(mutators));
 }
 
-TEST(Scheduler, FollowsWhatPaysNowAndStarvesNone) {
-  Scheduler scheduler = Two(1'000'000);
+TEST(engine::Scheduler, FollowsWhatPaysNowAndStarvesNone) {
+  engine::Scheduler scheduler = Two(1'000'000);
   Rng rng(1);
   for (const size_t payer : {0, 1}) {
     size_t share = 0;
     for (int round = 0; round < 40; ++round) {
-      const std::vector<PlannedJob> jobs = scheduler.Plan(200, rng);
-      for (const PlannedJob& job : jobs) {
+      const std::vector<engine::PlannedJob> jobs = scheduler.Plan(200, rng);
+      for (const engine::PlannedJob& job : jobs) {
         scheduler.Credit(job.mutator,
                          {.cost = 20, .searches = 1, .seeds = job.mutator == payer ? 1U : 0U});
       }
-      if (round >= 30) share += std::ranges::count(jobs, payer, &PlannedJob::mutator);
+      if (round >= 30) share += std::ranges::count(jobs, payer, &engine::PlannedJob::mutator);
     }
     // The other keeps half of a twentieth, of 2,000 jobs.
     EXPECT_THAT(2000 - share, testing::AllOf(testing::Gt(25), testing::Lt(100)));
   }
 }
 
-TEST(Scheduler, GivesOnlyTheJobsThatThereAre) {
+TEST(engine::Scheduler, GivesOnlyTheJobsThatThereAre) {
   Rng rng(1);
   EXPECT_EQ(Two(3).Plan(10, rng).size(), 6);
 }

@@ -1,8 +1,7 @@
-#include "fuzzer/state/findings.h"
-
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "fuzzer/state/findings.h"
 #include "tests/support/files.h"
 
 namespace {
@@ -27,7 +26,7 @@ TEST(ArtifactWriterTest, SyncsTheArtifactsAndThenTheirLogOnceBeforeItAnnouncesTh
   const TemporaryFolder folder;
   std::vector<std::string> seen;
   steps = &seen;
-  ArtifactWriter writer;
+  state::ArtifactWriter writer;
   for (const char* name : {"a.png", "b.png"}) {
     writer.AddArtifact(folder / name, "bytes", folder / "findings.jsonl", name,
                        [&] { seen.emplace_back("announced"); });

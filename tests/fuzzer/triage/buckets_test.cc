@@ -5,8 +5,8 @@
 namespace dxp {
 namespace {
 
-TEST(Buckets, CountASeedOnceInEach) {
-  Buckets buckets({});
+TEST(state::Buckets, CountASeedOnceInEach) {
+  state::Buckets buckets({});
   EXPECT_THAT(buckets.Count(1, "a"), testing::FieldsAre(true, true, true));
   EXPECT_THAT(buckets.Count(1, "a"), testing::FieldsAre(false, false, false));
   EXPECT_THAT(buckets.Count(1, "b"), testing::FieldsAre(true, true, false));
@@ -15,8 +15,8 @@ TEST(Buckets, CountASeedOnceInEach) {
   EXPECT_THAT(buckets.Of(1), testing::ElementsAre("a", "b"));
 }
 
-TEST(Buckets, WhenFullStillTakeTwiceTheirBestMargin) {
-  Buckets buckets({.per_bucket = 2});
+TEST(state::Buckets, WhenFullStillTakeTwiceTheirBestMargin) {
+  state::Buckets buckets({.per_bucket = 2});
   buckets.NoteFile("a", 0.5F);
   EXPECT_TRUE(buckets.Admits("a", 0.1F));
   buckets.NoteFile("a", 0.1F);
@@ -25,8 +25,8 @@ TEST(Buckets, WhenFullStillTakeTwiceTheirBestMargin) {
   EXPECT_TRUE(buckets.Admits("b", 0.1F));
 }
 
-TEST(Buckets, PastTheTotalCapTakeOneNanOfEachKind) {
-  Buckets buckets({.total = 1});
+TEST(state::Buckets, PastTheTotalCapTakeOneNanOfEachKind) {
+  state::Buckets buckets({.total = 1});
   buckets.NoteFile("a", 0.5F);
   EXPECT_FALSE(buckets.Admits("b", 0.9F));
   EXPECT_TRUE(buckets.Admits("nan", INFINITY));

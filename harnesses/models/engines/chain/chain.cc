@@ -7,7 +7,7 @@
 #include "harnesses/models/graph/affine.h"
 #include "harnesses/models/graph/graph_engine.h"
 
-namespace dxp {
+namespace dxp::inline engines {
 namespace {
 
 constexpr int64_t kMostValues = int64_t{1} << 17;  // In all buffers, for one input.
@@ -214,4 +214,4 @@ std::optional<Chain> PlanChain(const GraphEngine& engine, const Preprocessor& pr
   return chain;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline engines

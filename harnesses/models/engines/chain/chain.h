@@ -6,10 +6,10 @@
 
 #include <optional>
 
-#include "harnesses/models/engines/chain/kernels.h"
 #include "harnesses/models/api/model.h"
+#include "harnesses/models/engines/chain/kernels.h"
 
-namespace dxp {
+namespace dxp::inline engines {
 
 class GraphEngine;
 class Preprocessor;
@@ -67,4 +67,4 @@ struct Chain {
 std::optional<Chain> PlanChain(const GraphEngine& engine, const Preprocessor& preprocessor,
                                std::span<const float> probe);
 
-}  // namespace dxp
+}  // namespace dxp::inline engines

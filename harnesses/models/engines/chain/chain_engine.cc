@@ -1,9 +1,12 @@
 #include "harnesses/models/engines/chain/chain_engine.h"
-#include <cmath>
+
 #include <ATen/ATen.h>
+
+#include <cmath>
+
 #include "harnesses/models/graph/scores.h"
 
-namespace dxp {
+namespace dxp::inline engines {
 
 Response ChainEngine::Run(const Request& request) const {
   const size_t total = request.inputs.size();
@@ -155,4 +158,4 @@ std::unique_ptr<ChainEngine> TryChain(const GraphEngine& graph, const Preprocess
   return engine;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline engines

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "harnesses/models/engines/chain/pass.h"
 #include "harnesses/models/api/engine.h"
+#include "harnesses/models/engines/chain/pass.h"
 #include "harnesses/models/graph/graph_engine.h"
 
-namespace dxp {
+namespace dxp::inline engines {
 
 // Runs a chain on the CPU. GraphEngine is its reference.
 class ChainEngine : public Engine {
@@ -40,4 +40,4 @@ class ChainEngine : public Engine {
 std::unique_ptr<ChainEngine> TryChain(const GraphEngine& graph, const Preprocessor& preprocessor,
                                       const at::Tensor& probes);
 
-}  // namespace dxp
+}  // namespace dxp::inline engines

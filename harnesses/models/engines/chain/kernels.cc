@@ -8,7 +8,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace dxp::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
+namespace dxp::inline engines::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -291,15 +291,15 @@ LaneKernels Kernels() {
 }
 
 }  // namespace
-}  // namespace dxp::HWY_NAMESPACE
+}  // namespace dxp::inline engines::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace dxp {
+namespace dxp::inline engines {
 
 HWY_EXPORT(Kernels);
 
 LaneKernels BestLaneKernels() { return HWY_DYNAMIC_DISPATCH(Kernels)(); }
 
-}  // namespace dxp
+}  // namespace dxp::inline engines
 #endif

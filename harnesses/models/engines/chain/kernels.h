@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-namespace dxp {
+namespace dxp::inline engines {
 
 using Offsets = std::vector<int32_t>;
 
@@ -81,4 +81,4 @@ struct LaneKernels {
 // Those for the widest vectors that this processor has.
 LaneKernels BestLaneKernels();
 
-}  // namespace dxp
+}  // namespace dxp::inline engines

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-namespace dxp {
+namespace dxp::inline engines {
 namespace {
 
 using Kind = Chain::Step::Kind;
@@ -145,4 +145,4 @@ const float* Pass::Summarise(size_t buffer, const Layer& layer) {
   return summary_;
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline engines

@@ -4,7 +4,7 @@
 
 #include "harnesses/models/engines/chain/chain.h"
 
-namespace dxp {
+namespace dxp::inline engines {
 
 class Pass {
  public:
@@ -44,4 +44,4 @@ class Pass {
   float* summary_;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline engines

@@ -2,7 +2,7 @@
 
 #include "harnesses/models/engines/chain/pass.h"
 
-namespace dxp {
+namespace dxp::inline engines {
 namespace {
 
 using Kind = Chain::Step::Kind;
@@ -128,4 +128,4 @@ std::unique_ptr<Piecewise> PiecesOf(const Chain& chain) {
   return std::make_unique<ChainPieces>(chain);
 }
 
-}  // namespace dxp
+}  // namespace dxp::inline engines

@@ -1,14 +1,17 @@
 #include "harnesses/models/import/onnx/lowering.h"
+
 #include <ATen/ATen.h>
 #include <fmt/ranges.h>
+
 #include <ranges>
 #include <set>
-#include "harnesses/models/import/onnx/operators/builder.h"
-#include "harnesses/models/import/onnx/file/structure.h"
-#include "harnesses/models/import/onnx/operators/rounding.h"
+
 #include "corpus/base/files.h"
 #include "harnesses/models/graph/graph.h"
+#include "harnesses/models/import/onnx/file/structure.h"
+#include "harnesses/models/import/onnx/operators/builder.h"
 #include "harnesses/models/import/onnx/operators/operator.h"
+#include "harnesses/models/import/onnx/operators/rounding.h"
 
 namespace dxp::onnx {
 namespace {
@@ -256,6 +259,5 @@ Graph LowerFile(const File& file, const Ports& ports) {
   builder.graph().branches = BranchesOnValues(builder.graph());
   return std::move(builder.graph());
 }
-
 
 }  // namespace dxp::onnx

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "harnesses/models/graph/graph.h"
-#include "harnesses/models/import/onnx/ports.h"
 #include <string>
 #include <vector>
+
 #include "corpus/base/space.h"
+#include "harnesses/models/graph/graph.h"
+#include "harnesses/models/import/onnx/ports.h"
 
 namespace dxp::onnx {
 

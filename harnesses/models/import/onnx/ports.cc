@@ -1,13 +1,16 @@
 #include "harnesses/models/import/onnx/ports.h"
+
 #include <ATen/ATen.h>
 #include <fmt/ranges.h>
+
 #include <ranges>
 #include <set>
+
 #include "corpus/base/error.h"
-#include "harnesses/models/import/onnx/file/structure.h"
+#include "harnesses/models/graph/outline.h"
 #include "harnesses/models/graph/output_kinds.h"
 #include "harnesses/models/import/onnx/file/onnx_file.h"
-#include "harnesses/models/graph/outline.h"
+#include "harnesses/models/import/onnx/file/structure.h"
 
 namespace dxp::onnx {
 namespace {

@@ -1,8 +1,8 @@
 // Which input of a file is fuzzed, what the others hold, and what its outputs are.
 #pragma once
 
-#include "harnesses/models/import/onnx/file/onnx_file.h"
 #include "harnesses/models/graph/outline.h"
+#include "harnesses/models/import/onnx/file/onnx_file.h"
 
 namespace dxp::onnx {
 

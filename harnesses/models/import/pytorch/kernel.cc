@@ -1,8 +1,10 @@
 #include "harnesses/models/import/pytorch/kernel.h"
+
 #include <ATen/ATen.h>
-#include "harnesses/models/import/pytorch/roles.h"
+
 #include "corpus/base/space.h"
 #include "harnesses/models/import/pytorch/operator.h"
+#include "harnesses/models/import/pytorch/roles.h"
 
 namespace dxp::pytorch {
 namespace {

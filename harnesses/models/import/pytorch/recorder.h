@@ -5,12 +5,11 @@
 
 #include <map>
 
+#include "harnesses/models/graph/runtime.h"
 #include "harnesses/models/import/pytorch/operator.h"
 #include "harnesses/models/import/pytorch/symbol.h"
-#include "harnesses/models/graph/runtime.h"
 
 namespace dxp::pytorch {
-
 
 // Arguments and results are symbolic: see symbol.h.
 class Recorder {

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "harnesses/domains/constraint.h"
 #include "harnesses/domains/conditions.h"
+#include "harnesses/domains/constraint.h"
 #include "tests/support/files.h"
 
 namespace dxp {

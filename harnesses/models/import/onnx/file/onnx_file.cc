@@ -1,5 +1,7 @@
 #include "harnesses/models/import/onnx/file/onnx_file.h"
+
 #include <dxp_onnx.pb.h>
+
 #include "corpus/base/hash.h"
 #include "harnesses/models/import/onnx/file/structure.h"
 #include "harnesses/models/import/onnx/file/tensor_reader.h"

@@ -1,18 +1,20 @@
 // An ONNX file as plain structures. Nothing outside this folder sees protobuf.
 #pragma once
 
-#include <fmt/format.h>
-#include <cstdint>
-#include <span>
-#include <stdexcept>
 #include <ATen/core/Tensor.h>
+#include <fmt/format.h>
+
+#include <cstdint>
 #include <map>
 #include <memory>
+#include <span>
+#include <stdexcept>
 #include <string>
 #include <variant>
 #include <vector>
-#include "harnesses/models/import/onnx/file/element_type.h"
+
 #include "harnesses/models/api/spec.h"
+#include "harnesses/models/import/onnx/file/element_type.h"
 
 namespace dxp::onnx {
 

@@ -1,11 +1,14 @@
 #include "harnesses/models/import/onnx/operators/builder.h"
+
 #include <ATen/ATen.h>
+
+#include <ranges>
+
 #include "corpus/base/error.h"
-#include "harnesses/models/import/onnx/file/structure.h"
-#include "harnesses/models/import/onnx/operators/rounding.h"
 #include "harnesses/models/graph/graph.h"
 #include "harnesses/models/import/onnx/file/onnx_file.h"
-#include <ranges>
+#include "harnesses/models/import/onnx/file/structure.h"
+#include "harnesses/models/import/onnx/operators/rounding.h"
 
 namespace dxp::onnx {
 namespace {

@@ -1,11 +1,13 @@
 // Branches and loops. Gradients follow the path that an input takes.
 
 #include <ATen/ATen.h>
-#include "harnesses/models/import/onnx/operators/builder.h"
+
+#include <set>
+
 #include "harnesses/models/import/onnx/file/structure.h"
+#include "harnesses/models/import/onnx/operators/builder.h"
 #include "harnesses/models/import/onnx/operators/families.h"
 #include "harnesses/models/import/onnx/operators/operator.h"
-#include <set>
 
 namespace dxp::onnx {
 namespace {

@@ -1,6 +1,7 @@
 // A recurrent layer counts as a dense one: its neurons are the hidden units of each direction.
 
 #include <ATen/ATen.h>
+
 #include "harnesses/models/import/onnx/operators/builder.h"
 #include "harnesses/models/import/onnx/operators/families.h"
 #include "harnesses/models/import/onnx/operators/operator.h"

@@ -1,4 +1,5 @@
 #include <ATen/ATen.h>
+
 #include "harnesses/models/import/onnx/operators/families.h"
 #include "harnesses/models/import/onnx/operators/operator.h"
 

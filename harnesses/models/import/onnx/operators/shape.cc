@@ -2,12 +2,14 @@
 
 #include <ATen/ATen.h>
 #include <ATen/ExpandUtils.h>
-#include "harnesses/models/import/onnx/operators/families.h"
-#include <mutex>
-#include "corpus/base/space.h"
 #include <ATen/InferSize.h>
+
 #include <algorithm>
+#include <mutex>
 #include <optional>
+
+#include "corpus/base/space.h"
+#include "harnesses/models/import/onnx/operators/families.h"
 
 namespace dxp::onnx {
 namespace {

@@ -1,11 +1,14 @@
 #include "harnesses/models/import/pytorch/exported/read_program.h"
+
 #include <ATen/ATen.h>
-#include <set>
-#include "harnesses/models/import/pytorch/exported/json_values.h"
 #include <ATen/autocast_mode.h>
-#include "harnesses/models/import/pytorch/operator.h"
+
 #include <cmath>
 #include <map>
+#include <set>
+
+#include "harnesses/models/import/pytorch/exported/json_values.h"
+#include "harnesses/models/import/pytorch/operator.h"
 
 namespace dxp::pytorch {
 namespace {

@@ -1,11 +1,14 @@
 #include "harnesses/models/import/pytorch/script/walk.h"
-#include <torch/csrc/jit/api/function_impl.h>
-#include <unordered_map>
-#include "corpus/base/error.h"
-#include "harnesses/models/import/pytorch/script/structure.h"
+
 #include <ATen/core/function.h>
 #include <ATen/core/symbol.h>
 #include <torch/csrc/jit/api/compilation_unit.h>
+#include <torch/csrc/jit/api/function_impl.h>
+
+#include <unordered_map>
+
+#include "corpus/base/error.h"
+#include "harnesses/models/import/pytorch/script/structure.h"
 
 namespace dxp::pytorch {
 namespace {

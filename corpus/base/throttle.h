@@ -1,21 +1,21 @@
-// Lets a chore run as often as it is cheap, so that a slow file system cannot eat a run's time.
+// Lets a task run as often as it is cheap, so that a slow file system cannot eat a run's time.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
 
-namespace dxp {
+namespace dxp::inline base {
 
-class Pace {
+class Throttle {
  public:
-  // The chore gets at most `share` of the time, and waits at least `least` seconds between turns.
-  explicit Pace(double share, double least = 0) : share_(share), least_(least) {}
+  // The task gets at most `share` of the time, and waits at least `least` seconds between turns.
+  explicit Throttle(double share, double least = 0) : share_(share), least_(least) {}
 
-  template <typename Chore>
-  void IfDue(const Chore& chore) {
+  template <typename Task>
+  void IfDue(const Task& task) {
     const double start = Now();
     if (start < due_) return;
-    chore();
+    task();
     const double end = Now();
     due_ = end + std::max(least_, (end - start) / share_);
   }
@@ -31,4 +31,4 @@ class Pace {
   double due_ = 0;
 };
 
-}  // namespace dxp
+}  // namespace dxp::inline base

@@ -1,14 +1,24 @@
+// What the corpus's hidden folder keeps about coverage. docs/formats.md lists the fields.
 #pragma once
-
-// The files CORPUS/.dxp/progress-KEY.json. docs/formats.md lists the fields.
 
 #include <optional>
 
-#include "corpus/base/error.h"
-#include "corpus/base/files.h"
+#include "coverage/profile.h"
+#include "fuzzer/state/workdir.h"
+#include "harnesses/models/api/model.h"
 #include "mutators/core/mutator.h"
 
-namespace dxp {
+namespace dxp::state {
+
+// A damaged one gets a warning. It is no loss, since it can be measured again.
+std::optional<Profile> LoadRanges(const Workdir& workdir, const ModelInfo& model,
+                                  const Messages& messages);
+
+// Without `replace`, the first of the processes that start together stores its ranges, and the
+// others find those in `profile` afterwards.
+void SaveRanges(const Workdir& workdir, const ModelInfo& model, bool replace, Profile& profile);
+
+// The files CORPUS/.dxp/progress-KEY.json. docs/formats.md lists the fields.
 
 struct StoredProgress {
   // Who put an entry there: the user, a campaign, or one with this key.
@@ -35,4 +45,4 @@ void WriteProgress(const Path& file, const StoredProgress& progress);
 std::optional<StoredProgress> ReadProgress(const Path& file, size_t words,
                                            const Messages& messages);
 
-}  // namespace dxp
+}  // namespace dxp::state

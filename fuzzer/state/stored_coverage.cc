@@ -1,12 +1,20 @@
-#include "fuzzer/state/stored_progress.h"
+#include "fuzzer/state/stored_coverage.h"
+
+#include <absl/strings/escaping.h>
 
 #include <cstring>
 
-#include "corpus/formats/base64.h"
+#include "corpus/base/hash.h"
 #include "corpus/base/shared_files.h"
 
-namespace dxp {
+namespace dxp::state {
 namespace {
+
+Path PathOf(const Workdir& workdir, const ModelInfo& model) {
+  std::string key = Hex(model.hash) + model.input;
+  for (const Layer& layer : model.layers) key += fmt::format(" {}:{}", layer.name, layer.size);
+  return workdir.Ranges(Hex(Hash(key)));
+}
 
 constexpr int kVersion = 1;
 
@@ -21,19 +29,54 @@ static_assert(sizeof(Row) == 24 && std::endian::native == std::endian::little);
 
 template <typename T>
 std::string Pack(const std::vector<T>& items) {
-  return ToBase64({reinterpret_cast<const char*>(items.data()), items.size() * sizeof(T)});
+  return absl::WebSafeBase64Escape(
+      {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(T)});
 }
 
 template <typename T>
 std::vector<T> Unpack(const Json& text, const Path& file) {
-  const std::optional<std::string> bytes = FromBase64(text.get_ref<const std::string&>());
-  if (!bytes || bytes->size() % sizeof(T) != 0) throw InputError("{} is damaged.", file.string());
-  std::vector<T> items(bytes->size() / sizeof(T));
-  if (!items.empty()) std::memcpy(items.data(), bytes->data(), bytes->size());
+  std::string bytes;
+  if (!absl::WebSafeBase64Unescape(text.get_ref<const std::string&>(), &bytes) ||
+      bytes.size() % sizeof(T) != 0)
+    throw InputError("{} is damaged.", file.string());
+  std::vector<T> items(bytes.size() / sizeof(T));
+  if (!items.empty()) std::memcpy(items.data(), bytes.data(), bytes.size());
   return items;
 }
 
 }  // namespace
+
+std::optional<Profile> LoadRanges(const Workdir& workdir, const ModelInfo& model,
+                                  const Messages& messages) {
+  const Path path = PathOf(workdir, model);
+  std::error_code unknown;
+  if (workdir.corpus().empty() || !std::filesystem::exists(path, unknown)) return std::nullopt;
+  try {
+    const NpyArray array = DecodeNpy(ReadFile(path), path.string());
+    if (array.shape != Shape{2, model.neurons})
+      throw InputError("{} has the wrong shape.", path.string());
+    Profile profile;
+    profile.low.assign(array.values.begin(), array.values.begin() + model.neurons);
+    profile.high.assign(array.values.begin() + model.neurons, array.values.end());
+    return profile;
+  } catch (const InputError& error) {
+    messages.warning(std::string(error.what()) + " The ranges are measured again.");
+    return std::nullopt;
+  }
+}
+
+void SaveRanges(const Workdir& workdir, const ModelInfo& model, bool replace, Profile& profile) {
+  Values values = profile.low;
+  values.insert(values.end(), profile.high.begin(), profile.high.end());
+  const std::string bytes = EncodeNpy({2, model.neurons}, values, "float32");
+  CreateFolder(workdir.state());
+  if (!replace && WriteNewFile(PathOf(workdir, model), bytes)) return;
+  if (auto stored = replace ? std::nullopt : LoadRanges(workdir, model, {})) {
+    profile = std::move(*stored);
+  } else {
+    WriteFile(PathOf(workdir, model), bytes);
+  }
+}
 
 void WriteProgress(const Path& file, const StoredProgress& progress) {
   Json entries = Json::array();
@@ -87,4 +130,4 @@ std::optional<StoredProgress> ReadProgress(const Path& file, size_t words,
   return read ? std::optional(std::move(progress)) : std::nullopt;
 }
 
-}  // namespace dxp
+}  // namespace dxp::state
