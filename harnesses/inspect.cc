@@ -4,6 +4,7 @@
 
 #include "corpus/base/hash.h"
 #include "corpus/base/text.h"
+#include "harnesses/constraints.h"
 #include "harnesses/domains/named_domain.h"
 
 namespace dxp::inline harnesses {
@@ -54,7 +55,7 @@ std::string Describe(const Inspection& inspection) {
   const Port& port = inspection.declared;
   std::string text = fmt::format(
       "{}\n  input    {}{} {}\n", inspection.spec.name, port.name.empty() ? "" : port.name + ": ",
-      port.shape.empty() ? "any shape," : Describe(port.shape), port.type);
+      port.shape.empty() ? "any shape," : dxp::Describe(port.shape), port.type);
   if (port.scale)
     text += fmt::format("           scale {:.6g}, zero point {}\n", *port.scale, port.zero_point);
   if (port.token_ids) text += "           token ids\n";
@@ -65,9 +66,9 @@ std::string Describe(const Inspection& inspection) {
     const OutputInfo& output = info.all_outputs[i];
     const bool scores = i == info.main_output && info.outputs != OutputKind::kRaw;
     text += fmt::format("  output   {} in {}\n",
-                        scores ? fmt::format("{} {}", info.classes, Describe(info.outputs))
+                        scores ? fmt::format("{} {}", info.classes, dxp::Describe(info.outputs))
                                : DescribeContent(output),
-                        Describe(output));
+                        dxp::Describe(output));
   }
   text += fmt::format("  runtime  {}\n  hash     {}\n", info.runtime, Hex(info.hash));
   if (!info.white_box()) return text + fmt::format("  black box: {}\n", info.black_box_reason);

@@ -67,7 +67,7 @@ std::vector<std::optional<size_t>> PairOutputs(const std::vector<OutputInfo>& kn
 
 std::string Describe(const OutputInfo& output) {
   const bool sized = output.holds != Holds::kVarying && !output.shape.empty();
-  return fmt::format("`{}`{}", output.name, sized ? " (" + Describe(output.shape) + ")" : "");
+  return fmt::format("`{}`{}", output.name, sized ? " (" + dxp::Describe(output.shape) + ")" : "");
 }
 
 std::string DescribeContent(const OutputInfo& output) {

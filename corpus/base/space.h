@@ -7,6 +7,10 @@
 #include <string>
 #include <vector>
 
+namespace dxp::inline formats {
+class Codec;
+}
+
 namespace dxp::inline base {
 
 // One input in the user's units. An image is stored row by row, with its channels interleaved.
@@ -23,8 +27,6 @@ enum class InputKind {
   kTable,  // To a model, a tensor of one dimension.
   kSet,    // Likewise, of zeros and ones; but its Values are the sorted places of the ones.
 };
-
-class Codec;
 
 // What all inputs of a campaign have in common.
 struct Space {

@@ -1,10 +1,11 @@
 
+
 #include "fuzzer/analysis/accepted_buckets.h"
 
 #include <fnmatch.h>
 
+#include "corpus/base/error.h"
 #include "corpus/base/text.h"
-#include "fuzzer/engine/entries.h"
 
 namespace dxp::analysis {
 namespace {
@@ -17,7 +18,7 @@ class LineReader {
  public:
   LineReader(std::string_view line, std::string place) : rest_(line), place_(std::move(place)) {}
 
-  Acceptance engine::Read(size_t models) {
+  Acceptance Read(size_t models) {
     Take("- ");
     const bool quoted = TakeAny(kQuotes);
     std::string pattern = Lower(TakeWord());

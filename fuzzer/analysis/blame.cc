@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/analysis/blame.h"
 
 #include <ranges>

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/analysis/causes.h"
 
 #include <cmath>

@@ -1,3 +1,4 @@
+
 #include "fuzzer/analysis/describe_cause.h"
 
 #include <ranges>

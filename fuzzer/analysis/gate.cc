@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/analysis/gate.h"
 
 #include <set>

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/analysis/input_parts.h"
 
 #include <ranges>

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/analysis/keep_float.h"
 
 #include <tbb/parallel_for.h>

@@ -1,3 +1,4 @@
+
 #include "fuzzer/analysis/label_list.h"
 
 #include <charconv>

@@ -1,3 +1,4 @@
+
 #include "fuzzer/analysis/merge_corpora.h"
 
 #include <tbb/info.h>
@@ -11,7 +12,6 @@
 #include "fuzzer/analysis/merge_journal.h"
 #include "fuzzer/analysis/set_cover.h"
 #include "fuzzer/engine/coverage_state.h"
-#include "fuzzer/engine/search_pool.h"
 #include "fuzzer/state/provenance.h"
 #include "fuzzer/state/stored_coverage.h"
 
@@ -30,7 +30,7 @@ struct MergeRun {
 };
 
 SourceReader ReaderFor(const MergeRequest& request, const Harness& harness, size_t max_seeds) {
-  return {harness, SpecOf(request.harness).input, max_seeds, request.seed_memory / 4,
+  return {harness, config::SpecOf(request.harness).input, max_seeds, request.seed_memory / 4,
           request.messages};
 }
 
@@ -50,7 +50,7 @@ class Walk {
 
   void Know(uint64_t hash) { known_.insert(hash); }
 
-  void engine::Run(const std::vector<MergeSource>& sources, MergePlace place) {
+  void Run(const std::vector<MergeSource>& sources, MergePlace place) {
     for (; place.source < sources.size(); place = {place.source + 1, 0}) {
       if (run_.runner.stop.stopped()) throw MergeStopped();
       const std::vector<SourceRow> rows = run_.reader.Read(sources[place.source]);

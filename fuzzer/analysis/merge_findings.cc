@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/analysis/merge_findings.h"
 
 #include <set>

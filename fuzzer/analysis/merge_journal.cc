@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/analysis/merge_journal.h"
 
 #include <absl/strings/escaping.h>

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "corpus/base/hash.h"
-#include "fuzzer/engine/search_pool.h"
 #include "harnesses/domains/describe_change.h"
 #include "mutators/core/moves.h"
 
@@ -159,7 +158,7 @@ class Minimizer {
         distance_(DistanceFromSeed({best_.input.values, region.OriginAt(point_)}, harness.space)),
         rng_(Hash(best_.input.values)) {}
 
-  Finding engine::Run() && {
+  Finding Run() && {
     until_ = limits_.runs;
     if (L1Minimizer::Suits(harness_, best_)) DescendOnL1();
     // What is left after the drops goes to making the last changes smaller.

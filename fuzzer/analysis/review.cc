@@ -1,3 +1,4 @@
+
 #include "fuzzer/analysis/review.h"
 
 #include <tbb/parallel_for.h>

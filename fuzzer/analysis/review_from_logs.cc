@@ -1,3 +1,4 @@
+
 #include "fuzzer/analysis/review_from_logs.h"
 
 #include <cmath>

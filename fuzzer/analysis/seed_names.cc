@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/analysis/seed_names.h"
 
 #include <charconv>

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/analysis/set_cover.h"
 
 #include <algorithm>

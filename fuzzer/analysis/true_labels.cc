@@ -1,3 +1,4 @@
+
 #include "fuzzer/analysis/true_labels.h"
 
 #include <set>

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/cli/artifacts.h"
 
 #include <set>

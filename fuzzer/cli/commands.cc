@@ -1,3 +1,4 @@
+
 #include "fuzzer/cli/commands.h"
 
 #include <unistd.h>

@@ -1,4 +1,5 @@
 
+
 #include "corpus/base/text.h"
 #include "fuzzer/cli/flag_values.h"
 #include "fuzzer/cli/flags.h"

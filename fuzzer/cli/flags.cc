@@ -1,10 +1,10 @@
 
+
 #include "fuzzer/cli/flags.h"
 
 #include "corpus/base/text.h"
 #include "fuzzer/cli/flag_values.h"
 #include "fuzzer/cli/help.h"
-#include "fuzzer/engine/entries.h"
 #include "harnesses/constraints.h"
 #include "harnesses/file/harness_file.h"
 #include "mutators/strategy.h"
@@ -16,8 +16,8 @@ namespace {
 
 using Setter = decltype(Flag::set);
 
-template <typename Field, typename Part, typename engine::Read>
-Setter Set(Field Part::* field, engine::Read read) {
+template <typename Field, typename Part, typename Read>
+Setter Set(Field Part::* field, Read read) {
   return [=](const std::string& text, Options& options) { options.*field = read(text); };
 }
 

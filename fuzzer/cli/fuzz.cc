@@ -56,8 +56,8 @@ int Finish(const Options& options, const Harness& harness, const engine::Campaig
       result.stop != engine::StopReason::kToken && result.stop != engine::StopReason::kNone;
   const Reason reason = at_limit ? Reason::kNone : watchdog.reason();
   output::Summary summary = output::Summarise(result, harness, options, options.dry());
-  if (reason == Reason::kInterrupted) summary.stop = output::kInterrupted;
-  if (reason == Reason::kRequested) summary.stop = output::kAskedToStop;
+  if (reason == Reason::kInterrupted) summary.stop = output::kStoppedBySignal;
+  if (reason == Reason::kRequested) summary.stop = output::kStoppedOnRequest;
   if (reason == Reason::kMemory) summary.stop = "out of memory";
   supervise::TellSupervisor(summary);
   output::PrintSummary(summary);

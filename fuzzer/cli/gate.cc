@@ -1,6 +1,6 @@
 
+
 #include "fuzzer/cli/commands.h"
-#include "fuzzer/output/afl_files.h"
 #include "fuzzer/output/console.h"
 #include "fuzzer/output/gate_result.h"
 #include "fuzzer/state/relative_paths.h"
@@ -80,11 +80,11 @@ class ResultFiles {
         refusal = std::current_exception();
       }
     }
-    output::Write(analysis::Unfinished("the gate did not finish", options_));
+    Write(analysis::Unfinished("the gate did not finish", options_));
     if (refusal) std::rethrow_exception(refusal);
   }
 
-  void output::Write(const analysis::GateResult& result) const {
+  void Write(const analysis::GateResult& result) const {
     for (const Format* format : claimed_)
       WriteFile(options_.*format->file, format->encode(result, options_));
   }

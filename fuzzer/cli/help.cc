@@ -1,3 +1,4 @@
+
 #include "fuzzer/cli/help.h"
 
 #include <string_view>

@@ -1,3 +1,4 @@
+
 #include "fuzzer/cli/main.h"
 
 #include <malloc.h>

@@ -1,4 +1,5 @@
 
+
 #include "corpus/base/text.h"
 #include "fuzzer/analysis/merge_corpora.h"
 #include "fuzzer/analysis/merge_findings.h"

@@ -1,9 +1,12 @@
 
+
 #include "corpus/base/text.h"
 #include "fuzzer/analysis/minimizer.h"
 #include "fuzzer/cli/artifacts.h"
 #include "fuzzer/cli/commands.h"
+#include "fuzzer/engine/stop_condition.h"
 #include "fuzzer/output/console.h"
+#include "fuzzer/state/findings.h"
 #include "fuzzer/supervise/watchdog.h"
 #include "harnesses/constraints.h"
 #include "harnesses/domains/describe_change.h"

@@ -3,7 +3,6 @@
 #include "corpus/base/text.h"
 #include "corpus/formats/codec.h"
 #include "fuzzer/cli/commands.h"
-#include "fuzzer/engine/entries.h"
 #include "fuzzer/output/console.h"
 #include "fuzzer/output/status_lines.h"
 #include "fuzzer/state/provenance.h"
@@ -18,13 +17,13 @@ class Records {
  public:
   const Json* Find(const Path& artifact) {
     const auto [place, is_new] = logs_.try_emplace(state::Workdir::Of(artifact).prefix());
-    if (is_new) engine::Read(place->first, place->second);
+    if (is_new) Read(place->first, place->second);
     const auto line = place->second.find(artifact.filename());
     return line == place->second.end() ? nullptr : &line->second;
   }
 
  private:
-  static void engine::Read(const std::string& prefix, std::map<std::string, Json>& lines) {
+  static void Read(const std::string& prefix, std::map<std::string, Json>& lines) {
     try {
       for (state::Logged& logged : state::ReadLogs(state::Workdir(prefix)))
         lines[logged.line.artifact] = std::move(logged.line.fields);

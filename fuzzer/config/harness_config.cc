@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/config/harness_config.h"
 
 #include "harnesses/constraints.h"

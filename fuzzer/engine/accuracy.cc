@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/engine/accuracy.h"
 
 #include <cmath>

@@ -14,7 +14,7 @@ std::vector<int> NeuronCounts(const Harness& harness) {
 
 }  // namespace
 
-Campaign::Campaign(const CampaignConfig& config, const Harness& harness, Messages messages,
+Campaign::Campaign(const config::CampaignConfig& config, const Harness& harness, Messages messages,
                    CallMonitor& monitor, std::stop_token token)
     : config(config),
       harness(harness),
@@ -22,7 +22,7 @@ Campaign::Campaign(const CampaignConfig& config, const Harness& harness, Message
       workdir(config.store.artifact_prefix, config.store.corpus),
       stop(config.limits, std::move(token)),
       runner{harness, BatchSize(harness, config.search.batch), stop, monitor, config.skips},
-      findings(config.store, harness, this->messages, Findings::Guard::kLease),
+      findings(config.store, harness, this->messages, state::Findings::Guard::kLease),
       corpus(harness.space, {.bytes = config.search.max_corpus_mb << 20},
              config.store.corpus.empty() || config.store.read_only
                  ? std::nullopt
@@ -30,18 +30,18 @@ Campaign::Campaign(const CampaignConfig& config, const Harness& harness, Message
       neuron_profile(NeuronCounts(harness)) {
   for (size_t model = 0; config.coverage.ann && model < harness.models.size(); ++model)
     coverage.neighbours.emplace_back(harness.classes(), config.coverage.ann_threshold);
-  findings.on_learned = [this](uint64_t seed, Buckets::Novelty novelty) {
+  findings.on_learned = [this](uint64_t seed, state::Buckets::Novelty novelty) {
     if (const auto place = places.find(seed); place != places.end()) Credit(place->second, novelty);
   };
 }
 
-void Campaign::Credit(size_t seed, Buckets::Novelty novelty) {
+void Campaign::Credit(size_t seed, state::Buckets::Novelty novelty) {
   ++corpus.seeds()[seed].findings;
   if (novelty.seed && !tied.contains(seed)) ++counters.seeds_split;
 }
 
-Buckets::Novelty Campaign::Record(size_t seed, const Finding& finding) {
-  const Buckets::Novelty novelty = findings.Record(finding);
+state::Buckets::Novelty Campaign::Record(size_t seed, const Finding& finding) {
+  const state::Buckets::Novelty novelty = findings.Record(finding);
   if (!novelty.finding) return novelty;
   Credit(seed, novelty);
   if (findings.found_now() == config.store.max_findings) stop.Stop(StopReason::kFindings);
@@ -61,7 +61,7 @@ void Campaign::Fill(SearchPool& pool, size_t count, Rng& rng,
 bool Campaign::Commit(BatchResult result) {
   bool progress = false;
   for (const BatchResult::Hit& hit : result.hits) {
-    const Buckets::Novelty novelty = Record(hit.seed, hit.finding);
+    const state::Buckets::Novelty novelty = Record(hit.seed, hit.finding);
     result.spent[hit.mutator] +=
         {.seeds = novelty.seed, .buckets = novelty.bucket, .findings = novelty.finding};
     progress |= novelty.finding;

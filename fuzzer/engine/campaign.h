@@ -1,13 +1,16 @@
 // The state of one running campaign. intake.h fills it from the seeds, and loop.h from the search.
 #pragma once
 
+#include "fuzzer/engine/coverage_state.h"
 #include "fuzzer/engine/progress.h"
+#include "fuzzer/engine/run_campaign.h"
+#include "fuzzer/engine/search_pool.h"
 
 namespace dxp::engine {
 
 struct Campaign {
   // The references must outlive it. Throws an InputError.
-  Campaign(const CampaignConfig& config, const Harness& harness, Messages messages,
+  Campaign(const config::CampaignConfig& config, const Harness& harness, Messages messages,
            CallMonitor& monitor, std::stop_token token = {});
 
   // What the mutators may see of it.
@@ -23,17 +26,17 @@ struct Campaign {
   bool Commit(BatchResult result);
 
   // Counts and saves a confirmed mutant of a seed of the corpus.
-  Buckets::Novelty Record(size_t seed, const Finding& finding);
+  state::Buckets::Novelty Record(size_t seed, const Finding& finding);
 
-  const CampaignConfig& config;
+  const config::CampaignConfig& config;
   const Harness& harness;
   const Messages messages;
-  const Workdir workdir;
+  const state::Workdir workdir;
   StopCondition stop;
   const Runner runner;
 
   // These are stored, and so outlast the run.
-  Findings findings;
+  state::Findings findings;
   Corpus corpus;
   CoverageState coverage;
   std::shared_ptr<Effort> effort = std::make_shared<Effort>();
@@ -49,7 +52,7 @@ struct Campaign {
   Scheduler scheduler{{}};
 
  private:
-  void Credit(size_t seed, Buckets::Novelty novelty);
+  void Credit(size_t seed, state::Buckets::Novelty novelty);
 };
 
 }  // namespace dxp::engine

@@ -14,15 +14,15 @@ double Rounded(double seconds) { return std::round(seconds * 1000) / 1000; }
 Checkpoints::Checkpoints(Campaign& campaign, std::function<void(const Status&)> report)
     : campaign_(campaign),
       report_(std::move(report)),
-      models_hash_(HashOfModels(state::Provenance(campaign.harness)["models"])) {
+      models_hash_(state::HashOfModels(state::Provenance(campaign.harness)["models"])) {
   if (campaign.config.store.read_only) return;
-  const std::map<Path, CampaignRecord> records = ReadRecords(campaign.messages);
+  const std::map<Path, state::CampaignRecord> records = ReadRecords(campaign.messages);
   for (const auto& [file, record] : records)
     seconds_before_ = std::max(seconds_before_, record.seconds);
   // A run that was killed just after its first finding has its record in the record folder still.
   for (const Path& file : {FileInRecordFolder(), BesideLog() ? File() : Path()}) {
     if (!records.contains(file)) continue;
-    const CampaignRecord& record = records.at(file);
+    const state::CampaignRecord& record = records.at(file);
     if (record.runs < earlier_.runs) continue;
     earlier_ = record;
     file_ = file;
@@ -31,8 +31,8 @@ Checkpoints::Checkpoints(Campaign& campaign, std::function<void(const Status&)> 
 }
 
 // An artifact prefix names the campaign, so only a run without one needs the folder.
-std::optional<Workdir> Checkpoints::RecordFolder() const {
-  const Workdir& workdir = campaign_.workdir;
+std::optional<state::Workdir> Checkpoints::RecordFolder() const {
+  const state::Workdir& workdir = campaign_.workdir;
   if (workdir.corpus().empty() || !workdir.prefix().empty()) return std::nullopt;
   return workdir.RecordFolder(models_hash_);
 }
@@ -43,7 +43,7 @@ Path Checkpoints::FileInRecordFolder() const {
 }
 
 bool Checkpoints::BesideLog() const {
-  const Findings& findings = campaign_.findings;
+  const state::Findings& findings = campaign_.findings;
   return !campaign_.workdir.prefix().empty() || campaign_.config.store.always_record ||
          findings.mutants().files() + findings.untouched().files() > 0;
 }
@@ -54,9 +54,9 @@ Path Checkpoints::File() {
 }
 
 // A record that knows of more findings than there are is left from logs that were deleted.
-std::map<Path, CampaignRecord> Checkpoints::ReadRecords(const Messages& messages) {
-  auto records = ReadCampaignRecords(campaign_.workdir, messages);
-  if (RecordFolder()) records.merge(ReadCampaignRecords(*RecordFolder(), messages));
+std::map<Path, state::CampaignRecord> Checkpoints::ReadRecords(const Messages& messages) {
+  auto records = state::ReadCampaignRecords(campaign_.workdir, messages);
+  if (RecordFolder()) records.merge(state::ReadCampaignRecords(*RecordFolder(), messages));
   campaign_.findings.Refresh();
   std::erase_if(records, [&](const auto& one) {
     return one.second.models_hash != models_hash_ ||
@@ -65,63 +65,65 @@ std::map<Path, CampaignRecord> Checkpoints::ReadRecords(const Messages& messages
   return records;
 }
 
-void Checkpoints::CountOthers(const std::map<Path, CampaignRecord>& records) {
+void Checkpoints::CountOthers(const std::map<Path, state::CampaignRecord>& records) {
   size_t runs = earlier_.runs;
   for (const auto& [file, record] : records) runs += file == file_ ? 0 : record.runs;
   campaign_.counters.other_runs = std::max(campaign_.counters.other_runs, runs);
 }
 
-CampaignRecord Checkpoints::RecordNow() const {
+state::CampaignRecord Checkpoints::RecordNow() const {
   const Counters& counters = campaign_.counters;
-  const Buckets& found = campaign_.findings.mutants();
+  const state::Buckets& found = campaign_.findings.mutants();
   std::error_code unknown;
-  CampaignRecord record{.flags = campaign_.config.store.replay_flags,
-                        .directory = std::filesystem::current_path(unknown),
-                        .models_hash = models_hash_,
-                        .class_names = campaign_.harness.class_names,
-                        .updated = std::time(nullptr),
-                        .runs = earlier_.runs + counters.runs,
-                        .seconds = Rounded(seconds_before_ + campaign_.stop.Seconds()),
-                        .seeds = counters.seeds,
-                        .seeds_differing = counters.seeds_differing,
-                        .seeds_agreeing = campaign_.corpus.seeds().size() - campaign_.tied.size(),
-                        .seeds_split = counters.seeds_split,
-                        .findings = found.findings(),
-                        .buckets = found.size(),
-                        .noise = campaign_.noise,
-                        .coverage = campaign_.coverage.ByLayer(campaign_.harness),
-                        .history = earlier_.history,
-                        .mutators = earlier_.mutators};
+  state::CampaignRecord record{
+      .flags = campaign_.config.store.replay_flags,
+      .directory = std::filesystem::current_path(unknown),
+      .models_hash = models_hash_,
+      .class_names = campaign_.harness.class_names,
+      .updated = std::time(nullptr),
+      .runs = earlier_.runs + counters.runs,
+      .seconds = Rounded(seconds_before_ + campaign_.stop.Seconds()),
+      .seeds = counters.seeds,
+      .seeds_differing = counters.seeds_differing,
+      .seeds_agreeing = campaign_.corpus.seeds().size() - campaign_.tied.size(),
+      .seeds_split = counters.seeds_split,
+      .findings = found.findings(),
+      .buckets = found.size(),
+      .noise = campaign_.noise,
+      .coverage = campaign_.coverage.ByLayer(campaign_.harness),
+      .history = earlier_.history,
+      .mutators = earlier_.mutators};
   for (const auto& model : campaign_.harness.models) record.models.push_back(model->info().name);
   // A run that judged fewer seeds does not undo what is known of the others.
   if (earlier_.seeds > record.seeds) {
-    for (const auto field : {&CampaignRecord::seeds, &CampaignRecord::seeds_differing,
-                             &CampaignRecord::seeds_agreeing, &CampaignRecord::seeds_split}) {
+    for (const auto field :
+         {&state::CampaignRecord::seeds, &state::CampaignRecord::seeds_differing,
+          &state::CampaignRecord::seeds_agreeing, &state::CampaignRecord::seeds_split}) {
       record.*field = std::max(record.*field, earlier_.*field);
     }
   }
   for (const auto& [name, earned] : campaign_.scheduler.Totals()) {
-    record.Add(CampaignRecord::Mutator{name, earned.runs, earned.seeds, earned.buckets,
-                                       earned.findings, earned.discoveries});
+    record.Add(state::CampaignRecord::Mutator{name, earned.runs, earned.seeds, earned.buckets,
+                                              earned.findings, earned.discoveries});
   }
-  record.Add(CampaignRecord::Point{
+  record.Add(state::CampaignRecord::Point{
       record.seconds, record.runs, campaign_.coverage.features.Covered(campaign_.coverage.seen),
       campaign_.coverage.seen.count(), record.findings, record.buckets, record.seeds_split});
   return record;
 }
 
-CampaignRecord Checkpoints::Write(bool done) {
+state::CampaignRecord Checkpoints::Write(bool done) {
   campaign_.findings.Flush();
   const std::optional<Store>& store = campaign_.corpus.store();
   if (store) store->lease().Check();
   if (done && campaign_.config.store.shard.count > 1) campaign_.progress.Join(campaign_);
   campaign_.progress.Save(campaign_);
   CountOthers(ReadRecords({}));
-  CampaignRecord record = RecordNow();
+  state::CampaignRecord record = RecordNow();
   earlier_.history = record.history;
   if (const Path file = File(); !file.empty()) {
     // A kill between these steps counts some runs twice, which is better than to lose them.
-    WriteCampaignRecord(file, record);
+    state::WriteCampaignRecord(file, record);
     std::error_code ignored;
     if (file_ != file) std::filesystem::remove(std::exchange(file_, file), ignored);
   }
@@ -131,8 +133,8 @@ CampaignRecord Checkpoints::Write(bool done) {
 Status Checkpoints::Save(Status::Event event) {
   const Corpus& corpus = campaign_.corpus;
   const CoverageState& coverage = campaign_.coverage;
-  const Findings& findings = campaign_.findings;
-  CampaignRecord record =
+  const state::Findings& findings = campaign_.findings;
+  state::CampaignRecord record =
       campaign_.config.store.read_only ? RecordNow() : Write(event == Status::Event::kDone);
   const auto is_pending = [&](size_t seed) { return corpus.seeds()[seed].searches == 0; };
   Status status{

@@ -17,20 +17,20 @@ class Checkpoints {
 
  private:
   // Where the records are kept while there is nothing to report beside the log, if anywhere.
-  std::optional<Workdir> RecordFolder() const;
+  std::optional<state::Workdir> RecordFolder() const;
   Path FileInRecordFolder() const;
   bool BesideLog() const;
   Path File();
-  std::map<Path, CampaignRecord> ReadRecords(const Messages& messages);
-  void CountOthers(const std::map<Path, CampaignRecord>& records);
-  CampaignRecord RecordNow() const;
-  CampaignRecord Write(bool done);
+  std::map<Path, state::CampaignRecord> ReadRecords(const Messages& messages);
+  void CountOthers(const std::map<Path, state::CampaignRecord>& records);
+  state::CampaignRecord RecordNow() const;
+  state::CampaignRecord Write(bool done);
 
   Campaign& campaign_;
   std::function<void(const Status&)> report_;
   std::string models_hash_;
-  Path file_;               // Where this process's record lies; empty if it has none yet.
-  CampaignRecord earlier_;  // That record when the run began, with the history since.
+  Path file_;                      // Where this process's record lies; empty if it has none yet.
+  state::CampaignRecord earlier_;  // That record when the run began, with the history since.
   double seconds_before_ = 0;
   double saved_at_ = 0;
   double announced_at_ = 0;

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/engine/entries.h"
 
 #include "corpus/base/hash.h"
@@ -140,7 +141,7 @@ void Reloader::Reload() {
   std::vector<Entry> entries;
   for (const Path& file : files) {
     // The artifact prefix may lie in the corpus folder.
-    const bool artifact = RoleOf(file) != FileRole::kOther;
+    const bool artifact = state::RoleOf(file) != state::FileRole::kOther;
     if (!met_.contains(KeyOf(file)) && !artifact) Read(file, entries);
   }
   met_ = std::move(listed);

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/engine/intake.h"
 
 #include <ranges>

@@ -8,13 +8,13 @@
 namespace dxp::engine {
 namespace {
 
-using Source = StoredProgress::Source;
+using Source = state::StoredProgress::Source;
 
 // The ledger of all searches on each seed, with its least distance from a finding.
 constexpr const char* kSeedLedger = "seed";
 
 std::string KeyOf(const Campaign& campaign, const std::vector<Profile>& profiles) {
-  const CoverageConfig& config = campaign.config.coverage;
+  const config::CoverageConfig& config = campaign.config.coverage;
   const Harness& harness = campaign.harness;
   std::string text = fmt::format("{} {} {} {}", fmt::join(config.criteria, ","),
                                  config.nc_threshold, config.kmnc_k, harness.oracle->Describe());
@@ -44,10 +44,10 @@ using Named = std::unordered_multimap<std::string, Entry*>;
 
 // Whether the user has taken away an entry that the coverage counts. One that a campaign retired is
 // no longer in its journal, which is read last since other shards may be retiring entries now.
-bool HasLostEntries(const StoredProgress& stored, const Named& loaded, const Path& folder) {
+bool HasLostEntries(const state::StoredProgress& stored, const Named& loaded, const Path& folder) {
   std::vector<std::string> missing;
   std::error_code unknown;
-  for (const StoredProgress::Entry& entry : stored.entries) {
+  for (const state::StoredProgress::Entry& entry : stored.entries) {
     if (loaded.contains(entry.name)) continue;
     if (entry.source == Source::kUser) return true;
     if (!std::filesystem::exists(folder / entry.name, unknown)) missing.push_back(entry.name);
@@ -57,9 +57,9 @@ bool HasLostEntries(const StoredProgress& stored, const Named& loaded, const Pat
   return std::ranges::any_of(missing, [&](const auto& name) { return created.contains(name); });
 }
 
-void TakeEffort(const std::vector<StoredProgress>& shards, Campaign& campaign) {
+void TakeEffort(const std::vector<state::StoredProgress>& shards, Campaign& campaign) {
   Effort& effort = *campaign.effort;
-  for (const StoredProgress& shard : shards) {
+  for (const state::StoredProgress& shard : shards) {
     for (const auto& [name, ledger] : shard.effort) {
       Ledger& joined = effort[name];
       for (const auto& [subject, tries] : ledger) {
@@ -80,10 +80,10 @@ void TakeEffort(const std::vector<StoredProgress>& shards, Campaign& campaign) {
 
 // Calls `visit(stored, entry)` for each entry that a shard lists, and that has been loaded.
 template <typename Visit>
-void ForEachListed(const std::vector<StoredProgress>& shards, const Named& loaded,
+void ForEachListed(const std::vector<state::StoredProgress>& shards, const Named& loaded,
                    const Visit& visit) {
-  for (const StoredProgress& shard : shards) {
-    for (const StoredProgress::Entry& stored : shard.entries) {
+  for (const state::StoredProgress& shard : shards) {
+    for (const state::StoredProgress::Entry& stored : shard.entries) {
       if (const auto found = loaded.find(stored.name); found != loaded.end())
         visit(stored, *found->second);
     }
@@ -92,11 +92,11 @@ void ForEachListed(const std::vector<StoredProgress>& shards, const Named& loade
 
 }  // namespace
 
-std::vector<StoredProgress> Progress::Read(const Campaign& campaign,
-                                           const Messages& messages) const {
-  std::vector<StoredProgress> shards;
+std::vector<state::StoredProgress> Progress::Read(const Campaign& campaign,
+                                                  const Messages& messages) const {
+  std::vector<state::StoredProgress> shards;
   for (const Path& file : campaign.workdir.AllProgress(key_)) {
-    if (auto stored = ReadProgress(file, campaign.coverage.seen.words().size(), messages))
+    if (auto stored = state::ReadProgress(file, campaign.coverage.seen.words().size(), messages))
       shards.push_back(std::move(*stored));
   }
   return shards;
@@ -117,10 +117,10 @@ void Progress::Resume(Campaign& campaign, const std::vector<Profile>& profiles, 
     if (!store->Owns(entry.file) && std::filesystem::exists(entry.file, unknown))
       of_user_.insert(name);
   }
-  std::vector<StoredProgress> shards = Read(campaign, campaign.messages);
+  std::vector<state::StoredProgress> shards = Read(campaign, campaign.messages);
   // Version 0.2.0 named the files outside the corpus folder by their absolute paths.
-  for (StoredProgress& shard : shards) {
-    for (StoredProgress::Entry& entry : shard.entries) {
+  for (state::StoredProgress& shard : shards) {
+    for (state::StoredProgress::Entry& entry : shard.entries) {
       if (entry.name.starts_with('/')) entry.name = NameOutside(entry.name);
     }
   }
@@ -128,14 +128,14 @@ void Progress::Resume(Campaign& campaign, const std::vector<Profile>& profiles, 
   if (shards.empty() && campaign.stop.stopped()) key_.clear();
   if (shards.empty()) return;
   TakeEffort(shards, campaign);
-  ForEachListed(shards, loaded, [](const StoredProgress::Entry& stored, Entry& entry) {
+  ForEachListed(shards, loaded, [](const state::StoredProgress::Entry& stored, Entry& entry) {
     entry.features = std::max(entry.features, stored.features);
     entry.native |= stored.source == Source::kNative;
   });
 
-  epoch_ = std::ranges::max_element(shards, {}, &StoredProgress::epoch)->epoch;
-  std::erase_if(shards, [&](const StoredProgress& shard) { return shard.epoch < epoch_; });
-  if (std::ranges::any_of(shards, [&](const StoredProgress& shard) {
+  epoch_ = std::ranges::max_element(shards, {}, &state::StoredProgress::epoch)->epoch;
+  std::erase_if(shards, [&](const state::StoredProgress& shard) { return shard.epoch < epoch_; });
+  if (std::ranges::any_of(shards, [&](const state::StoredProgress& shard) {
         return shard.sources != sources_ || HasLostEntries(shard, loaded, store->folder());
       })) {
     campaign.messages.info("the seeds or the corpus have changed, so coverage is measured again.");
@@ -144,14 +144,14 @@ void Progress::Resume(Campaign& campaign, const std::vector<Profile>& profiles, 
   }
   campaign.messages.info("coverage and the effort spent so far come from " +
                          campaign.workdir.state().string() + ".");
-  for (const StoredProgress& shard : shards) {
+  for (const state::StoredProgress& shard : shards) {
     campaign.coverage.seen.Unite(shard.seen);
     campaign.coverage.seen_by_seeds.Unite(shard.seen_by_seeds);
     campaign.coverage.thinned = std::max(campaign.coverage.thinned, shard.thinned);
     seeds_covered_ = std::max(seeds_covered_, shard.seeds);
   }
   // Any other entry might be a finding, which a new log should get.
-  ForEachListed(shards, loaded, [&](const StoredProgress::Entry& /*stored*/, Entry& entry) {
+  ForEachListed(shards, loaded, [&](const state::StoredProgress::Entry& /*stored*/, Entry& entry) {
     if (!entry.native || !entry.input) return;
     const auto place = campaign.places.find(entry.input->origin.root->hash);
     if (place != campaign.places.end()) campaign.corpus.Adopt(place->second, std::move(entry));
@@ -161,7 +161,7 @@ void Progress::Resume(Campaign& campaign, const std::vector<Profile>& profiles, 
 
 void Progress::Join(Campaign& campaign) const {
   if (key_.empty()) return;
-  for (const StoredProgress& shard : Read(campaign, {})) {
+  for (const state::StoredProgress& shard : Read(campaign, {})) {
     if (shard.epoch == epoch_ && shard.sources == sources_)
       campaign.coverage.seen.Unite(shard.seen);
   }
@@ -170,14 +170,14 @@ void Progress::Join(Campaign& campaign) const {
 void Progress::Save(const Campaign& campaign) const {
   const std::optional<Store>& store = campaign.corpus.store();
   if (!store || key_.empty()) return;
-  StoredProgress stored{epoch_,
-                        sources_,
-                        seeds_covered_,
-                        campaign.coverage.thinned,
-                        campaign.coverage.seen.words(),
-                        campaign.coverage.seen_by_seeds.words(),
-                        {},
-                        *campaign.effort};
+  state::StoredProgress stored{epoch_,
+                               sources_,
+                               seeds_covered_,
+                               campaign.coverage.thinned,
+                               campaign.coverage.seen.words(),
+                               campaign.coverage.seen_by_seeds.words(),
+                               {},
+                               *campaign.effort};
   Ledger& searches = stored.effort[kSeedLedger];
   const std::string start = store->folder() / "";
   for (const Seed& seed : campaign.corpus.seeds()) {
@@ -189,7 +189,7 @@ void Progress::Save(const Campaign& campaign) const {
           {name, entry.features, of_user_.contains(name) ? Source::kUser : kept});
     }
   }
-  WriteProgress(campaign.workdir.Progress(key_, store->lease().suffix()), stored);
+  state::WriteProgress(campaign.workdir.Progress(key_, store->lease().suffix()), stored);
 }
 
 }  // namespace dxp::engine

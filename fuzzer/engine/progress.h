@@ -3,8 +3,6 @@
 // What a search has reached and spent, kept in the state folder under a hash of the models and of
 // every setting that bears on it. With other models or settings it is worked out again.
 
-#include "corpus/corpus.h"
-#include "coverage/profile.h"
 #include "fuzzer/state/stored_coverage.h"
 
 namespace dxp::engine {
@@ -29,7 +27,7 @@ class Progress {
   void Save(const Campaign& campaign) const;
 
  private:
-  std::vector<StoredProgress> Read(const Campaign& campaign, const Messages& messages) const;
+  std::vector<state::StoredProgress> Read(const Campaign& campaign, const Messages& messages) const;
 
   std::string key_;  // Empty if nothing is to be saved.
   std::string sources_;

@@ -1,3 +1,4 @@
+
 #include "fuzzer/engine/run_campaign.h"
 
 #include <tbb/task_arena.h>

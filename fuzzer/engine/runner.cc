@@ -1,3 +1,4 @@
+
 #include "fuzzer/engine/runner.h"
 
 #include <utility>

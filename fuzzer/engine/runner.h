@@ -52,7 +52,8 @@ struct Runner {
   // result to `take(first, result)`, one at a time and in order. No batch starts after the run has
   // stopped; `stop_early` may take the place of that test.
   template <typename Work, typename Take>
-  void ForEachBatch(size_t total, const Work& work, const Take& take, const Stop& stop) {
+  void ForEachBatch(size_t total, const Work& work, const Take& take,
+                    const std::function<bool()>& stop_early = {}) const {
     using Done = std::pair<size_t, std::invoke_result_t<Work, size_t, size_t>>;
     size_t next = 0;
     const auto emit = [&](tbb::flow_control& control) {

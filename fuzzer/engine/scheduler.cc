@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/engine/scheduler.h"
 
 #include <numeric>

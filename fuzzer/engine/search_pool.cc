@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/engine/search_pool.h"
 
 namespace dxp::engine {

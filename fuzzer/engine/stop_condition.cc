@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/engine/stop_condition.h"
 
 namespace dxp::engine {

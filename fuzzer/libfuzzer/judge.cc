@@ -1,3 +1,4 @@
+
 #include "fuzzer/libfuzzer/judge.h"
 
 #include <unistd.h>
@@ -50,13 +51,13 @@ Outcome Judge::Run(const Input& input, size_t new_bytes) {
     return {};
   }
   engine::Campaign& campaign = *session_.campaign;
-  const BatchOutputs outputs = RunModels(
+  const engine::BatchOutputs outputs = engine::RunModels(
       harness_,
       {{input.values}, campaign.coverage.features.size() > 0 ? Taps::kNeurons : Taps::kNone});
-  Outcome outcome{{ScoresOf(outputs, 0)}};
+  Outcome outcome{{engine::ScoresOf(outputs, 0)}};
   if (mode == Mode::kFuzz) Decide(input, outputs.HasOtherFault(0), outcome);
   if (new_bytes > 0 && (outcome.answer.found || !HasRoom(new_bytes))) return outcome;
-  FeaturesOf(outputs, 0, campaign.coverage.features, features_);
+  engine::FeaturesOf(outputs, 0, campaign.coverage.features, features_);
   ShowFeatures(features_);
   outcome.discovery = campaign.coverage.seen.Add(features_) > 0;
   if (outcome.discovery) corpus_bytes_ += new_bytes;

@@ -1,3 +1,4 @@
+
 #include "fuzzer/libfuzzer/launcher.h"
 
 #include <sys/resource.h>

@@ -1,3 +1,4 @@
+
 #include "fuzzer/libfuzzer/session.h"
 
 #include <tbb/task_arena.h>

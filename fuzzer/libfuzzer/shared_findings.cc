@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/libfuzzer/shared_findings.h"
 
 #include <fcntl.h>

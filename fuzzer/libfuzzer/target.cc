@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/libfuzzer/target.h"
 
 #include "mutators/core/moves.h"

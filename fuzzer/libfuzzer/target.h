@@ -30,7 +30,7 @@ class Target {
 
   Session& session_;
   Judge judge_;
-  std::optional<SearchPool> searches_;
+  std::optional<engine::SearchPool> searches_;
   std::optional<Mutant> mutant_;  // The last one made, until it has run.
 };
 

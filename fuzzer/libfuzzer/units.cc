@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/libfuzzer/units.h"
 
 #include <sys/mman.h>

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/output/afl_files.h"
 
 #include <unistd.h>

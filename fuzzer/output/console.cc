@@ -1,7 +1,9 @@
+
 #include "fuzzer/output/console.h"
 
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
 

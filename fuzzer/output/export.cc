@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/output/export.h"
 
 #include "corpus/base/text.h"

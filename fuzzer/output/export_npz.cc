@@ -1,4 +1,5 @@
 
+
 #include "corpus/base/text.h"
 #include "corpus/formats/zip.h"
 #include "fuzzer/output/export_formats.h"

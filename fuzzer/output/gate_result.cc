@@ -1,3 +1,4 @@
+
 #include "fuzzer/output/gate_result.h"
 
 #include <regex>

@@ -1,3 +1,4 @@
+
 #include "fuzzer/output/html_report.h"
 
 #include <absl/strings/str_replace.h>

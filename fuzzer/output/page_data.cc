@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/output/page_data.h"
 
 #include "corpus/base/hash.h"
@@ -70,6 +71,28 @@ struct CellChange {
   std::string before;
   std::string after;
 };
+
+// A number with no more digits than the page shows. JSON spells NaN and infinity as null.
+double Rounded(double number) {
+  return std::strtod(fmt::format("{:.6g}", number).c_str(), nullptr);
+}
+
+// The first `most` values, rounded.
+Json RoundedList(const Values& values, size_t most) {
+  Json list = Json::array();
+  for (size_t i = 0; i < std::min(most, values.size()); ++i) list.push_back(Rounded(values[i]));
+  return list;
+}
+
+// Takes "name: before → after" apart. Other text is all name.
+CellChange ParseCell(const std::string& text) {
+  constexpr std::string_view kArrow = " → ";
+  const size_t arrow = text.rfind(kArrow);
+  const size_t colon = arrow == std::string::npos ? arrow : text.substr(0, arrow).rfind(": ");
+  if (colon == std::string::npos) return {text};
+  return {text.substr(0, colon), text.substr(colon + 2, arrow - colon - 2),
+          text.substr(arrow + kArrow.size())};
+}
 
 constexpr size_t kMostBytes = size_t{16} << 20;
 constexpr size_t kMostOutputs = 128;
@@ -157,28 +180,6 @@ class Chooser {
 };
 
 Details ChooseDetails(const analysis::Review& review) { return Chooser(review).Choose(); }
-
-// A number with no more digits than the page shows. JSON spells NaN and infinity as null.
-double Rounded(double number) {
-  return std::strtod(fmt::format("{:.6g}", number).c_str(), nullptr);
-}
-
-// The first `most` values, rounded.
-Json RoundedList(const Values& values, size_t most) {
-  Json list = Json::array();
-  for (size_t i = 0; i < std::min(most, values.size()); ++i) list.push_back(Rounded(values[i]));
-  return list;
-}
-
-// Takes "name: before → after" apart. Other text is all name.
-CellChange ParseCell(const std::string& text) {
-  constexpr std::string_view kArrow = " → ";
-  const size_t arrow = text.rfind(kArrow);
-  const size_t colon = arrow == std::string::npos ? arrow : text.substr(0, arrow).rfind(": ");
-  if (colon == std::string::npos) return {text};
-  return {text.substr(0, colon), text.substr(colon + 2, arrow - colon - 2),
-          text.substr(arrow + kArrow.size())};
-}
 
 const char* NameOf(InputKind kind) {
   if (kind == InputKind::kImage) return "image";

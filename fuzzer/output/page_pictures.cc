@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/output/page_pictures.h"
 
 #include <absl/strings/escaping.h>

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/output/print_causes.h"
 
 #include <cmath>

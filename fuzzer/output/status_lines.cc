@@ -1,3 +1,4 @@
+
 #include "fuzzer/output/status_lines.h"
 
 #include <unistd.h>

@@ -7,9 +7,12 @@
 #include "fuzzer/output/console.h"
 #include "fuzzer/state/replay_command.h"
 
+namespace dxp::engine {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrongTally, model, what, wrong, total)
+}
+
 namespace dxp::output {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(engine::WrongTally, model, what, wrong, total)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary::Row, title, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, runs, found_now, tried, closest_margin, wrong,
                                    unchecked, seconds, stop, dry, campaign_runs, searchable,

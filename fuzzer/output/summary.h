@@ -10,8 +10,8 @@
 namespace dxp::output {
 
 // For Summary::stop, when the stop came from outside the campaign.
-inline constexpr std::string_view kInterrupted = "interrupted";
-inline constexpr std::string_view kAskedToStop = "asked to stop";
+inline constexpr std::string_view kStoppedBySignal = "interrupted";
+inline constexpr std::string_view kStoppedOnRequest = "asked to stop";
 
 struct Summary {
   struct Row {

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/state/buckets.h"
 
 #include <cmath>

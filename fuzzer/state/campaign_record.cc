@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/state/campaign_record.h"
 
 #include <ranges>

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/state/counted_findings.h"
 
 #include <charconv>

@@ -1,3 +1,4 @@
+
 #include "fuzzer/state/findings.h"
 
 #include <fmt/ranges.h>

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/state/findings_log.h"
 
 #include <charconv>

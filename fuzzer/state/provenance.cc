@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/state/provenance.h"
 
 #include <fstream>

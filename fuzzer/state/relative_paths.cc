@@ -1,3 +1,4 @@
+
 #include "fuzzer/state/relative_paths.h"
 
 #include <regex>

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/state/replay_command.h"
 
 #include <cerrno>

@@ -1,3 +1,4 @@
+
 #include "fuzzer/state/stored_coverage.h"
 
 #include <absl/strings/escaping.h>
@@ -5,7 +6,6 @@
 #include <cstring>
 
 #include "corpus/base/hash.h"
-#include "corpus/base/shared_files.h"
 
 namespace dxp::state {
 namespace {

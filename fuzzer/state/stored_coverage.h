@@ -3,9 +3,7 @@
 
 #include <optional>
 
-#include "coverage/profile.h"
 #include "fuzzer/state/workdir.h"
-#include "harnesses/models/api/model.h"
 #include "mutators/core/mutator.h"
 
 namespace dxp::state {

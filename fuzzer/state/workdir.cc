@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/state/workdir.h"
 
 namespace dxp::state {

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/supervise/child_process.h"
 
 #include <sys/prctl.h>

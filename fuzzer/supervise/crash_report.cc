@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/supervise/crash_report.h"
 
 #include <sys/mman.h>

@@ -1,10 +1,10 @@
+
 #include "fuzzer/supervise/crashing_input.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "corpus/base/text.h"
-#include "fuzzer/engine/search_pool.h"
 #include "fuzzer/output/console.h"
 #include "fuzzer/output/status_lines.h"
 #include "fuzzer/state/crash_log.h"
@@ -38,7 +38,7 @@ class IsolatedRunner {
 
   // The first step that the child does not survive. Throws an InputError if the models cannot be
   // loaded at all, and an Interruption.
-  std::optional<StepFailure> engine::Run(const std::vector<Step>& steps);
+  std::optional<StepFailure> Run(const std::vector<Step>& steps);
 
   // Loads the models into this process, in the way that the last child survived.
   LoadedHarness LoadModels(Watchdog& watchdog);

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/supervise/gate_replay.h"
 
 #include <future>
@@ -6,7 +7,6 @@
 
 #include "corpus/base/hash.h"
 #include "corpus/base/text.h"
-#include "fuzzer/engine/search_pool.h"
 #include "fuzzer/output/console.h"
 #include "fuzzer/state/provenance.h"
 #include "fuzzer/supervise/guarded_load.h"
@@ -51,7 +51,7 @@ class Replayer {
                   workdir.prefix().empty() ? "." : workdir.prefix());
   }
 
-  std::optional<Replayed> engine::Run() {
+  std::optional<Replayed> Run() {
     const int code = RunInWorker(
         run_, [&](const config::RunConfig&) { return Work(); },
         [&](const CrashCause& cause) { return GoesOn(cause); });

@@ -1,3 +1,4 @@
+
 #include "fuzzer/supervise/guarded_load.h"
 
 #include <fcntl.h>

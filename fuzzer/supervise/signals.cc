@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/supervise/signals.h"
 
 #include <fmt/format.h>

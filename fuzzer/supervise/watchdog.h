@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "corpus/base/process.h"
-#include "fuzzer/output/summary.h"
+#include "fuzzer/engine/model_call.h"
 #include "fuzzer/supervise/crash_report.h"
 #include "fuzzer/supervise/signals.h"
 
@@ -15,7 +15,7 @@ namespace dxp::supervise {
 
 class Watchdog : public engine::CallMonitor {
  public:
-  enum class Reason { kNone, output::kInterrupted, kRequested, kMemory };
+  enum class Reason { kNone, kInterrupted, kRequested, kMemory };
 
   // Starts the clock. SIGINT and SIGTERM ask for a stop; a second one ends the process.
   explicit Watchdog(const config::ProcessConfig& process);

@@ -1,4 +1,5 @@
 
+
 #include "fuzzer/supervise/worker.h"
 
 #include <thread>

@@ -1,3 +1,4 @@
+
 #include "fuzzer/supervise/workers.h"
 
 #include <fcntl.h>
@@ -13,7 +14,6 @@
 
 #include "corpus/base/process.h"
 #include "corpus/base/text.h"
-#include "fuzzer/engine/search_pool.h"
 #include "fuzzer/output/console.h"
 #include "fuzzer/output/status_lines.h"
 #include "fuzzer/supervise/signals.h"
@@ -115,7 +115,7 @@ class Supervisor {
   Supervisor(const config::RunConfig& run, const Worker::Work& work, ForkOutput output)
       : run_(run), work_(work), output_(output), places_(run.process.fork) {}
 
-  int engine::Run() {
+  int Run() {
     if (run_.process.fork > 1)
       output::Say("INFO: -fork={}: the workers share the seeds and the limits.", run_.process.fork);
     for (Slot& place : places_) Start(place);
@@ -191,14 +191,14 @@ class Supervisor {
     output_of_workers_.Pass();
     place.runs += worker.runs();
     place.findings += worker.findings();
-    engine::TakeResult(worker);
+    TakeResult(worker);
     const bool again = GoesOn(worker, place);
     place.worker.reset();
     place.restarts += again ? 1 : 0;
     if (again && !MustEnd()) Start(place);
   }
 
-  void engine::TakeResult(const Worker& worker) {
+  void TakeResult(const Worker& worker) {
     const std::optional<CrashCause>& cause = worker.cause();
     if (cause && cause->unexplained()) unexplained_crash_ = cause;
     failed_ |=
@@ -265,9 +265,9 @@ class Supervisor {
       summary_->seconds = Seconds();
       if (run_.campaign.store.max_findings > 0 && found >= run_.campaign.store.max_findings)
         summary_->stop = "-max_findings reached";
-      if (summary_->stop == output::kAskedToStop && !StopSignals::requested())
+      if (summary_->stop == output::kStoppedOnRequest && !StopSignals::requested())
         summary_->stop.clear();
-      if (StopSignals::interrupted()) summary_->stop = output::kInterrupted;
+      if (StopSignals::interrupted()) summary_->stop = output::kStoppedBySignal;
       if (unexplained_crash_)
         summary_->unchecked.emplace_back("A runtime crashed, with no input to blame.");
       output::PrintSummary(*summary_);

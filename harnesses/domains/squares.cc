@@ -99,7 +99,6 @@ class Occlusion : public Constraint {
 // brightness that is left.
 
 constexpr int kMostSquares = 3;
-constexpr double kHiddenShare = 0.15;
 
 class BlackoutRegion : public Region {
  public:

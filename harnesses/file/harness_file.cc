@@ -4,6 +4,7 @@
 
 #include "corpus/base/files.h"
 #include "corpus/base/text.h"
+#include "harnesses/constraints.h"
 #include "harnesses/domains/named_domain.h"
 #include "harnesses/file/toml.h"
 #include "harnesses/settings/harness_spec.h"

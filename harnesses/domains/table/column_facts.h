@@ -4,10 +4,9 @@
 #include <optional>
 
 #include "harnesses/domains/table/schema.h"
+#include "harnesses/seeds/seeds.h"
 
 namespace dxp::inline domains {
-
-struct SeedSources;
 
 struct ColumnFacts {
   bool whole = true;

@@ -44,15 +44,15 @@ class FeatureLine {
   const Notation& notation_;
 };
 
-size_t PlaceOf(const Header& header, const std::string& key) {
-  return header.places.at(std::ranges::find(FeatureKeys(), key) - FeatureKeys().begin());
-}
-
 // `name` comes first.
 const Cells& FeatureKeys() {
   static const Cells kKeys = {"name",     "change", "mean", "std",  "type",  "categories",
                               "encoding", "min",    "max",  "step", "limit", "protected"};
   return kKeys;
+}
+
+size_t PlaceOf(const Header& header, const std::string& key) {
+  return header.places.at(std::ranges::find(FeatureKeys(), key) - FeatureKeys().begin());
 }
 
 // The places of the keys that take a number, in a header that was found by FeatureKeys.

@@ -15,24 +15,24 @@ namespace {
 
 // What the hint promises for each unit of the total that the cell takes.
 double Promise(const OpenCell& cell, const Values& root, std::span<const float> hint) {
-  const ColumnBounds& column_bounds = cell.column_bounds;
-  const float* slopes = &hint[column_bounds.first];
-  const float* own = &root[column_bounds.first];
-  if (column_bounds.categories > 0) {
-    return *std::max_element(slopes, slopes + column_bounds.categories) -
-           std::inner_product(own, own + column_bounds.categories, slopes, 0.0);
+  const ColumnBounds& allowed = cell.allowed;
+  const float* slopes = &hint[allowed.first];
+  const float* own = &root[allowed.first];
+  if (allowed.categories > 0) {
+    return *std::max_element(slopes, slopes + allowed.categories) -
+           std::inner_product(own, own + allowed.categories, slopes, 0.0);
   }
   const double gain = *slopes * ((*slopes > 0 ? cell.span.high : cell.span.low) - *own);
-  return column_bounds.deviation > 0 ? gain * column_bounds.deviation / cell.Extent(root) : gain;
+  return allowed.deviation > 0 ? gain * allowed.deviation / cell.Extent(root) : gain;
 }
 
 class RowConstraint : public Constraint {
  public:
-  RowConstraint(Rule rule, std::string description, std::map<int, ColumnBounds> column_bounds,
+  RowConstraint(Rule rule, std::string description, std::map<int, ColumnBounds> open_columns,
                 std::optional<double> total)
       : rule_(std::move(rule)),
         description_(std::move(description)),
-        column_bounds(std::move(column_bounds)),
+        open_columns_(std::move(open_columns)),
         total_(total) {}
 
   std::string name() const override { return rule_.constraint; }
@@ -42,9 +42,9 @@ class RowConstraint : public Constraint {
   std::vector<int> Place(const Root& root, std::span<const float> hint, Rng& rng) const override {
     if (!total_) return {};
     std::multimap<double, int, std::greater<>> ranked;
-    for (const auto& [column, column_bounds] : column_bounds) {
+    for (const auto& [column, allowed] : open_columns_) {
       double left = *total_;
-      const std::optional<OpenCell> cell = Take(column_bounds, root.values, left);
+      const std::optional<OpenCell> cell = Take(allowed, root.values, left);
       if (!cell) continue;
       const double promise = hint.empty() ? 0 : Promise(*cell, root.values, hint);
       // Chance lets a second try choose other columns.
@@ -53,7 +53,7 @@ class RowConstraint : public Constraint {
     std::vector<int> columns;
     double left = *total_;
     for (const auto& [rank, column] : ranked) {
-      if (Take(column_bounds.at(column), root.values, left)) columns.push_back(column);
+      if (Take(open_columns_.at(column), root.values, left)) columns.push_back(column);
     }
     return columns;
   }
@@ -62,49 +62,48 @@ class RowConstraint : public Constraint {
     Rule rule = rule_;
     std::vector<OpenCell> cells;
     double left = total_.value_or(INFINITY);
-    const auto add = [&](const ColumnBounds& column_bounds) {
-      if (const auto cell = Take(column_bounds, root->values, left)) cells.push_back(*cell);
+    const auto add = [&](const ColumnBounds& allowed) {
+      if (const auto cell = Take(allowed, root->values, left)) cells.push_back(*cell);
     };
     if (total_) {
       std::set<int> seen;
       for (const int column : parameters) {
-        if (!column_bounds.contains(column) || !seen.insert(column).second) return nullptr;
-        add(column_bounds.at(column));
+        if (!open_columns_.contains(column) || !seen.insert(column).second) return nullptr;
+        add(open_columns_.at(column));
       }
       rule.parameters = parameters;
     } else {
-      for (const auto& [column, column_bounds] : column_bounds) add(column_bounds);
+      for (const auto& [column, allowed] : open_columns_) add(allowed);
     }
     return MakeRowRegion({std::move(root), std::move(rule)}, cells);
   }
 
  private:
   // Opens a cell as far as what is `left` of the total allows, and deducts that.
-  static std::optional<OpenCell> Take(const ColumnBounds& column_bounds, const Values& root,
+  static std::optional<OpenCell> Take(const ColumnBounds& allowed, const Values& root,
                                       double& left) {
     constexpr double kNotWorthAColumn = 0.01;
     constexpr double kBlurOfAFloat = 0x1p-22;
-    const bool flat = column_bounds.deviation == 0;
+    const bool flat = allowed.deviation == 0;
     if (left < (flat ? 1 : 0)) return std::nullopt;
-    OpenCell cell{column_bounds};
-    if (column_bounds.categories == 0) {
-      const double reach = flat ? column_bounds.reach
-                                : std::min(column_bounds.reach, left * column_bounds.deviation);
-      const std::optional<Span> span = column_bounds.Around(root[column_bounds.first], reach);
+    OpenCell cell{allowed};
+    if (allowed.categories == 0) {
+      const double reach = flat ? allowed.reach : std::min(allowed.reach, left * allowed.deviation);
+      const std::optional<Span> span = allowed.Around(root[allowed.first], reach);
       if (!span) return std::nullopt;
       cell.span = *span;
     }
     const double extent = cell.Extent(root);
-    const double size = std::abs(root[column_bounds.first]) + extent;
-    const double blur = size * kBlurOfAFloat < column_bounds.step ? 0 : size * kBlurOfAFloat;
-    const double cost = flat ? 1 : (extent + blur) / column_bounds.deviation;
+    const double size = std::abs(root[allowed.first]) + extent;
+    const double blur = size * kBlurOfAFloat < allowed.step ? 0 : size * kBlurOfAFloat;
+    const double cost = flat ? 1 : (extent + blur) / allowed.deviation;
     left = left - cost < kNotWorthAColumn * cost ? -1 : left - cost;
     return cell;
   }
 
   Rule rule_;
   std::string description_;
-  std::map<int, ColumnBounds> column_bounds;  // By column.
+  std::map<int, ColumnBounds> open_columns_;  // By column.
   std::optional<double> total_;
 };
 
@@ -112,22 +111,21 @@ class RowConstraint : public Constraint {
 
 std::unique_ptr<Constraint> MakeColumnsConstraint(const Schema& schema, const Facts& facts,
                                                   double max_change, std::optional<double> total) {
-  std::map<int, ColumnBounds> column_bounds;
+  std::map<int, ColumnBounds> open_columns;
   Cells frozen;
   size_t whole = 0;
   for (int i = 0; i < std::ssize(schema.columns); ++i) {
     const Column& column = schema.columns[i];
     if (column.change == Change::kFixed) continue;
-    const ColumnBounds column_bounds = BoundedLeeway(column, facts[i], max_change);
-    if (column_bounds.frozen()) {
+    const ColumnBounds allowed = BoundsOf(column, facts[i], max_change);
+    if (allowed.frozen()) {
       frozen.push_back(column.name);
       continue;
     }
-    column_bounds[i] = column_bounds;
-    whole += !column.is_choice() && column_bounds.step > 0 &&
-             column_bounds.step == std::floor(column_bounds.step);
+    open_columns[i] = allowed;
+    whole += !column.is_choice() && allowed.step > 0 && allowed.step == std::floor(allowed.step);
   }
-  if (column_bounds.empty() && frozen.empty()) {
+  if (open_columns.empty() && frozen.empty()) {
     throw InputError("every column in {} is fixed, so nothing can change.{}", schema.file,
                      std::ranges::any_of(schema.columns, &Column::is_protected)
                          ? " -constraint=protected changes the protected ones."
@@ -137,7 +135,7 @@ std::unique_ptr<Constraint> MakeColumnsConstraint(const Schema& schema, const Fa
   Rule rule{"columns", {{"max_change", max_change}}};
   std::string text =
       fmt::format("{} of {} may change, {} in whole numbers, each by at most {:g} deviations",
-                  Grouped(column_bounds.size()), Count(schema.columns.size(), "column"),
+                  Grouped(open_columns.size()), Count(schema.columns.size(), "column"),
                   Grouped(whole), max_change);
   if (total) {
     rule.bounds["max_total_change"] = *total;
@@ -147,25 +145,25 @@ std::unique_ptr<Constraint> MakeColumnsConstraint(const Schema& schema, const Fa
     text += fmt::format(". That is less than one step for {}, frozen unless given a `limit`: {}",
                         Count(frozen.size(), "more column"), fmt::join(frozen, ", "));
   }
-  return std::make_unique<RowConstraint>(std::move(rule), text, std::move(column_bounds), total);
+  return std::make_unique<RowConstraint>(std::move(rule), text, std::move(open_columns), total);
 }
 
 std::unique_ptr<Constraint> MakeProtectedConstraint(const Schema& schema, const Facts& facts) {
-  std::map<int, ColumnBounds> column_bounds;
+  std::map<int, ColumnBounds> open_columns;
   Cells names;
   for (int i = 0; i < std::ssize(schema.columns); ++i) {
     if (!schema.columns[i].is_protected) continue;
-    column_bounds[i] = FullLeeway(schema.columns[i], facts[i]);
+    open_columns[i] = FullBounds(schema.columns[i], facts[i]);
     names.push_back(schema.columns[i].name);
   }
-  if (column_bounds.empty()) {
+  if (open_columns.empty()) {
     throw InputError("no column in {} is protected. Add the key `protected`, with yes for some.",
                      schema.file);
   }
   return std::make_unique<RowConstraint>(
       Rule{"protected"},
       fmt::format("only {} may change, to any valid value", fmt::join(names, ", ")),
-      std::move(column_bounds), std::nullopt);
+      std::move(open_columns), std::nullopt);
 }
 
 }  // namespace dxp::inline domains

@@ -21,39 +21,38 @@ float Above(double edge, double step) {
 
 // The valid values, with no upper end unless the features file or the type gives one.
 ColumnBounds Valid(const Column& column, const std::optional<ColumnFacts>& facts) {
-  ColumnBounds column_bounds{.first = column.first,
-                             .categories = column.one_hot ? column.width() : 0};
+  ColumnBounds allowed{.first = column.first, .categories = column.one_hot ? column.width() : 0};
   if (column.is_choice()) {
-    column_bounds.least = 0;
-    column_bounds.most = column.type == ColumnType::kBoolean ? 1 : column.categories.size() - 1;
-    column_bounds.step = 1;
-    return column_bounds;
+    allowed.least = 0;
+    allowed.most = column.type == ColumnType::kBoolean ? 1 : column.categories.size() - 1;
+    allowed.step = 1;
+    return allowed;
   }
   const bool inferred = column.type == ColumnType::kInferred && facts;
   const bool whole = column.type == ColumnType::kWhole || (inferred && facts->whole);
-  column_bounds.step = column.step.value_or(whole ? 1 : 0);
+  allowed.step = column.step.value_or(whole ? 1 : 0);
   if (column.min || facts)
-    column_bounds.least = (column.min ? *column.min : facts->least) - column.offset;
+    allowed.least = (column.min ? *column.min : facts->least) - column.offset;
   if (column.max || (inferred && facts->binary))
-    column_bounds.most = column.max.value_or(1) - column.offset;
-  return column_bounds;
+    allowed.most = column.max.value_or(1) - column.offset;
+  return allowed;
 }
 
 class RowRegion : public Region {
  public:
   RowRegion(Origin origin, const std::vector<OpenCell>& cells) : Region(std::move(origin), {}) {
     for (const OpenCell& cell : cells) {
-      if (cell.column_bounds.categories > 0) continue;
+      if (cell.allowed.categories > 0) continue;
       const Number& number = numbers_.emplace_back(Number{cell, cell.Extent(root())});
-      const double own = root()[cell.column_bounds.first];
+      const double own = root()[cell.allowed.first];
       box_.low.push_back(std::min(0.0, (cell.span.low - own) / number.scale));
       box_.high.push_back(std::max(0.0, (cell.span.high - own) / number.scale));
     }
     for (const OpenCell& cell : cells) {
-      const size_t count = cell.column_bounds.categories;
+      const size_t count = cell.allowed.categories;
       if (count == 0) continue;
-      const size_t own = Largest(&root()[cell.column_bounds.first], count);
-      choices_.push_back({cell.column_bounds.first, count, own, box_.low.size()});
+      const size_t own = Largest(&root()[cell.allowed.first], count);
+      choices_.push_back({cell.allowed.first, count, own, box_.low.size()});
       box_.low.insert(box_.low.end(), count, 0);
       for (size_t i = 0; i < count; ++i) box_.high.push_back(i == own ? 0 : 1);
     }
@@ -66,10 +65,10 @@ class RowRegion : public Region {
   void Render(const Point& point, Values& values) const override {
     values = root();
     for (size_t i = 0; i < numbers_.size(); ++i) {
-      const auto& [column_bounds, span] = numbers_[i].cell;
-      float& value = values[column_bounds.first];
+      const auto& [allowed, span] = numbers_[i].cell;
+      float& value = values[allowed.first];
       const double wanted = value + (point[i] * numbers_[i].scale);
-      const float valid = std::clamp(column_bounds.Round(wanted), span.low, span.high);
+      const float valid = std::clamp(allowed.Round(wanted), span.low, span.high);
       // The seed's own value is always allowed, though it may be off the steps or the range.
       if (std::abs(valid - wanted) < std::abs(value - wanted)) value = valid + 0;
     }
@@ -82,7 +81,7 @@ class RowRegion : public Region {
   Point PullBack(const Point& point, std::span<const float> gradient) const override {
     Point slopes(point.size());
     for (size_t i = 0; i < numbers_.size(); ++i)
-      slopes[i] = gradient[numbers_[i].cell.column_bounds.first] * numbers_[i].scale;
+      slopes[i] = gradient[numbers_[i].cell.allowed.first] * numbers_[i].scale;
     // Sign steps would raise every better category alike, so only the extremes get a slope.
     for (const Choice& choice : choices_) {
       const float* own = &gradient[choice.first];
@@ -96,7 +95,7 @@ class RowRegion : public Region {
   Point Locate(const Values& values) const override {
     Point point = box_.rest;
     for (size_t i = 0; i < numbers_.size(); ++i) {
-      const size_t place = numbers_[i].cell.column_bounds.first;
+      const size_t place = numbers_[i].cell.allowed.first;
       point[i] = (double{values[place]} - root()[place]) / numbers_[i].scale;
     }
     for (const Choice& choice : choices_)
@@ -109,10 +108,10 @@ class RowRegion : public Region {
   bool Contains(const Values& values) const override {
     Values valid = root();
     for (const Number& number : numbers_) {
-      const auto& [column_bounds, span] = number.cell;
-      const float value = values[column_bounds.first];
-      if (value >= span.low && value <= span.high && column_bounds.Round(value) == value)
-        valid[column_bounds.first] = value;
+      const auto& [allowed, span] = number.cell;
+      const float value = values[allowed.first];
+      if (value >= span.low && value <= span.high && allowed.Round(value) == value)
+        valid[allowed.first] = value;
     }
     for (const Choice& choice : choices_) {
       valid[choice.first + choice.own] = 0;
@@ -162,23 +161,23 @@ std::optional<Span> ColumnBounds::Around(float root, double distance) const {
   return span;
 }
 
-ColumnBounds BoundedLeeway(const Column& column, const std::optional<ColumnFacts>& facts,
-                           double max_change) {
-  ColumnBounds column_bounds = Valid(column, facts);
-  column_bounds.change = column.change;
+ColumnBounds BoundsOf(const Column& column, const std::optional<ColumnFacts>& facts,
+                      double max_change) {
+  ColumnBounds allowed = Valid(column, facts);
+  allowed.change = column.change;
   if (!column.is_choice()) {
-    column_bounds.deviation = column.std.value_or(facts ? facts->deviation : 0);
-    column_bounds.reach = max_change * column_bounds.deviation;
+    allowed.deviation = column.std.value_or(facts ? facts->deviation : 0);
+    allowed.reach = max_change * allowed.deviation;
   }
-  column_bounds.reach = column.limit.value_or(column_bounds.reach);
-  return column_bounds;
+  allowed.reach = column.limit.value_or(allowed.reach);
+  return allowed;
 }
 
-ColumnBounds FullLeeway(const Column& column, const std::optional<ColumnFacts>& facts) {
-  ColumnBounds column_bounds = Valid(column, facts);
-  if (facts && std::isinf(column_bounds.most)) column_bounds.most = facts->most - column.offset;
-  if (std::isinf(column_bounds.least) || std::isinf(column_bounds.most)) column_bounds.reach = 0;
-  return column_bounds;
+ColumnBounds FullBounds(const Column& column, const std::optional<ColumnFacts>& facts) {
+  ColumnBounds allowed = Valid(column, facts);
+  if (facts && std::isinf(allowed.most)) allowed.most = facts->most - column.offset;
+  if (std::isinf(allowed.least) || std::isinf(allowed.most)) allowed.reach = 0;
+  return allowed;
 }
 
 std::unique_ptr<Region> MakeRowRegion(Origin origin, const std::vector<OpenCell>& cells) {

@@ -37,20 +37,20 @@ struct ColumnBounds {
 };
 
 // By the column's rules, within `max_change` deviations.
-ColumnBounds BoundedLeeway(const Column& column, const std::optional<ColumnFacts>& facts,
-                           double max_change);
+ColumnBounds BoundsOf(const Column& column, const std::optional<ColumnFacts>& facts,
+                      double max_change);
 
 // To any valid value.
-ColumnBounds FullLeeway(const Column& column, const std::optional<ColumnFacts>& facts);
+ColumnBounds FullBounds(const Column& column, const std::optional<ColumnFacts>& facts);
 
 // A cell that a lineage may change.
 struct OpenCell {
-  ColumnBounds column_bounds;
+  ColumnBounds allowed;
   Span span;  // Unless it is one-hot.
 
   // How far it can get from the seed's value.
   double Extent(const Values& root) const {
-    const double own = root[column_bounds.first];
+    const double own = root[allowed.first];
     return std::max(own - span.low, span.high - own);
   }
 };

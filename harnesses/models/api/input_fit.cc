@@ -83,7 +83,7 @@ double UsualScale(const Port& port, InputKind kind) {
 
 std::string DescribeOneInput(const Port& port) {
   const bool batched = port.shape.size() > 1 && port.shape[0] <= 1;
-  return Describe(Shape(port.shape.begin() + (batched ? 1 : 0), port.shape.end()));
+  return dxp::Describe(Shape(port.shape.begin() + (batched ? 1 : 0), port.shape.end()));
 }
 
 }  // namespace dxp::inline model_api

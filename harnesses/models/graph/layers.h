@@ -14,6 +14,26 @@ inline bool IsTensor(const c10::IValue& value) {
   return value.isTensor() && value.toTensor().defined();
 }
 
+// Where a layer's values are, and how they lie in their tensor.
+struct Tap {
+  ValueId value = kNoValue;
+  int64_t channel_axis = 1;
+  int64_t batch_axis = 0;
+  bool batch_is_inner = false;  // Where the batch shares its axis with positions.
+
+  bool flat = false;  // Whether each position is a neuron of its own.
+
+  // Views the value as inputs x neurons x positions.
+  at::Tensor View(const Trace& trace, int64_t batch) const;
+};
+
+struct TappedLayer {
+  Layer layer;
+  Tap before;  // Before the activation.
+  Tap after;
+  size_t node = 0;  // The place of its first node in the graph.
+};
+
 // Follows a linear node's output through the nodes that belong to its layer.
 class LayerWalk {
  public:
@@ -35,26 +55,6 @@ class LayerWalk {
   const Trace& trace_;
   std::vector<int> uses_;
   std::vector<bool> carries_data_;
-};
-
-// Where a layer's values are, and how they lie in their tensor.
-struct Tap {
-  ValueId value = kNoValue;
-  int64_t channel_axis = 1;
-  int64_t batch_axis = 0;
-  bool batch_is_inner = false;  // Where the batch shares its axis with positions.
-
-  bool flat = false;  // Whether each position is a neuron of its own.
-
-  // Views the value as inputs x neurons x positions.
-  at::Tensor View(const Trace& trace, int64_t batch) const;
-};
-
-struct TappedLayer {
-  Layer layer;
-  Tap before;  // Before the activation.
-  Tap after;
-  size_t node = 0;  // The place of its first node in the graph.
 };
 
 // The nodes, depth first from the output. Converters and quantisers reorder parallel branches in

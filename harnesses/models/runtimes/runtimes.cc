@@ -24,9 +24,9 @@ ImportedModel ImportPyTorch(const ModelSpec& spec, std::string&& bytes) {
   const pytorch::Archive archive(bytes, spec.path);
   ImportedModel model;
   if (archive.Has("archive_format")) {
-    model = pytorch::ImportExported(spec, archive);
+    model = ImportExported(spec, archive);
   } else if (archive.Has("constants.pkl")) {
-    model = pytorch::ImportScript(spec, archive, bytes);
+    model = ImportScript(spec, archive, bytes);
   } else {
     RefuseForeignArchive(spec.path, archive.names());
   }

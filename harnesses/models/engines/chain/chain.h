@@ -9,10 +9,12 @@
 #include "harnesses/models/api/model.h"
 #include "harnesses/models/engines/chain/kernels.h"
 
-namespace dxp::inline engines {
-
+namespace dxp::inline graph {
 class GraphEngine;
 class Preprocessor;
+}  // namespace dxp::inline graph
+
+namespace dxp::inline engines {
 
 // Step n reads buffer n and writes buffer n + 1.
 struct Chain {
