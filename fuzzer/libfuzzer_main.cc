@@ -1,4 +1,4 @@
-#include "fuzzer/dxp_libfuzzer.h"
+#include "fuzzer/cli/main.h"
 
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   return dxp::InitializeLibFuzzer(argc, argv);

@@ -7,6 +7,7 @@ target_compile_definitions(dxp_tests_support PRIVATE DXP_SOURCE_DIR="${PROJECT_S
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(dxp-tests ${sources})
 dxp_target(dxp-tests dxp_test_pch)
+target_include_directories(dxp-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(dxp-tests PRIVATE dxp_tests_support GTest::gmock_main absl::strings)
 include(GoogleTest)
 gtest_discover_tests(dxp-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
@@ -21,7 +22,7 @@ target_link_libraries(dxp-probe PRIVATE dxp_harnesses_models_load dxp::torch dxp
 # For the benchmark of the kernels against the processor's peak.
 add_executable(dxp-peak tools/peak.cc)
 dxp_target(dxp-peak dxp_pch)
-target_link_libraries(dxp-peak PRIVATE dxp_harnesses_models_engines)
+target_link_libraries(dxp-peak PRIVATE dxp_harnesses_models_load)
 
 # The tests build the examples as a user would. This target only gives clang-tidy their flags.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/example*/*.cc)

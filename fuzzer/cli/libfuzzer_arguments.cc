@@ -10,6 +10,7 @@
 #include "fuzzer/cli/flags.h"
 #include "fuzzer/cli/help.h"
 #include "fuzzer/cli/main.h"
+#include "fuzzer/libfuzzer/entry_points.h"
 #include "fuzzer/supervise/child_process.h"
 
 namespace dxp::inline cli {
@@ -164,7 +165,7 @@ void Replace(std::vector<std::string> arguments, int& argc, char**& argv) {
   argv = pointers.data();
 }
 
-void Initialize(int& argc, char**& argv, const libfuzzer::Preprocess& preprocess) {
+void Initialize(int& argc, char**& argv, const Preprocess& preprocess) {
   const CommandLine arguments = ReadArguments({argv + 1, argv + argc});
   if (arguments.options.version) {
     fmt::print("{}\n", Version());
@@ -181,7 +182,7 @@ void Initialize(int& argc, char**& argv, const libfuzzer::Preprocess& preprocess
 
 }  // namespace
 
-int InitializeLibFuzzer(int* argc, char*** argv, const libfuzzer::Preprocess& preprocess) {
+int InitializeLibFuzzer(int* argc, char*** argv, const Preprocess& preprocess) {
   const int code = supervise::ExitCodeFrom([&] {
     Initialize(*argc, *argv, preprocess);
     return 0;

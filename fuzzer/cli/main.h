@@ -9,6 +9,6 @@ int Main(int argc, char** argv);
 // Call it from LLVMFuzzerInitialize, with that function's arguments. It loads the models and seeds,
 // and leaves libFuzzer its own flags. The library defines the other entry points. `preprocess` runs
 // only inside LLVMFuzzerTestOneInput, so that libFuzzer blames the right input for a crash in it.
-int InitializeLibFuzzer(int* argc, char*** argv, const libfuzzer::Preprocess& preprocess = {});
+int InitializeLibFuzzer(int* argc, char*** argv, const Preprocess& preprocess = {});
 
 }  // namespace dxp::inline cli

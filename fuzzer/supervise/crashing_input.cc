@@ -73,7 +73,7 @@ struct IsolatedRunner::Report {
   bool refused = false;  // Whether the text is an InputError that other seeds cannot mend.
   std::array<char, 1024> text{};
 
-  void output::Say(std::string_view words) { words.copy(text.data(), text.size() - 1); }
+  void SetText(std::string_view words) { words.copy(text.data(), text.size() - 1); }
 };
 
 IsolatedRunner::IsolatedRunner(config::RunConfig run, const CrashReport& crash)
@@ -112,7 +112,7 @@ int IsolatedRunner::RunSteps(const std::vector<Step>& steps, Report& report) {
   Watchdog watchdog(run_.process);
   watchdog.OnCrash([&](const CrashReport& crash) {
     report.failure = crash.failure;
-    report.Say(crash.what);
+    report.SetText(crash.what);
   });
   try {
     const LoadedHarness loaded = LoadModels(watchdog);
@@ -131,7 +131,7 @@ int IsolatedRunner::RunSteps(const std::vector<Step>& steps, Report& report) {
     }
     report.step = steps.size();
   } catch (const InputError& error) {
-    report.Say(error.what());
+    report.SetText(error.what());
   }
   return 0;
 }

@@ -41,7 +41,7 @@ class WorkerOutput {
   size_t Figure(const std::string& name) const;
 
   // The COVERAGE and LAYER lines of the last worker to end.
-  void output::PrintCoverage() const;
+  void PrintCoverage() const;
 
  private:
   void Take(const std::string& line);

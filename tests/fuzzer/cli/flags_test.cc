@@ -1,5 +1,6 @@
 #include "fuzzer/cli/flags.h"
 
+#include "fuzzer/cli/help.h"
 #include "tests/support/files.h"
 
 namespace dxp {

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.fuzzer.process import test_fatal_models
+from tests.fuzzer.supervise import test_fatal_models
 from tests.harnesses.models.onnx.making import random
 from tests.support import cli, networks
 

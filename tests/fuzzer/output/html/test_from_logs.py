@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.fuzzer.html.page import leave_without_models, report_later, write_log
+from tests.fuzzer.output.html.page import leave_without_models, report_later, write_log
 from tests.support import networks
 from tests.support.cli import fuzz, mutants, read_log
 

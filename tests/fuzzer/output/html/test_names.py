@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from tests.fuzzer.html.page import report_later
+from tests.fuzzer.output.html.page import report_later
 from tests.support.cli import DIGITS, ORIGINAL, RETRAINED, fuzz, mutants
 from tests.support.paths import read_digits
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("tests.fuzzer.html.page")
+pytest.register_assert_rewrite("tests.fuzzer.output.html.page")
 
 
 @pytest.fixture(scope="package")
@@ -19,7 +19,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """After each test, no page may have logged an error or asked for anything but itself."""
-    from tests.fuzzer.html.page import Page
+    from tests.fuzzer.output.html.page import Page
 
     page = Page(browser)
     yield page

@@ -5,7 +5,7 @@
 namespace dxp {
 namespace {
 
-TEST(state::Buckets, CountASeedOnceInEach) {
+TEST(BucketsTest, CountASeedOnceInEach) {
   state::Buckets buckets({});
   EXPECT_THAT(buckets.Count(1, "a"), testing::FieldsAre(true, true, true));
   EXPECT_THAT(buckets.Count(1, "a"), testing::FieldsAre(false, false, false));
@@ -15,7 +15,7 @@ TEST(state::Buckets, CountASeedOnceInEach) {
   EXPECT_THAT(buckets.Of(1), testing::ElementsAre("a", "b"));
 }
 
-TEST(state::Buckets, WhenFullStillTakeTwiceTheirBestMargin) {
+TEST(BucketsTest, WhenFullStillTakeTwiceTheirBestMargin) {
   state::Buckets buckets({.per_bucket = 2});
   buckets.NoteFile("a", 0.5F);
   EXPECT_TRUE(buckets.Admits("a", 0.1F));
@@ -25,7 +25,7 @@ TEST(state::Buckets, WhenFullStillTakeTwiceTheirBestMargin) {
   EXPECT_TRUE(buckets.Admits("b", 0.1F));
 }
 
-TEST(state::Buckets, PastTheTotalCapTakeOneNanOfEachKind) {
+TEST(BucketsTest, PastTheTotalCapTakeOneNanOfEachKind) {
   state::Buckets buckets({.total = 1});
   buckets.NoteFile("a", 0.5F);
   EXPECT_FALSE(buckets.Admits("b", 0.9F));

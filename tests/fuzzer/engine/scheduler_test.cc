@@ -24,7 +24,7 @@ engine::Scheduler Two(int jobs) {
   return engine::Scheduler(std::move(mutators));
 }
 
-TEST(engine::Scheduler, FollowsWhatPaysNowAndStarvesNone) {
+TEST(SchedulerTest, FollowsWhatPaysNowAndStarvesNone) {
   engine::Scheduler scheduler = Two(1'000'000);
   Rng rng(1);
   for (const size_t payer : {0, 1}) {
@@ -42,7 +42,7 @@ TEST(engine::Scheduler, FollowsWhatPaysNowAndStarvesNone) {
   }
 }
 
-TEST(engine::Scheduler, GivesOnlyTheJobsThatThereAre) {
+TEST(SchedulerTest, GivesOnlyTheJobsThatThereAre) {
   Rng rng(1);
   EXPECT_EQ(Two(3).Plan(10, rng).size(), 6);
 }
