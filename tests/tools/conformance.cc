@@ -3,7 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "corpus/base/files.h"
-#include "harnesses/models/graph/executor.h"
+#include "harnesses/models/import/onnx/file/structure.h"
 #include "harnesses/models/import/onnx/lowering.h"
 #include "harnesses/models/import/onnx/operators/builder.h"
 
