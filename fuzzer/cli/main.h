@@ -1,6 +1,8 @@
 // The two programs, for a main function or a libFuzzer target of your own to call.
 #pragma once
 
+#include "fuzzer/libfuzzer/preprocess.h"
+
 namespace dxp::inline cli {
 
 // The whole program: parses the command line, runs it, and returns the exit code.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "corpus/formats/csv.h"
-#include "harnesses/domains/named_domain.h"
+#include "harnesses/constraints.h"
 #include "tests/support/files.h"
 
 namespace dxp {
