@@ -14,6 +14,18 @@ def in_a_fresh_folder(tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path_factory.mktemp("run"))
 
 
+@pytest.fixture(autouse=True)
+def under_sanitizers(request, monkeypatch):
+    """A report ends the program with a code that no test expects."""
+    from tests.support import cli
+
+    if os.environ.get("DXP_SANITIZE") and request.path.parent.name in ("engine", "supervise"):
+        monkeypatch.setattr(cli, "PROGRAM", cli.PROGRAM.with_name("dxp-fuzz-asan"))
+        # The runtimes lose a few bytes, and some tests measure the memory.
+        monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99:detect_leaks=0:quarantine_size_mb=8")
+        monkeypatch.setenv("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
+
+
 def pytest_sessionstart():
     from tests.support.paths import SHARED
 

@@ -54,7 +54,7 @@ function(dxp_sanitized name sanitizers)
   target_link_options(dxp-fuzz-${name} PRIVATE -fsanitize=${sanitizers})
 endfunction()
 
-# For scripts/check_sanitizers.sh.
+# For scripts/test.sh.
 dxp_sanitized(asan address,undefined fuzzer/analysis/merge_*.cc)
 
 # For scripts/check_threads.sh.

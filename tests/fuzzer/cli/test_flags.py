@@ -41,11 +41,12 @@ def test_every_flag_of_libfuzzer_is_accepted_or_refused_by_name():
     names = re.findall(r"^ (\w+) *\t", text.stdout + text.stderr, re.M)
     assert len(names) > 70
     refused = set()
-    for name in [*names, "features_dir", "merge_inner", "minimize_crash_internal_step"]:
-        run = fuzz(version=1, **{name: 1})
-        if run.code != 0:
-            run.assert_refused(f"-{name} is a flag of libFuzzer")
-            refused.add(name)
+    flags = dict.fromkeys([*names, "features_dir", "merge_inner", "minimize_crash_internal_step"], 1)
+    del flags["ignore_remaining_args"]
+    while (run := fuzz(**flags)).code != 0:
+        name = re.search(r"ERROR: -(\w+) is a flag of libFuzzer", run.text)[1]
+        refused.add(name)
+        del flags[name]
     assert {"cleanse_crash", "exit_on_item"} <= refused
     assert not {"handle_segv", "set_cover_merge", "fork_corpus_groups"} & refused
 

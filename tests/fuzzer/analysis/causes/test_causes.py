@@ -36,7 +36,7 @@ def test_an_overflow_is_traced_to_its_neuron_whichever_model_comes_first(layer, 
     twin = faults.overflow("twin.onnx", layer, neuron, headroom=1.01)
     run = explain(*[ORIGINAL, twin][::order], max_findings=3, runs=300000)
     assert causes(run) == [f"twin.onnx {layer} neuron {neuron}"]
-    assert re.search(r"at this layer ends (the finding|(\d+) of \2 findings)", run.text)
+    assert re.search(r"with that of \S+ removes (the finding|(\d+) of \2 findings)", run.text)
 
 
 def test_two_faults_in_different_layers_give_two_causes():
