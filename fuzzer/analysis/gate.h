@@ -38,7 +38,7 @@ struct GateEvidence {
   std::optional<SplitShare> old_split;
   std::optional<SplitShare> split;
   std::string fatal;         // How a model died, if that kept it from being loaded.
-  std::string search_fault;  // Why the search proves nothing, if it does not.
+  std::string search_fault;  // Why the search proves nothing; empty if it is valid.
 };
 
 struct GateResult {

@@ -36,7 +36,7 @@ struct MergeItem {
 
 class MergeJournal {
  public:
-  // Throws an InputError if the file is something else than a journal, or one of a later version.
+  // Throws an InputError if the file is not a journal, or is from a later version.
   static void CheckFile(const Path& file);
 
   // `kept` has the fingerprints of the target's files. The journal in `file` is taken up if it has

@@ -37,8 +37,9 @@ class ModelPair {
   // Whether the oracle has a finding in these two models' scores.
   bool Disagree(const Values& reference, const Values& suspect, const Reference& seed) const;
 
-  // Whether the suspect's runtime, which gave `scores`, is no further from our graph of it than
-  // rounding takes that from the reference. Integer kernels round the other way here and there.
+  // Whether the suspect's runtime, which gave `scores`, differs from our graph of it by no more
+  // than rounding makes that graph differ from the reference. Integer kernels round the other way
+  // here and there.
   bool RuntimeOnlyRounds(const Values& input, const Matrix& scores) const;
 
   // Nothing if our graphs do not show most of the gap that the runtimes' `scores` do.

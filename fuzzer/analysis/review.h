@@ -76,12 +76,11 @@ struct Review {
   std::function<Input(const Case&)> open;
 };
 
-// Judges artifacts anew with the models, and finds their causes.
-
 struct Artifact {
   Path file;
-  std::optional<int> true_label;       // As a log records it.
-  std::optional<state::Logged> fatal;  // Its line, if by that it ends the process that runs it.
+  std::optional<int> true_label;  // As a log records it.
+  std::optional<state::Logged>
+      fatal;           // Its log line, if that says that running it ends the process.
   bool named = false;  // Whether the user named the file, so that it is an error if it is bad.
 };
 

@@ -32,14 +32,13 @@ class ClassWords {
   std::unordered_map<std::string, std::set<int>> loose_;
 };
 
-// The files and folders that -labels names, matched to seeds by name or else by order.
-
 // What a seed is labelled, and where.
 struct LabelWord {
   std::string word;
   std::string place;
 };
 
+// The files and folders that -labels names, matched to seeds by name or else by order.
 class ListedLabels {
  public:
   ListedLabels() = default;
@@ -62,9 +61,8 @@ class ListedLabels {
   std::string rows_for_;
 };
 
-// The true labels of seeds, from where -labels says. A label is found from the seed's name, which
+// A label is found from the seed's name, which
 // every artifact carries, or from its row in the seeds' table.
-
 // Immutable, so it may be used from several threads. The harness must outlive it.
 class TrueLabels {
  public:

@@ -16,7 +16,8 @@ class Checkpoints {
   void SaveIfDue(bool progress);
 
  private:
-  // Where the records are kept while there is nothing to report beside the log, if anywhere.
+  // Where a run with a corpus folder but no artifact prefix keeps its record until its first
+  // finding.
   std::optional<state::Workdir> RecordFolder() const;
   Path FileInRecordFolder() const;
   bool BesideLog() const;

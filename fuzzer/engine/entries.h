@@ -8,7 +8,7 @@
 namespace dxp::engine {
 
 // Drops the entries whose seeds are not in the corpus, that are skipped, or that lie beyond the
-// run's budget. Returns the number of the last.
+// run's budget. Returns how many lay beyond the budget.
 size_t DropUnusable(const Campaign& campaign, std::vector<Entry>& entries);
 
 // Judges usable entries and adds their coverage. `progress` is told how many have been run, and of
@@ -16,8 +16,8 @@ size_t DropUnusable(const Campaign& campaign, std::vector<Entry>& entries);
 void Adopt(std::vector<Entry> entries, Campaign& campaign,
            const std::function<void(size_t, size_t)>& progress);
 
-// Each time the corpus has grown by half, retires the native entries that reach no feature beyond
-// the seeds and the entries that stay.
+// Each time the corpus has grown by half, retires the entries, of those kept for these models and
+// criteria, that reach no feature beyond the seeds and the entries that stay.
 void ThinIfDue(Campaign& campaign);
 
 // Takes up what other processes add to the corpus folder while a run goes on.

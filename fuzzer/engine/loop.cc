@@ -96,7 +96,7 @@ class Loop {
 
 }  // namespace
 
-void Search(Campaign& campaign, const std::function<void(bool)>& report) {
+void RunLoop(Campaign& campaign, const std::function<void(bool)>& report) {
   StopIfCovered(campaign);
   if (campaign.corpus.seeds().empty() || campaign.stop.stopped()) return;
   campaign.scheduler = Scheduler(MakeMutators(campaign.config.search.strategy, campaign.context()));

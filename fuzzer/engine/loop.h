@@ -6,6 +6,6 @@ namespace dxp::engine {
 
 // Searches until a limit is reached. `report` is called after each pool's results are taken in,
 // with whether they brought new coverage or a new finding.
-void Search(Campaign& campaign, const std::function<void(bool)>& report);
+void RunLoop(Campaign& campaign, const std::function<void(bool)>& report);
 
 }  // namespace dxp::engine

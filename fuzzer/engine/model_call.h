@@ -10,7 +10,7 @@ namespace dxp::engine {
 
 class ModelCall;
 
-// This one does nothing. Several threads call it at once.
+// The base class does nothing. Several threads call a monitor at once.
 class CallMonitor {
  public:
   virtual ~CallMonitor() = default;

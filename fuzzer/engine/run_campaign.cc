@@ -121,7 +121,7 @@ CampaignResult RunCampaign(const Harness& harness, Seeds seeds, config::Campaign
     TakeIn(std::move(seeds), campaign);
     checkpoints.Save(Status::Event::kSeedsJudged);
     if (config.limits.runs == 0) return;
-    Search(campaign, [&](bool progress) {
+    RunLoop(campaign, [&](bool progress) {
       reloader.ReloadIfDue();
       checkpoints.SaveIfDue(progress);
       events.on_turn(campaign.counters.runs, findings.found_now());

@@ -21,7 +21,8 @@ struct BatchOutputs : std::vector<Response> {
   bool HasOtherFault(size_t row) const { return row < other_faults.size() && other_faults[row]; }
 };
 
-// With `spares_graphs`, a large model that its runtime scores gives no neurons.
+// With `spares_graphs`, a large model that is scored by its runtime is not also run through our
+// graph, so it gives no neuron values.
 BatchOutputs RunModels(const Harness& harness, const Request& request, bool spares_graphs = false);
 
 // A row for each model.
@@ -37,15 +38,15 @@ size_t BatchSize(const Harness& harness, int chosen);
 
 struct JudgedBatch {
   BatchOutputs outputs;
-  std::map<size_t, Finding> doubtful;  // By row: what the runtimes say where the scores differ.
+  std::map<size_t, Finding> doubtful;  // By row, wherever the batch shows no agreement.
 };
 
 // The models, with what a run needs to call them safely. Any thread may use it.
 struct Runner {
   BatchOutputs Run(const std::vector<InputPtr>& inputs, Taps taps) const;
 
-  // Also confirms the rows on which the scores differ. `seeds` has the reference of each row, or
-  // none if the rows are untouched seeds.
+  // Also confirms the rows on which the scores differ. `seeds` has what the oracle remembers of
+  // each row's seed, and is empty if the rows are untouched seeds.
   JudgedBatch Judge(const std::vector<InputPtr>& inputs, const std::vector<Reference>& seeds) const;
 
   // Calls `work(first, count)` on all workers for the batches of `total` items, and gives each

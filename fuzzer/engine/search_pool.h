@@ -1,6 +1,6 @@
-// A pool of searches that one worker advances in batches. Both engines drive their searches through
-// it. While it runs it reads nothing that changes and writes nothing that is shared, so its results
-// do not depend on timing.
+// A pool of searches that one worker advances in batches. Both programs drive their searches
+// through it. While it runs it reads nothing that changes and writes nothing that is shared, so its
+// results do not depend on timing.
 #pragma once
 
 #include <list>
@@ -26,7 +26,7 @@ struct Costs {
 
 Costs EstimateCosts(const SearchContext& context);
 
-// What a lane has to report, for the campaign to take in order.
+// What a pool has to report, for the campaign to take in order.
 struct BatchResult {
   struct Source {
     size_t mutator = 0;
@@ -38,7 +38,7 @@ struct BatchResult {
   };
   struct Discovery : Source {
     InputPtr input;
-    std::vector<Feature> features;  // Those that were new to the lane.
+    std::vector<Feature> features;  // Those that were new to the pool.
     Matrix scores;                  // For -coverage=ann.
   };
   struct Hit : Source {

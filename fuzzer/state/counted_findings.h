@@ -1,8 +1,8 @@
 #pragma once
 
-// The findings past a cap, which have no file and no line in a log, and must still not be new
-// again. A journal is named for an artifact, and so goes with the log that lists it wherever that
-// is moved.
+// Findings past a cap have no artifact and no log line. Journals count them, so that a later run
+// does not report them as new. A journal is named after a logged artifact, so it still matches its
+// log after a move.
 
 #include <functional>
 #include <set>

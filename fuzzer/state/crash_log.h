@@ -12,7 +12,8 @@ namespace dxp::state {
 config::SkipList ReadSkipList(const config::RunConfig& run, uint64_t models,
                               const Messages& messages = {});
 
-// A null input stands for the made-up ones. `finding` says whether a runtime failed on it.
+// `input` is null if the process died of the noise that models are checked with as they load.
+// `finding` says whether a runtime failed on it.
 void LogCrash(const config::RunConfig& run, uint64_t models, Failure failure, const Input* input,
               bool finding);
 

@@ -19,7 +19,7 @@ void SaveRanges(const Workdir& workdir, const ModelInfo& model, bool replace, Pr
 // The files CORPUS/.dxp/progress-KEY.json. docs/formats.md lists the fields.
 
 struct StoredProgress {
-  // Who put an entry there: the user, a campaign, or one with this key.
+  // Who added an entry: the user, a campaign with other models or settings, or one with the same.
   enum class Source { kUser, kCampaign, kNative };
   struct Entry {
     std::string name;  // Relative to the corpus folder.

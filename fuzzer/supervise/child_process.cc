@@ -84,23 +84,23 @@ ChildProcess::~ChildProcess() {
 }  // NOLINT(bugprone-exception-escape): only if memory runs out.
 
 void ChildProcess::Signal(int signal) const {
-  if (!ending_) kill(pid_, signal);
+  if (!exit_status_) kill(pid_, signal);
 }
 
 std::optional<ExitStatus> ChildProcess::Poll() {
   int status = 0;
-  if (ending_ || waitpid(pid_, &status, WNOHANG) != pid_) return ending_;
+  if (exit_status_ || waitpid(pid_, &status, WNOHANG) != pid_) return exit_status_;
   KillPrograms();
-  return ending_ = StatusOf(status);
+  return exit_status_ = StatusOf(status);
 }
 
 ExitStatus ChildProcess::Kill() {
-  if (ending_) return *ending_;
+  if (exit_status_) return *exit_status_;
   int status = 0;
   kill(pid_, SIGKILL);
   while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) continue;
   KillPrograms();
-  return *(ending_ = StatusOf(status));
+  return *(exit_status_ = StatusOf(status));
 }
 
 bool Orphaned() { return forked_by != 0 && getppid() != forked_by; }

@@ -39,7 +39,7 @@ class ChildProcess {
 
  private:
   pid_t pid_;
-  std::optional<ExitStatus> ending_;
+  std::optional<ExitStatus> exit_status_;
 };
 
 // Whether this is a forked child whose parent has gone. It must then end.

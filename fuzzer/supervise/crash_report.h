@@ -37,7 +37,7 @@ class MemoryFile {
 
   bool Write(const CrashReport& crash) const;
 
-  // Leaves the note empty. Nothing if it was, or if its writer did not get to the end.
+  // Reads the report and empties the file. Returns nothing if it is empty or incomplete.
   std::optional<CrashReport> Take() const;
 
  private:

@@ -62,7 +62,7 @@ constexpr size_t kMostAttempts = 6;
 ExitStatus Await(ChildProcess& child) {
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
     if (StopSignals::interrupted() || Orphaned()) throw Interruption();
-    if (const std::optional<ExitStatus> ending = child.Poll()) return *ending;
+    if (const std::optional<ExitStatus> exit_status = child.Poll()) return *exit_status;
   }
 }
 
@@ -144,18 +144,19 @@ std::optional<StepFailure> IsolatedRunner::Run(const std::vector<Step>& steps) {
     const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     ChildProcess child([&] { return RunSteps(steps, *report); }, nowhere);
     close(nowhere);
-    const ExitStatus ending = Await(child);
+    const ExitStatus exit_status = Await(child);
     if (report->step == steps.size()) return std::nullopt;
 
-    const bool refused = !report->failure && ending.code == 0;
+    const bool refused = !report->failure && exit_status.code == 0;
     std::string what = report->text.data();
     if (what.empty()) {
-      what = ending.signal != 0 ? DiedOf(ending.signal)
-                                : fmt::format("ended its process with status {}", ending.code);
+      what = exit_status.signal != 0
+                 ? DiedOf(exit_status.signal)
+                 : fmt::format("ended its process with status {}", exit_status.code);
     }
     // It is the kernel that sends SIGKILL, when the machine has no memory left.
-    const Failure failure =
-        report->failure.value_or(ending.signal == SIGKILL ? Failure::kMemory : Failure::kCrash);
+    const Failure failure = report->failure.value_or(
+        exit_status.signal == SIGKILL ? Failure::kMemory : Failure::kCrash);
     if (report->step) return StepFailure{*report->step, failure, what};
     if (!report->refused && attempt_ < kMostAttempts) continue;
     if (refused) throw InputError("{}", what);
@@ -253,7 +254,7 @@ void ReportUnexplained(const CrashReport& crash, const config::RunConfig& run, c
   if (crash.failure == Failure::kCrash) SaveSuspects(crash.suspects, run, space);
 }
 
-CrashCause FindCause(const config::RunConfig& run, const CrashReport& crash) {
+CrashCause BlameInput(const config::RunConfig& run, const CrashReport& crash) {
   output::Say("INFO: trying {} in flight, alone in a fresh process.",
               Count(crash.suspects.size(), "input"));
   IsolatedRunner runner(run, crash);
@@ -303,7 +304,7 @@ CrashCause FindCause(const config::RunConfig& run, const CrashReport& crash) {
 
 CrashCause FindCrashingInput(const config::RunConfig& run, const CrashReport& crash) {
   try {
-    return FindCause(run, crash);
+    return BlameInput(run, crash);
   } catch (const Interruption&) {
     return {.failure = crash.failure, .interrupted = true};
   }

@@ -28,8 +28,8 @@ struct CrashCause {
   bool unexplained() const { return failure == Failure::kCrash && blamed == CrashInput::kNone; }
 };
 
-// Saves that input as a finding and in the crash log. The process must have no other threads.
-// Throws an InputError.
+// Adds that input to the crash log. It is saved as a finding if a runtime died of it, and as a
+// suspect if our graph did. The process must have no other threads. Throws an InputError.
 CrashCause FindCrashingInput(const config::RunConfig& run, const CrashReport& crash);
 
 // Whether a run without -fork begins again: a seed that crashes is no reason to end it.

@@ -28,14 +28,14 @@ BeforeRestart before_restart;
 
 // To replace the program is the one way to be rid of a thread that hangs, and of all its memory.
 void StartAnew(const CrashReport& crash) {
-  const MemoryFile note;
-  if (!note.Write(crash) || fcntl(note.descriptor(), F_SETFD, 0) != 0) return;
+  const MemoryFile file;
+  if (!file.Write(crash) || fcntl(file.descriptor(), F_SETFD, 0) != 0) return;
   std::ifstream line("/proc/self/cmdline");
   std::vector<std::string> words;
   for (std::string word; std::getline(line, word, '\0');) words.push_back(word);
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
-  std::string variable = fmt::format("{}={}", kNoteVariable, note.descriptor());
+  std::string variable = fmt::format("{}={}", kNoteVariable, file.descriptor());
   std::vector<char*> variables = {variable.data()};
   for (char** old = environ; *old != nullptr; ++old) variables.push_back(*old);
   variables.push_back(nullptr);
@@ -148,10 +148,10 @@ void CheckRoom(size_t limit) {
 std::optional<int> ResumeAfterCrash(const config::RunConfig& run) {
   const char* descriptor = std::getenv(kNoteVariable);
   if (descriptor == nullptr) return std::nullopt;
-  const MemoryFile note(std::stoi(descriptor));
+  const MemoryFile file(std::stoi(descriptor));
   unsetenv(kNoteVariable);
   KillPrograms();
-  const std::optional<CrashReport> crash = note.Take();
+  const std::optional<CrashReport> crash = file.Take();
   if (!crash) throw InputError("{} is for dxp-fuzz itself. Unset it.", kNoteVariable);
   const auto start = std::chrono::steady_clock::now();
   const CrashCause cause = FindCrashingInput(run, *crash);

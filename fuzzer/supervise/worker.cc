@@ -11,15 +11,15 @@ namespace dxp::supervise {
 namespace {
 
 // Set in a worker's process only.
-const MemoryFile* own_note = nullptr;
+const MemoryFile* own_crash_file = nullptr;
 const MemoryFile* own_summary = nullptr;
 Worker::Shared* own_shared = nullptr;
 
 }  // namespace
 
 bool TellSupervisor(const CrashReport& crash) {
-  if (own_note != nullptr) own_note->Write(crash);
-  return own_note != nullptr;
+  if (own_crash_file != nullptr) own_crash_file->Write(crash);
+  return own_crash_file != nullptr;
 }
 
 void TellSupervisor(size_t runs, size_t findings) {
@@ -37,7 +37,7 @@ Worker::Worker(config::RunConfig run, const Work& work, int output)
     : run_(std::move(run)), output_(output) {
   child_.emplace(
       [&] {
-        own_note = &note_;
+        own_crash_file = &crash_file_;
         own_summary = &summary_;
         own_shared = shared_.get();
         return work(run_);
@@ -47,19 +47,19 @@ Worker::Worker(config::RunConfig run, const Work& work, int output)
 
 Worker::State Worker::Poll() {
   if (state_ == State::kDead || state_ == State::kEnded) return state_;
-  const std::optional<ExitStatus> ending = child_->Poll();
-  if (!ending) return state_;
-  ending_ = *ending;
-  if (state_ == State::kFindingCause) {
+  const std::optional<ExitStatus> exit_status = child_->Poll();
+  if (!exit_status) return state_;
+  exit_status_ = *exit_status;
+  if (state_ == State::kBlaming) {
     cause_ = shared_->cause;
     return state_ = State::kEnded;
   }
-  crash_ = note_.Take();
+  crash_ = crash_file_.Take();
   return state_ = crash_ ? State::kDead : State::kEnded;
 }
 
-void Worker::FindCause() {
-  state_ = State::kFindingCause;
+void Worker::StartBlaming() {
+  state_ = State::kBlaming;
   child_.emplace(
       [&] {
         shared_->cause = FindCrashingInput(run_, *crash_);
@@ -89,13 +89,13 @@ int RunInWorker(const config::RunConfig& run, const Worker::Work& work,
       if (StopSignals::insisted() || Orphaned() || (interrupted && worker.crash()))
         return config::kExitInterrupted;
       if (interrupted || StopSignals::requested()) worker.Stop();
-      if (state == Worker::State::kDead) worker.FindCause();
+      if (state == Worker::State::kDead) worker.StartBlaming();
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
     if (StopSignals::interrupted()) return config::kExitInterrupted;
-    if (worker.ending().signal != 0)
-      output::Say("ERROR: the process {}.", DiedOf(worker.ending().signal));
-    if (!worker.cause()) return worker.ending().code;
+    if (worker.exit_status().signal != 0)
+      output::Say("ERROR: the process {}.", DiedOf(worker.exit_status().signal));
+    if (!worker.cause()) return worker.exit_status().code;
     if (!goes_on(*worker.cause())) return ExitCodeOf(*worker.cause(), run);
     const std::chrono::duration<double> taken = Clock::now() - start;
     if (run.campaign.limits.max_total_time > 0)

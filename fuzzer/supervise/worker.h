@@ -20,7 +20,7 @@ class Worker {
  public:
   using Work = std::function<int(const config::RunConfig&)>;
 
-  enum class State { kRunning, kDead, kFindingCause, kEnded };
+  enum class State { kRunning, kDead, kBlaming, kEnded };
 
   // Output goes to `output`, unless that is -1.
   Worker(config::RunConfig run, const Work& work, int output);
@@ -28,12 +28,12 @@ class Worker {
   State Poll();
 
   // It must follow kDead.
-  void FindCause();
+  void StartBlaming();
 
   // Asks for an orderly end. A search for the input to blame goes on.
   void Stop() const;
 
-  // The new ones of this process, so far.
+  // The runs and the new findings of this worker so far.
   size_t runs() const { return shared_->runs; }
   size_t findings() const { return shared_->findings + (cause_ ? cause_->found : 0); }
 
@@ -42,7 +42,7 @@ class Worker {
   // After kEnded. Without a cause, the status is that of the work, or of a search for the input to
   // blame that failed.
   const std::optional<CrashCause>& cause() const { return cause_; }
-  ExitStatus ending() const { return ending_; }
+  ExitStatus exit_status() const { return exit_status_; }
   std::optional<output::Summary> summary() const;
 
   struct Shared {
@@ -55,12 +55,12 @@ class Worker {
   config::RunConfig run_;
   int output_;
   State state_ = State::kRunning;
-  MemoryFile note_;
+  MemoryFile crash_file_;
   MemoryFile summary_;
   std::shared_ptr<Shared> shared_ = MakeShared<Shared>();
   std::optional<CrashReport> crash_;
   std::optional<CrashCause> cause_;
-  ExitStatus ending_;
+  ExitStatus exit_status_;
   std::optional<ChildProcess> child_;
 };
 

@@ -185,7 +185,7 @@ class Supervisor {
     Worker& worker = *place.worker;
     if (MustEnd()) worker.Stop();
     const Worker::State state = worker.Poll();
-    if (state == Worker::State::kDead) worker.FindCause();
+    if (state == Worker::State::kDead) worker.StartBlaming();
     if (state != Worker::State::kEnded) return;
 
     output_of_workers_.Pass();
@@ -202,7 +202,7 @@ class Supervisor {
     const std::optional<CrashCause>& cause = worker.cause();
     if (cause && cause->unexplained()) unexplained_crash_ = cause;
     failed_ |=
-        cause ? cause->bucket[0] != '\0' : worker.ending().code == run_.process.error_exitcode;
+        cause ? cause->bucket[0] != '\0' : worker.exit_status().code == run_.process.error_exitcode;
     const std::optional<output::Summary> summary = worker.summary();
     if (summary && summary_) summary_->Join(*summary);
     if (!summary_) summary_ = summary;
@@ -210,7 +210,7 @@ class Supervisor {
 
   // Whether a worker that has ended needs a successor. Notes any reason to end the run.
   bool GoesOn(const Worker& worker, Slot& place) {
-    const auto [code, signal] = worker.ending();
+    const auto [code, signal] = worker.exit_status();
     const std::optional<CrashCause>& cause = worker.cause();
     if (signal != 0) output::Say("WARNING: a worker {}.", DiedOf(signal));
     if (!cause && signal == 0 && code != config::kExitMemory) {
@@ -318,11 +318,11 @@ class JobProcess {
   // The exit code, once it has ended.
   std::optional<int> Poll(bool stop) {
     if (stop) child_->Signal(SIGUSR1);
-    const std::optional<ExitStatus> ending = child_->Poll();
-    if (!ending) return std::nullopt;
+    const std::optional<ExitStatus> exit_status = child_->Poll();
+    if (!exit_status) return std::nullopt;
     output::Say("================== Job {} exited with exit code {} ============ {}", number_,
-                ending->code, log_);
-    return ending->code;
+                exit_status->code, log_);
+    return exit_status->code;
   }
 
  private:

@@ -34,12 +34,13 @@ def off_the_kernels(source, path):
 
 @pytest.mark.parametrize("strategy", NAMES)
 def test_each_repeats_keeps_to_the_budget_and_finds_only_what_is_real(strategy):
+    # The papers' steps for these two are too small to find much in a short run.
+    flags = {"step": 60} if strategy in ("one-maxplore", "tensorfuzz") else {}
+    flags |= {"strategy": strategy, "linf": 64, "runs": 4000}
     for name in ("b", "."):
-        fuzz_digits(
-            f"{name}/work", strategy=strategy, linf=64, runs=4000, artifact_prefix=f"{name}/found/"
-        )
+        fuzz_digits(f"{name}/work", **flags, artifact_prefix=f"{name}/found/")
     assert inputs("work") == inputs("b/work") != {}
-    assert mutants() or strategy in ("one-maxplore", "tree", "tensorfuzz")
+    assert mutants() == mutants("b/found") != []
     for line in mutants():
         pixels = np.asarray(Image.open(f"found/{line['artifact']}"))
         seed = read_digits(DIGITS)[int(line["seed"].rpartition("#")[2])]

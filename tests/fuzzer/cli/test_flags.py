@@ -41,7 +41,9 @@ def test_every_flag_of_libfuzzer_is_accepted_or_refused_by_name():
     names = re.findall(r"^ (\w+) *\t", text.stdout + text.stderr, re.M)
     assert len(names) > 70
     refused = set()
-    flags = dict.fromkeys([*names, "features_dir", "merge_inner", "minimize_crash_internal_step"], 1)
+    flags = dict.fromkeys(
+        [*names, "features_dir", "merge_inner", "minimize_crash_internal_step"], 1
+    )
     del flags["ignore_remaining_args"]
     while (run := fuzz(**flags)).code != 0:
         name = re.search(r"ERROR: -(\w+) is a flag of libFuzzer", run.text)[1]
