@@ -12,7 +12,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from scripts.bench import common
-from scripts.experiments import deepxplore, digits, other_papers, repair, strategies
+from scripts.papers import deepxplore, digits, other_papers, repair, strategies
 
 EXPERIMENTS = [
     strategies.compare,

@@ -191,8 +191,6 @@ Values ToCOrder(const Values& values, const Shape& shape) {
 
 bool IsNpy(std::string_view bytes) { return bytes.starts_with(kMagic); }
 
-bool IsNpyType(std::string_view type) { return FindType(&NpyType::name, type) != nullptr; }
-
 size_t NpyLength(std::string_view start, const std::string& name) {
   if (!IsNpy(start) && !kMagic.starts_with(start)) throw InputError("{} is not an NPY file.", name);
   if (start.size() < kPreamble) return kPreamble;

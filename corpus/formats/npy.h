@@ -26,9 +26,6 @@ NpyArray DecodeNpy(std::string_view bytes, const std::string& name);
 // is exact once `start` is that long. Throws like DecodeNpy as soon as `start` cannot be valid.
 size_t NpyLength(std::string_view start, const std::string& name);
 
-// Whether DecodeNpy and EncodeNpy know a type of this name.
-bool IsNpyType(std::string_view type);
-
 // Writes version 1. Values are rounded to the nearest that `type` holds; for integers NaN is 0.
 std::string EncodeNpy(const Shape& shape, std::span<const float> values,
                       std::string_view type = "float32");

@@ -115,10 +115,12 @@ Reloader::Reloader(Campaign& campaign, const std::vector<Sample>& samples)
     : campaign_(campaign), throttle_(kShareOfTime, campaign.config.search.reload) {
   if (!campaign.corpus.store()) return;
   for (const Sample& sample : samples) met_.insert(KeyOf(sample.file));
-  // Any other file that is there now is a large data set, or holds no input, or has just come.
+  // A file that is older than the run was seen while the seeds loaded, and left out on purpose.
+  using Clock = std::filesystem::file_time_type::clock;
+  const auto start = Clock::now() - std::chrono::duration<double>(campaign.stop.Seconds());
   for (const Path& file : ListFiles(campaign.workdir.corpus())) {
-    if (file.extension() != Path(FileName("", campaign.harness.space)).extension())
-      met_.insert(KeyOf(file));
+    std::error_code gone;
+    if (last_write_time(file, gone) < start) met_.insert(KeyOf(file));
   }
 }
 
@@ -145,7 +147,7 @@ void Reloader::Reload() {
     if (!met_.contains(KeyOf(file)) && !artifact) Read(file, entries);
   }
   met_ = std::move(listed);
-  first_listing_ = false;
+
   DropUnusable(campaign_, entries);
   Adopt(std::move(entries), campaign_, [](size_t, size_t) {});
 }
@@ -159,8 +161,7 @@ void Reloader::Read(const Path& file, std::vector<Entry>& entries) {
   }
   const auto place = campaign_.places.find(input.origin.root->hash);
   if (place == campaign_.places.end()) {
-    if (input.origin.rule.constraint == "none" && !first_listing_ &&
-        !std::exchange(told_of_seeds_, true))
+    if (input.origin.rule.constraint == "none" && !std::exchange(told_of_seeds_, true))
       campaign_.messages.info(
           fmt::format("new seeds, such as {}, are taken up at the next start.", file.string()));
     return;

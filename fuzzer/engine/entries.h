@@ -36,7 +36,6 @@ class Reloader {
   Campaign& campaign_;
   Throttle throttle_;
   std::unordered_set<uint64_t> met_;  // The files of the last listing.
-  bool first_listing_ = true;         // It may hold seeds that -max_seeds left out.
   bool told_of_seeds_ = false;
 };
 

@@ -11,7 +11,7 @@ from scipy.stats import mannwhitneyu
 
 from scripts.bench import common
 from scripts.bench.common import DIGITS, INT8, LENETS, PLANTED, fuzz_once, spread
-from scripts.experiments.common import each, save, table
+from scripts.papers.common import each, save, table
 
 NAMES = [
     "auto",
@@ -45,7 +45,7 @@ def yardstick(models: list[Path], linf: int, trial: int) -> Outcome:
         words = [
             sys.executable,
             "-m",
-            "scripts.experiments.digit_peer",
+            "scripts.papers.digit_peer",
             *map(str, [*models, linf, SEEDS, SECONDS, trial]),
         ]
         return Outcome(int(subprocess.check_output(words, cwd=common.ROOT)))

@@ -22,7 +22,7 @@ from scripts.bench.common import (
     scratch,
     spread,
 )
-from scripts.experiments.common import each, search_seconds, table
+from scripts.papers.common import each, search_seconds, table
 
 
 def layers(run: Run, criterion: str, model: str = "lenet1.onnx") -> dict[str, tuple[int, int]]:

@@ -11,7 +11,7 @@ from PIL import Image
 from scripts.bench import workloads
 from scripts.bench.common import findings, fuzz, fuzz_once, scratch
 from scripts.bench.workloads import Workload
-from scripts.experiments.common import each, save, search_seconds, slashed, table
+from scripts.papers.common import each, save, search_seconds, slashed, table
 
 
 @dataclass

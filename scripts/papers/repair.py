@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from scripts.bench import common
 from scripts.bench.common import DIGITS, LENETS, TRAINING_DIGITS, fuzz, fuzz_once, scratch
-from scripts.experiments import lenet
-from scripts.experiments.common import table
 from scripts.labelled import answers, read_set
 from scripts.onnx_module import OnnxModule
+from scripts.papers import lenet
+from scripts.papers.common import table
 from scripts.retrain import Examples, accuracy, fine_tune
 from scripts.trace_pollution import trace
 

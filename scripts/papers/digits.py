@@ -10,9 +10,9 @@ from PIL import Image
 
 from scripts.bench import common
 from scripts.bench.common import DIGITS, LENETS, findings, fuzz, fuzz_once, scratch
-from scripts.experiments import lenet
-from scripts.experiments.common import each, table
 from scripts.onnx_module import OnnxModule
+from scripts.papers import lenet
+from scripts.papers.common import each, table
 
 PAPER = {
     "strategy": "deepxplore",
