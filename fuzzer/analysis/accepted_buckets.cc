@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/analysis/accepted_buckets.h"
 
 #include <fnmatch.h>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/analysis/blame.h"
 
 #include <ranges>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/analysis/causes.h"
 
 #include <cmath>

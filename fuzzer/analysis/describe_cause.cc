@@ -1,4 +1,3 @@
-
 #include "fuzzer/analysis/describe_cause.h"
 
 #include <ranges>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/analysis/gate.h"
 
 #include <set>

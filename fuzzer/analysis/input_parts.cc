@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/analysis/input_parts.h"
 
 #include <ranges>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/analysis/keep_float.h"
 
 #include <tbb/parallel_for.h>

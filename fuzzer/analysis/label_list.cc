@@ -1,4 +1,3 @@
-
 #include "fuzzer/analysis/label_list.h"
 
 #include <charconv>

@@ -1,4 +1,3 @@
-
 #include "fuzzer/analysis/merge_corpora.h"
 
 #include <tbb/info.h>

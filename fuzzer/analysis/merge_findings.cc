@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/analysis/merge_findings.h"
 
 #include <set>

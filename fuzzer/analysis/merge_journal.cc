@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/analysis/merge_journal.h"
 
 #include <absl/strings/escaping.h>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/analysis/merge_sources.h"
 
 #include "harnesses/finding.h"

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/analysis/rechecker.h"
 
 #include "fuzzer/state/provenance.h"

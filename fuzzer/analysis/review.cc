@@ -1,4 +1,3 @@
-
 #include "fuzzer/analysis/review.h"
 
 #include <tbb/parallel_for.h>

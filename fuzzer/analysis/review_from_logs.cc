@@ -1,4 +1,3 @@
-
 #include "fuzzer/analysis/review_from_logs.h"
 
 #include <cmath>

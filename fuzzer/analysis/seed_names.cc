@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/analysis/seed_names.h"
 
 #include <charconv>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/analysis/set_cover.h"
 
 #include <algorithm>

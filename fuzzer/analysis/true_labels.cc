@@ -1,4 +1,3 @@
-
 #include "fuzzer/analysis/true_labels.h"
 
 #include <set>

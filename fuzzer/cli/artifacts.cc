@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/cli/artifacts.h"
 
 #include <set>

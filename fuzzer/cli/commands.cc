@@ -1,4 +1,3 @@
-
 #include "fuzzer/cli/commands.h"
 
 #include <unistd.h>

@@ -1,5 +1,4 @@
 
-
 #include "corpus/base/text.h"
 #include "fuzzer/cli/flag_values.h"
 #include "fuzzer/cli/flags.h"

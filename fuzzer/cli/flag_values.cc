@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/cli/flag_values.h"
 
 #include "corpus/base/text.h"

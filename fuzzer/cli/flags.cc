@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/cli/flags.h"
 
 #include "corpus/base/text.h"

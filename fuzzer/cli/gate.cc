@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/cli/commands.h"
 #include "fuzzer/output/console.h"
 #include "fuzzer/output/gate_result.h"

@@ -1,4 +1,3 @@
-
 #include "fuzzer/cli/help.h"
 
 #include <string_view>

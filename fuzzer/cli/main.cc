@@ -1,4 +1,3 @@
-
 #include "fuzzer/cli/main.h"
 
 #include <malloc.h>

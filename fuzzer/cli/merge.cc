@@ -1,5 +1,4 @@
 
-
 #include "corpus/base/text.h"
 #include "fuzzer/analysis/merge_corpora.h"
 #include "fuzzer/analysis/merge_findings.h"

@@ -1,5 +1,4 @@
 
-
 #include "corpus/base/text.h"
 #include "fuzzer/analysis/minimizer.h"
 #include "fuzzer/cli/artifacts.h"

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/config/harness_config.h"
 
 #include "harnesses/constraints.h"

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/engine/accuracy.h"
 
 #include <cmath>

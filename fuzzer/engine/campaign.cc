@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/engine/campaign.h"
 
 namespace dxp::engine {

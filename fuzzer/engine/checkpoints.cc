@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/engine/checkpoints.h"
 
 #include "fuzzer/state/provenance.h"

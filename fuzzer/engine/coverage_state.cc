@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/engine/coverage_state.h"
 
 #include "corpus/base/text.h"

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/engine/entries.h"
 
 #include "corpus/base/hash.h"

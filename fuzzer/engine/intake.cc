@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/engine/intake.h"
 
 #include <ranges>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/engine/progress.h"
 
 #include "corpus/base/hash.h"

@@ -1,4 +1,3 @@
-
 #include "fuzzer/engine/run_campaign.h"
 
 #include <tbb/task_arena.h>

@@ -1,4 +1,3 @@
-
 #include "fuzzer/engine/runner.h"
 
 #include <utility>
@@ -82,6 +81,7 @@ size_t BatchSize(const Harness& harness, int chosen) {
 
 std::vector<InputPtr> InputsOf(std::span<const RootRef> roots) {
   std::vector<InputPtr> inputs;
+  inputs.reserve(roots.size());
   for (const RootPtr root : roots)
     inputs.push_back(std::make_shared<Input>(root->values, Origin{root}));
   return inputs;
@@ -98,6 +98,7 @@ BatchOutputs Runner::Run(const std::vector<InputPtr>& inputs, Taps taps) const {
   for (const InputPtr& input : inputs) request.inputs.emplace_back(input->values);
   const ModelCall call(monitor, [&] {
     std::vector<Input> copies;
+    copies.reserve(inputs.size());
     for (const InputPtr& input : inputs) copies.push_back(*input);
     return copies;
   });

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/engine/scheduler.h"
 
 #include <numeric>

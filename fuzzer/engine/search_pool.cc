@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/engine/search_pool.h"
 
 namespace dxp::engine {

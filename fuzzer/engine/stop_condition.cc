@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/engine/stop_condition.h"
 
 namespace dxp::engine {

@@ -1,4 +1,3 @@
-
 #include "fuzzer/libfuzzer/judge.h"
 
 #include <unistd.h>

@@ -1,4 +1,3 @@
-
 #include "fuzzer/libfuzzer/launcher.h"
 
 #include <sys/resource.h>

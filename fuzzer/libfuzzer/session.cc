@@ -1,4 +1,3 @@
-
 #include "fuzzer/libfuzzer/session.h"
 
 #include <tbb/task_arena.h>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/libfuzzer/shared_findings.h"
 
 #include <fcntl.h>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/libfuzzer/target.h"
 
 #include "mutators/core/moves.h"

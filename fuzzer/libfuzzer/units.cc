@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/libfuzzer/units.h"
 
 #include <sys/mman.h>

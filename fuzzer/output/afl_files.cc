@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/output/afl_files.h"
 
 #include <unistd.h>

@@ -1,4 +1,3 @@
-
 #include "fuzzer/output/console.h"
 
 #include <unistd.h>

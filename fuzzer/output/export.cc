@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/output/export.h"
 
 #include "corpus/base/text.h"

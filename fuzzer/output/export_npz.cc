@@ -1,5 +1,4 @@
 
-
 #include "corpus/base/text.h"
 #include "corpus/formats/zip.h"
 #include "fuzzer/output/export_formats.h"

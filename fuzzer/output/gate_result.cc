@@ -1,4 +1,3 @@
-
 #include "fuzzer/output/gate_result.h"
 
 #include <regex>

@@ -1,4 +1,3 @@
-
 #include "fuzzer/output/html_report.h"
 
 #include <absl/strings/str_replace.h>

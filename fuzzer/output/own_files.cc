@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/output/own_files.h"
 
 #include "corpus/base/error.h"

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/output/page_data.h"
 
 #include "corpus/base/hash.h"

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/output/page_pictures.h"
 
 #include <absl/strings/escaping.h>

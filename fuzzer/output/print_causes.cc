@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/output/print_causes.h"
 
 #include <cmath>

@@ -1,4 +1,3 @@
-
 #include "fuzzer/output/status_lines.h"
 
 #include <unistd.h>

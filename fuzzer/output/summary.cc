@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/output/summary.h"
 
 #include "corpus/base/text.h"

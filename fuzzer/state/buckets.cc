@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/state/buckets.h"
 
 #include <cmath>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/state/campaign_record.h"
 
 #include <ranges>

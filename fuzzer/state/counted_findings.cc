@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/state/counted_findings.h"
 
 #include <charconv>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/state/crash_log.h"
 
 #include "corpus/base/hash.h"

@@ -1,4 +1,3 @@
-
 #include "fuzzer/state/findings.h"
 
 #include <fmt/ranges.h>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/state/findings_log.h"
 
 #include <charconv>

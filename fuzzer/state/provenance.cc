@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/state/provenance.h"
 
 #include <fstream>

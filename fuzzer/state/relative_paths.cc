@@ -1,4 +1,3 @@
-
 #include "fuzzer/state/relative_paths.h"
 
 #include <regex>

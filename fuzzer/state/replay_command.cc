@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/state/replay_command.h"
 
 #include <cerrno>

@@ -1,4 +1,3 @@
-
 #include "fuzzer/state/stored_coverage.h"
 
 #include <absl/strings/escaping.h>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/state/workdir.h"
 
 namespace dxp::state {

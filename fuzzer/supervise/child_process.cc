@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/supervise/child_process.h"
 
 #include <sys/prctl.h>

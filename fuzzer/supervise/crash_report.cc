@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/supervise/crash_report.h"
 
 #include <sys/mman.h>

@@ -1,4 +1,3 @@
-
 #include "fuzzer/supervise/crashing_input.h"
 
 #include <fcntl.h>

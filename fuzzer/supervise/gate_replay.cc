@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/supervise/gate_replay.h"
 
 #include <future>

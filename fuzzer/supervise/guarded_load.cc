@@ -1,4 +1,3 @@
-
 #include "fuzzer/supervise/guarded_load.h"
 
 #include <fcntl.h>

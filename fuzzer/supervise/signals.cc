@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/supervise/signals.h"
 
 #include <fmt/format.h>

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/supervise/watchdog.h"
 
 #include "corpus/base/hash.h"

@@ -1,5 +1,4 @@
 
-
 #include "fuzzer/supervise/worker.h"
 
 #include <thread>

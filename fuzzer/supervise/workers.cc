@@ -1,4 +1,3 @@
-
 #include "fuzzer/supervise/workers.h"
 
 #include <fcntl.h>

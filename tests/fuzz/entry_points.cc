@@ -57,3 +57,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t roo
 }
 
 }  // namespace dxp::fuzz
+
+// OpenMP loses a few bytes when LibTorch first calls it.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:___kmp_allocate"; }

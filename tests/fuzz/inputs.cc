@@ -4,7 +4,7 @@
 #include "corpus/formats/gzip.h"
 #include "corpus/formats/origin.h"
 #include "corpus/formats/png.h"
-#include "harnesses/domains/named_domain.h"
+#include "harnesses/constraints.h"
 #include "tests/fuzz/targets.h"
 
 namespace dxp::fuzz {

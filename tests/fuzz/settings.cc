@@ -14,17 +14,20 @@ void FuzzHarness(std::string_view bytes) {
 void FuzzLog(std::string_view bytes) {
   static const Json kNow =
       Json::parse(R"({"min_margin": 0.1, "oracle": "top1", "cpu": [], "models": [
-    {"name": "a", "hash": "1", "runtime": "", "options": {}, "output": "", "preprocessing": {"scale": 1}},
-    {"name": "b", "hash": "2", "runtime": "", "options": {}, "output": "", "preprocessing": {}}]})");
-  const Path log = Save(LogPath(""), bytes);
-  const std::vector<Logged> lines = ReadLogs("");
-  for (const Logged& logged : lines) {
-    SameModels(logged.line.fields, kNow);
-    ModelNames(logged.line.fields);
-    Changes(logged.line.fields, kNow);
+    {"name": "a", "hash": "1", "runtime": "", "options": {}, "output": "", "probabilities": true,
+     "preprocessing": {"resize": [2, 2], "crop": [], "rounded": true, "scale": 1}},
+    {"name": "b", "hash": "2", "runtime": "", "options": {}, "output": "", "probabilities": false,
+     "preprocessing": {"resize": [], "crop": []}}]})");
+  const Path log = Save(state::Workdir("").Log(), bytes);
+  const std::vector<state::Logged> lines = state::ReadLogs(state::Workdir(""));
+  for (const state::Logged& logged : lines) {
+    state::SameModels(logged.line.fields, kNow);
+    state::ModelNames(logged.line.fields);
+    state::Changes(logged.line.fields, kNow);
   }
-  MendLog(log);
-  Require(ReadLogs("").size() == lines.size(), "mending a log changes its findings");
+  state::MendLog(log);
+  Require(state::ReadLogs(state::Workdir("")).size() == lines.size(),
+          "mending a log changes its findings");
 }
 
 }  // namespace dxp::fuzz

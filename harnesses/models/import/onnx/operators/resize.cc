@@ -210,6 +210,8 @@ void AffineGrid(Op& op) {
   op.Compute([corners = op.Flag("align_corners")](Inputs in) {
     Shape size = in.Ints(1);
     size.at(0) = in[0].size(0);
+    // The coordinates along each axis are made even if another axis is empty.
+    for (const int64_t length : size) CheckSize(length);
     CheckSize(CountValues(size));
     return at::affine_grid_generator(in[0], size, corners);
   });
