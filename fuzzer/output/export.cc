@@ -3,7 +3,6 @@
 
 #include "corpus/base/text.h"
 #include "fuzzer/output/console.h"
-#include "fuzzer/output/export_formats.h"
 #include "fuzzer/output/own_files.h"
 #include "harnesses/domains/table/table_codec.h"
 

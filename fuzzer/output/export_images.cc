@@ -4,7 +4,7 @@
 #include <set>
 
 #include "corpus/formats/png.h"
-#include "fuzzer/output/export_formats.h"
+#include "fuzzer/output/export.h"
 #include "fuzzer/output/own_files.h"
 #include "fuzzer/state/relative_paths.h"
 

@@ -1,7 +1,7 @@
 
 #include "corpus/base/text.h"
 #include "corpus/formats/zip.h"
-#include "fuzzer/output/export_formats.h"
+#include "fuzzer/output/export.h"
 #include "fuzzer/output/own_files.h"
 #include "fuzzer/state/relative_paths.h"
 #include "harnesses/domains/table/table_codec.h"
