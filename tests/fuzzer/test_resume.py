@@ -1,5 +1,6 @@
 """Stopping, and starting again on what a run left behind."""
 
+import os
 import resource
 import shutil
 import signal
@@ -128,3 +129,13 @@ def test_a_write_that_fails_leaves_no_part_and_announces_nothing():
 def test_the_source_folder_is_not_written_to():
     fuzz_digits(ROOT / "corpus").assert_refused("source code")
     assert not (ROOT / "corpus/.dxp").exists()
+
+
+def test_a_run_neither_dies_of_the_file_that_openmp_left_on_a_full_disk_nor_leaves_one():
+    mark = f"/dev/shm/__KMP_REGISTERED_LIB_{{}}_{os.getuid()}"
+    words = command("work", models=[ORIGINAL, ORIGINAL], seed_inputs=DIGITS, runs=300)
+    with subprocess.Popen(
+        words, preexec_fn=lambda: Path(mark.format(os.getpid())).touch()
+    ) as process:
+        assert process.wait() == 0
+    assert not Path(mark.format(process.pid)).exists()

@@ -2,12 +2,31 @@
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
+#include <unistd.h>
 
 #include <charconv>
 
 #include "corpus/base/error.h"
 
 namespace dxp::inline graph {
+namespace {
+
+// LLVM's OpenMP marks its start with a file named after the process id, which only a normal exit
+// removes. If a full disk left that file empty, the next process with the same id dies of SIGBUS.
+void RemoveOpenMpMarks() {
+  for (const char* folder : {"/dev/shm", "/tmp"}) {
+    unlink(fmt::format("{}/__KMP_REGISTERED_LIB_{}_{}", folder, getpid(), getuid()).c_str());
+  }
+}
+
+bool LimitThreads() {
+  RemoveOpenMpMarks();
+  at::set_num_threads(1);
+  RemoveOpenMpMarks();
+  return true;
+}
+
+}  // namespace
 
 std::string ResolveDevice(const std::string& wanted) {
   if (wanted == "cpu") return wanted;
@@ -40,7 +59,7 @@ std::string ResolveDevice(const std::string& wanted) {
 void PrepareThread() {
   thread_local bool prepared = false;
   if (std::exchange(prepared, true)) return;
-  static const bool kLimited = (at::set_num_threads(1), true);
+  static const bool kLimited = LimitThreads();
   if (kLimited) at::internal::lazy_init_num_threads();
 }
 
