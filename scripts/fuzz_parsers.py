@@ -10,25 +10,26 @@ Seeds, corpora, logs and faults are in build/parsers/. It exits with 1 if there 
 import argparse
 import os
 import re
-import resource
 import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build/parsers"
 PROGRAM = ROOT / "build/dxp-parsers"
+# The slowest come first, so that the cores end together.
 BRIEF_RUNS = {
+    "set": 10_000,
+    "table": 10_000,
     "arrays": 20_000,
     "harness": 20_000,
     "log": 5_000,
     "onnx": 10_000,
     "origin": 10_000,
     "pt2": 1_000,
-    "set": 10_000,
-    "table": 10_000,
 }
 
 
@@ -45,11 +46,6 @@ def make_seeds() -> None:
         subprocess.run([*command, WORK / "seeds"], cwd=scratch, env=variables, check=True)
 
 
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def fuzz(parser: str, seconds: int | None) -> bool:
     variables = os.environ | {
         "DXP_PARSER": parser,
@@ -58,7 +54,7 @@ def fuzz(parser: str, seconds: int | None) -> bool:
         "UBSAN_OPTIONS": "print_stacktrace=1",
         "OMP_NUM_THREADS": "1",
     }
-    log, before = WORK / f"{parser}.log", cpu_seconds()
+    log = WORK / f"{parser}.log"
     with tempfile.TemporaryDirectory() as scratch, log.open("w") as output:
         corpus = WORK / "corpus" / parser if seconds else Path(scratch, "corpus")
         corpus.mkdir(parents=True, exist_ok=True)
@@ -73,8 +69,7 @@ def fuzz(parser: str, seconds: int | None) -> bool:
         print(f"{parser}: FAULT. To replay it: DXP_PARSER={parser} {PROGRAM} FILE", flush=True)
         return False
     runs, edges = re.findall(r"^#(\d+)\s+DONE +cov: (\d+)", text, re.M)[0]
-    spent = cpu_seconds() - before
-    print(f"{parser}: {int(runs):,} runs in {spent:.0f} CPU seconds, {edges} edges", flush=True)
+    print(f"{parser}: {int(runs):,} runs, {edges} edges", flush=True)
     return True
 
 
@@ -87,7 +82,8 @@ def main() -> int:
     arguments = options.parse_args()
     subprocess.run([ROOT / "scripts/build.sh", "dxp-fuzz", "dxp-parsers"], check=True)
     make_seeds()
-    passed = [fuzz(parser, arguments.seconds) for parser in arguments.only]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        passed = list(pool.map(lambda parser: fuzz(parser, arguments.seconds), arguments.only))
     return int(not all(passed))
 
 

@@ -22,7 +22,9 @@ def under_sanitizers(request, monkeypatch):
     if os.environ.get("DXP_SANITIZE") and request.path.parent.name in ("engine", "supervise"):
         monkeypatch.setattr(cli, "PROGRAM", cli.PROGRAM.with_name("dxp-fuzz-asan"))
         # The runtimes lose a few bytes, and some tests measure the memory.
-        monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99:detect_leaks=0:quarantine_size_mb=8")
+        # Short stacks for allocations spare a third of LibTorch's start.
+        options = "exitcode=99:detect_leaks=0:quarantine_size_mb=8:malloc_context_size=4"
+        monkeypatch.setenv("ASAN_OPTIONS", options)
         monkeypatch.setenv("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
 
 

@@ -189,9 +189,8 @@ std::string LabelList::PlaceOf(size_t row) const {
 }
 
 LabelList ReadLabelList(const std::string& source) {
-  std::error_code unknown;
-  if (std::filesystem::is_directory(source, unknown)) return ReadClassFolders(source);
-  const size_t colon = std::filesystem::exists(source, unknown) ? source.size() : source.rfind(':');
+  if (IsFolder(source)) return ReadClassFolders(source);
+  const size_t colon = Exists(source) ? source.size() : source.rfind(':');
   const std::string file = source.substr(0, colon);
   const std::string part = colon < source.size() ? source.substr(colon + 1) : "";
   std::string bytes = ReadFile(file);

@@ -77,8 +77,7 @@ MergedFindings MergeFindings(const std::vector<state::Workdir>& sources,
   for (size_t i = 0; i < own; ++i) names.insert(all[i].line.artifact);
   Renamed renamed;
   for (state::Logged& one : std::span(all).subspan(own)) {
-    std::error_code unknown;
-    if (!fs::exists(one.file, unknown)) {
+    if (!Exists(one.file)) {
       messages.warning(fmt::format("{} is in a log, but is missing.", one.file.string()));
       continue;
     }

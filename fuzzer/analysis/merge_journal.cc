@@ -50,7 +50,7 @@ std::string Seal(MergePlace next, const std::string& lines) {
 
 void MergeJournal::CheckFile(const Path& file) {
   std::error_code unknown;
-  if (!std::filesystem::exists(file, unknown)) return;
+  if (!Exists(file)) return;
   std::string start(kMagic.size(), '\0');
   std::ifstream stream;
   if (std::filesystem::is_regular_file(file, unknown)) stream.open(file);

@@ -8,9 +8,8 @@ namespace dxp::analysis {
 namespace fs = std::filesystem;
 
 std::vector<MergeSource> ListSources(const Path& path, bool data_set) {
-  std::error_code unknown;
-  if (!fs::exists(path, unknown)) throw InputError("{} does not exist.", path.string());
-  if (!fs::is_directory(path, unknown)) return {{path, path.filename(), data_set}};
+  if (!Exists(path)) throw InputError("{} does not exist.", path.string());
+  if (!IsFolder(path)) return {{path, path.filename(), data_set}};
   std::vector<MergeSource> sources;
   for (const Path& file : ListFiles(path)) sources.push_back({file, file.lexically_relative(path)});
   return sources;

@@ -75,8 +75,8 @@ std::vector<SeedList> ListSeeds(const config::SeedConfig& config, const Harness&
   for (size_t i = 0; i < sources.size(); ++i) {
     const Path& source = sources[i];
     std::error_code unknown;
-    if (!std::filesystem::exists(source, unknown)) continue;
-    const bool folder = std::filesystem::is_directory(source, unknown);
+    if (!Exists(source)) continue;
+    const bool folder = IsFolder(source);
     bool has_seeds = i < config.seed_inputs.size();
     SeedList list{source};
     for (const Path& file : folder ? ListFiles(source) : std::vector{source}) {

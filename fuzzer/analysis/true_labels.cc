@@ -279,8 +279,7 @@ bool TrueLabels::ReadColumn(const config::SeedConfig& config) {
   const Schema& schema = SchemaOf(harness_.space);
   bool any = false;
   for (const Path& source : sources) {
-    std::error_code unknown;
-    const bool folder = std::filesystem::is_directory(source, unknown);
+    const bool folder = IsFolder(source);
     for (const Path& file : folder ? ListFiles(source) : std::vector{source}) {
       try {
         const std::string text = TableText(ReadFile(file), file);

@@ -18,7 +18,7 @@ namespace {
 // A missing first path is a corpus folder to create, unless it is plainly meant as a file.
 bool IsFile(const Path& path) {
   if (Exists(path)) return !IsFolder(path);
-  return path.filename().string().starts_with("crash-") || HasInputExtension(path);
+  return state::RoleOf(path) == state::FileRole::kArtifact || HasInputExtension(path);
 }
 
 // Whether the arguments are what a campaign left, and not what one starts from.
@@ -155,8 +155,7 @@ int InspectModels(const Options& options) {
 
 int InitHarness(const Options& options) {
   const Path file = options.init_harness;
-  std::error_code unknown;
-  if (std::filesystem::exists(file, unknown)) {
+  if (Exists(file)) {
     throw InputError("{} exists, and is left as it is. Name another file.", file.string());
   }
   const HarnessSpec spec = config::SpecOf(options);

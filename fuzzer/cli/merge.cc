@@ -25,13 +25,12 @@ bool IsSame(const Path& one, const Path& other) {
 
 // A folder with a log holds findings. It is a corpus as well only if a campaign used it as one.
 void Sort(const Path& path, const Options& options, Plan& plan) {
-  std::error_code unknown;
   std::vector<analysis::MergeSource> sources = analysis::ListSources(path, /*data_set=*/false);
   const state::Workdir workdir = state::Workdir::Of(path);
-  const bool is_folder = fs::is_directory(path, unknown);
+  const bool is_folder = IsFolder(path);
   if ((is_folder || path.extension() == ".jsonl") && !workdir.Logs().empty()) {
     plan.findings.push_back(workdir);
-    if (!fs::exists(StateFolder(path), unknown)) return;
+    if (!Exists(StateFolder(path))) return;
     std::erase_if(sources, [](const analysis::MergeSource& source) {
       return source.name == source.file.filename() &&
              state::RoleOf(source.file) != state::FileRole::kOther;
@@ -53,8 +52,7 @@ Plan PlanOf(const Options& options) {
         "-merge needs a target and what to merge into it: dxp-fuzz -merge=1 TARGET CORPUS...");
   }
   const Path& target = options.paths[0];
-  std::error_code unknown;
-  if (fs::exists(target, unknown) && !fs::is_directory(target, unknown))
+  if (Exists(target) && !IsFolder(target))
     throw InputError("{} is no folder. Name the target of the merge first.", target.string());
   RefuseSourceFolder(target);
   if (!options.merge_control_file.empty())

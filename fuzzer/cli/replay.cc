@@ -110,9 +110,7 @@ int Replay(const Options& options) {
   own.seed_inputs.clear();
   own.max_seeds = 0;
   for (const Path& path : options.paths) {
-    std::error_code unknown;
-    if (!std::filesystem::exists(path, unknown))
-      throw InputError("{} does not exist.", path.string());
+    if (!Exists(path)) throw InputError("{} does not exist.", path.string());
   }
   supervise::Watchdog watchdog(own);
   // An artifact's seed may be fatal too.

@@ -71,9 +71,8 @@ HarnessSpec SpecOf(const HarnessConfig& config, const Messages& messages) {
 SeedSources SourcesOf(const SeedConfig& config) {
   SeedSources sources{{config.seed_inputs.begin(), config.seed_inputs.end()}, config.paths};
   if (config.max_seeds > 0) sources.max_seeds = config.max_seeds;
-  std::error_code unknown;
   const bool has_others = sources.paths.size() + sources.data_sets.size() > 1;
-  if (!sources.paths.empty() && has_others && !std::filesystem::exists(sources.paths[0], unknown)) {
+  if (!sources.paths.empty() && has_others && !Exists(sources.paths[0])) {
     sources.paths.erase(sources.paths.begin());
   }
   return sources;

@@ -45,11 +45,10 @@ using Named = std::unordered_multimap<std::string, Entry*>;
 // no longer in its journal, which is read last since other shards may be retiring entries now.
 bool HasLostEntries(const state::StoredProgress& stored, const Named& loaded, const Path& folder) {
   std::vector<std::string> missing;
-  std::error_code unknown;
   for (const state::StoredProgress::Entry& entry : stored.entries) {
     if (loaded.contains(entry.name)) continue;
     if (entry.source == Source::kUser) return true;
-    if (!std::filesystem::exists(folder / entry.name, unknown)) missing.push_back(entry.name);
+    if (!Exists(folder / entry.name)) missing.push_back(entry.name);
   }
   if (missing.empty()) return false;
   const std::set<std::string> created = CreatedNames(folder);
@@ -110,11 +109,9 @@ void Progress::Resume(Campaign& campaign, const std::vector<Profile>& profiles, 
   sources_ = Hex(sources);
   Named loaded;
   const std::string start = store->folder() / "";
-  std::error_code unknown;
   for (Entry& entry : entries) {
     const std::string& name = loaded.emplace(NameOf(entry, start), &entry)->first;
-    if (!store->Owns(entry.file) && std::filesystem::exists(entry.file, unknown))
-      of_user_.insert(name);
+    if (!store->Owns(entry.file) && Exists(entry.file)) of_user_.insert(name);
   }
   std::vector<state::StoredProgress> shards = Read(campaign, campaign.messages);
   // Version 0.2.0 named the files outside the corpus folder by their absolute paths.

@@ -76,10 +76,9 @@ Format FormatOf(const Path& path, const Space& space) {
   const std::string extension = Lower(path.extension().string());
   if (extension == ".npz") return Format::kNpz;
   if (extension == ".csv") return Format::kCsv;
-  std::error_code unknown;
   if (space.kind != InputKind::kImage)
     throw InputError("-export={}: only images go in a folder. Name a .npz or .csv.", path.string());
-  if (!extension.empty() && !std::filesystem::is_directory(path, unknown)) {
+  if (!extension.empty() && !IsFolder(path)) {
     throw InputError("-export={} is no .npz or .csv. For a folder of images, end it with /.",
                      path.string());
   }

@@ -45,7 +45,7 @@ void RemoveStale(const Path& folder, const std::set<Path>& wanted) {
 
 void CheckImageFolder(const Path& folder) {
   std::error_code unknown;
-  if (!fs::exists(folder, unknown)) return;
+  if (!Exists(folder)) return;
   const Receipts receipts(folder);
   for (const Path& file : ListFiles(folder)) {
     // An export holds no links, so what lies behind one is not its own.

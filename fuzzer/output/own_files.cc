@@ -69,8 +69,7 @@ std::string ContentToReplace(const Path& file, std::string_view flag) {
   constexpr size_t kLargestOutput = size_t{4} << 30;  // That of a zip archive.
   std::error_code unknown;
   if (!fs::exists(fs::symlink_status(file, unknown))) return "";
-  if (fs::is_directory(file, unknown))
-    throw InputError("-{}={} is a folder, not a file.", flag, file.string());
+  if (IsFolder(file)) throw InputError("-{}={} is a folder, not a file.", flag, file.string());
   if (!fs::is_regular_file(file, unknown) || fs::file_size(file, unknown) > kLargestOutput)
     RefuseToReplace(file, flag);
   return ReadFile(file, kLargestOutput);

@@ -30,10 +30,7 @@ bool IsTorn(std::string_view tail) {
   }
 }
 
-std::string ReadIfPresent(const Path& log) {
-  std::error_code unknown;
-  return std::filesystem::exists(log, unknown) ? ReadFile(log, SIZE_MAX) : "";
-}
+std::string ReadIfPresent(const Path& log) { return Exists(log) ? ReadFile(log, SIZE_MAX) : ""; }
 
 }  // namespace
 

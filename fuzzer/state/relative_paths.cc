@@ -26,9 +26,7 @@ bool StartsPath(std::string_view text, size_t at) {
   if (text[at] != '/' || (at > 0 && kBeforePath.find(text[at - 1]) == std::string_view::npos))
     return false;
   const size_t end = text.find('/', at + 1);
-  std::error_code unknown;
-  return end != std::string_view::npos && end > at + 1 &&
-         fs::is_directory(text.substr(at, end - at), unknown);
+  return end != std::string_view::npos && end > at + 1 && IsFolder(text.substr(at, end - at));
 }
 
 // A shell expands ~ at the start of an unquoted word, and our flags do at the start of a value.

@@ -48,8 +48,7 @@ std::vector<T> Unpack(const Json& text, const Path& file) {
 std::optional<Profile> LoadRanges(const Workdir& workdir, const ModelInfo& model,
                                   const Messages& messages) {
   const Path path = PathOf(workdir, model);
-  std::error_code unknown;
-  if (workdir.corpus().empty() || !std::filesystem::exists(path, unknown)) return std::nullopt;
+  if (workdir.corpus().empty() || !Exists(path)) return std::nullopt;
   try {
     const NpyArray array = DecodeNpy(ReadFile(path), path.string());
     if (array.shape != Shape{2, model.neurons})

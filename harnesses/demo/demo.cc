@@ -38,8 +38,7 @@ DemoFiles LayOutDemo(const Path& folder) {
     }
   }
   std::erase_if(files, [](const auto& file) {
-    std::error_code unknown;
-    if (!std::filesystem::exists(file.first, unknown)) return false;
+    if (!Exists(file.first)) return false;
     if (ReadFile(file.first) == file.second) return true;
     throw InputError("{} is not the demo's file, and is left as it is. Name another folder.",
                      file.first.string());

@@ -79,9 +79,7 @@ void ReadSettings(const TableReader& table, ModelSpec& spec) {
 
 // A file that was written on Windows may have backslashes between folders.
 Path Beside(const Path& file, std::string path) {
-  std::error_code unknown;
-  if (!std::filesystem::exists(file.parent_path() / path, unknown))
-    std::ranges::replace(path, '\\', '/');
+  if (!Exists(file.parent_path() / path)) std::ranges::replace(path, '\\', '/');
   return file.parent_path() / path;
 }
 
@@ -159,8 +157,7 @@ void ReadInput(const TableReader& top, const Path& file, HarnessSpec& spec) {
 
 HarnessSpec ReadHarness(const std::string& name) {
   const char* preset = FindPreset(name);
-  std::error_code unknown;
-  if (preset == nullptr && !Path(name).has_extension() && !std::filesystem::exists(name, unknown)) {
+  if (preset == nullptr && !Path(name).has_extension() && !Exists(name)) {
     throw InputError("-harness={} is neither a file nor a preset. The presets are {}.", name,
                      fmt::join(PresetNames(), ", "));
   }

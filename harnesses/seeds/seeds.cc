@@ -32,7 +32,7 @@ struct Listed {
 
 void List(const Path& path, bool data_set, std::vector<Listed>& files) {
   std::error_code unknown;
-  if (fs::is_directory(path, unknown)) {
+  if (IsFolder(path)) {
     for (const Path& file : ListFiles(path))
       files.push_back({{file, file.lexically_relative(path).string()}, true, 1});
     return;

@@ -69,8 +69,7 @@ std::string DistinctName(const ModelSpec& model, const std::vector<ModelSpec>& m
 
 void SetSource(const std::string& source, ModelSpec& spec) {
   spec.source = spec.path = source;
-  std::error_code unknown;
-  while (!IsCommand(source) && !std::filesystem::exists(spec.path, unknown)) {
+  while (!IsCommand(source) && !Exists(spec.path)) {
     const size_t colon = spec.path.rfind(':');
     const size_t equals = spec.path.find('=', colon);
     if (equals == std::string::npos) break;

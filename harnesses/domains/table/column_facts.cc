@@ -108,8 +108,7 @@ Facts GatherFacts(const Schema& schema, const SeedSources& sources) {
   Evidence evidence(schema);
   for (const std::vector<Path>* paths : {&sources.data_sets, &sources.paths}) {
     for (const Path& path : *paths) {
-      std::error_code unknown;
-      if (!std::filesystem::is_directory(path, unknown)) {
+      if (!IsFolder(path)) {
         evidence.Read(path, !evidence.has_seeds());
         continue;
       }

@@ -177,8 +177,7 @@ std::vector<std::string> TopLines(const std::vector<Path>& seeds) {
   constexpr size_t kEnough = 1000;
   std::vector<std::string> lines;
   for (const Path& path : seeds) {
-    std::error_code unknown;
-    const bool folder = std::filesystem::is_directory(path, unknown);
+    const bool folder = IsFolder(path);
     for (const Path& file : folder ? ListFiles(path) : std::vector{path}) {
       try {
         const std::string text = TextOf(file);
