@@ -34,6 +34,7 @@ dxp_model_folder(runtimes import/onnx import/pytorch/exported import/pytorch/scr
 dxp_model_folder(engines/chain graph)
 dxp_model_folder(engines engines/chain)
 dxp_model_folder(compare engines)
+dxp_model_folder(verdict engines)
 dxp_model_folder(load engines runtimes)
 
 dxp_folder(harnesses/oracles USES harnesses/models/api)
@@ -43,7 +44,7 @@ dxp_folder(harnesses/domains USES harnesses/seeds)
 dxp_folder(harnesses/domains/set USES harnesses/domains)
 dxp_folder(harnesses/domains/table USES harnesses/domains LINK absl::strings)
 dxp_folder(harnesses USES harnesses/domains/set harnesses/domains/table harnesses/models/compare
-  harnesses/models/load)
+  harnesses/models/load harnesses/models/verdict)
 dxp_folder(harnesses/file USES harnesses LINK tomlplusplus::tomlplusplus)
 dxp_folder(harnesses/demo USES corpus/formats)
 

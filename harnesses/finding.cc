@@ -1,5 +1,9 @@
 #include "harnesses/finding.h"
 
+#include <charconv>
+
+#include "corpus/base/text.h"
+
 namespace dxp::inline harnesses {
 namespace {
 
@@ -16,11 +20,12 @@ std::string Join(const std::string& kind, int seed_label, const std::vector<int>
 }  // namespace
 
 std::string Finding::Kind() const {
-  return untouched() ? "seed" : ToString(confirmed.verdict.kind);
+  return untouched() && !confirmed.layer ? "seed" : ToString(confirmed.verdict.kind);
 }
 
 std::string Finding::Bucket() const {
-  const bool has_node = confirmed.verdict.kind == Verdict::Kind::kNan && !confirmed.detail.empty();
+  const bool has_node = (confirmed.layer || confirmed.verdict.kind == Verdict::Kind::kNan) &&
+                        !confirmed.detail.empty();
   if (confirmed.other)
     return Join(Kind(), seed.label, confirmed.verdict.labels) +
            ":output=" + confirmed.other->output;
@@ -40,10 +45,33 @@ Finding ConfirmFinding(const Harness& harness, Input input, const Reference* see
   return finding;
 }
 
+Finding ConfirmStored(const Harness& harness, Input input, const Reference* seed) {
+  Finding finding = ConfirmFinding(harness, std::move(input), seed);
+  Confirmed& confirmed = finding.confirmed;
+  if (finding.holds()) return finding;
+  confirmed.layer = harness.FindLayerFault(finding.input.values);
+  if (!confirmed.layer) return finding;
+  confirmed.verdict.kind = Verdict::Kind::kLayer;
+  confirmed.verdict.margin = INFINITY;
+  confirmed.detail = confirmed.layer->node.empty() ? confirmed.layer->layer : confirmed.layer->node;
+  return finding;
+}
+
+BucketParts::BucketParts(const std::string& bucket) {
+  const std::vector<std::string> parts = Split(bucket, ':');
+  if (parts.size() < 3) return;
+  kind = parts[0];
+  for (const std::string& word : Split(parts[2], ',')) {
+    int& label = labels.emplace_back(kNoLabel);
+    std::from_chars(word.data(), word.data() + word.size(), label);
+  }
+  rest = fmt::to_string(fmt::join(parts | std::views::drop(3), ":"));
+}
+
 std::string ToString(Failure failure) { return kFailures.at(static_cast<size_t>(failure)); }
 
 bool IsFatalBucket(std::string_view bucket) {
-  return !bucket.starts_with("nan:") &&
+  return !bucket.starts_with("nan:") && !bucket.starts_with("layer:") &&
          std::ranges::count(kFailures, bucket.substr(bucket.rfind(':') + 1)) > 0;
 }
 
@@ -60,6 +88,11 @@ std::string Outputs(std::span<const float> scores) {
 std::string Describe(const Confirmed& confirmed, const Harness& harness) {
   const Verdict& verdict = confirmed.verdict;
   if (confirmed.other && !confirmed.other->words.empty()) return confirmed.other->words;
+  if (const auto& fault = confirmed.layer) {
+    return fmt::format("the answers agree, but {} computes something else in {}{}",
+                       harness.models[fault->model]->info().name, fault->layer,
+                       fault->node.empty() ? "" : ", at " + fault->node);
+  }
   const bool error = verdict.kind == Verdict::Kind::kError;
   std::vector<std::string> answers;
   for (size_t model = 0; model < harness.models.size(); ++model) {

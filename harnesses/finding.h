@@ -32,8 +32,8 @@ struct Finding {
   // As findings.jsonl spells it.
   std::string Kind() const;
 
-  // "disagreement:7:7,7,2" is the kind, the seed's label and each model's label. A NaN adds its
-  // node, and a finding in another output than the main one adds ":output=NAME".
+  // "disagreement:7:7,7,2" is the kind, the seed's label and each model's label. A NaN or a layer
+  // adds its node, and a finding in another output than the main one adds ":output=NAME".
   std::string Bucket() const;
 };
 
@@ -42,6 +42,20 @@ Finding ConfirmSeed(const Harness& harness, const RootPtr& root);
 
 // Runs every model on an input. Unless `seed` is given, they run on the input's seed first.
 Finding ConfirmFinding(const Harness& harness, Input input, const Reference* seed = nullptr);
+
+// For a stored input. It also holds if the answers agree but the input shows a fault in a layer.
+Finding ConfirmStored(const Harness& harness, Input input, const Reference* seed = nullptr);
+
+// A bucket's name, taken apart.
+struct BucketParts {
+  explicit BucketParts(const std::string& bucket);
+
+  std::string kind;
+  std::vector<int> labels;  // One for each model.
+  std::string rest;         // A node, "output=NAME" or a Failure, if there is one.
+
+  bool has_failure() const { return std::ranges::count(labels, kNoLabel) > 0; }
+};
 
 // The bucket of a mutant on which the models give these labels.
 std::string DisagreementBucket(int seed_label, const std::vector<int>& labels);

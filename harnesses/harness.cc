@@ -8,6 +8,7 @@
 #include "harnesses/constraints.h"
 #include "harnesses/domains/named_domain.h"
 #include "harnesses/models/graph/device.h"
+#include "harnesses/models/verdict/check_twin.h"
 #include "harnesses/quantized_input.h"
 
 namespace dxp::inline harnesses {
@@ -37,6 +38,18 @@ void CheckClasses(const Harness& harness) {
   if (!harness.class_names.empty() && std::ssize(harness.class_names) != first.classes) {
     throw InputError("the harness names {} classes, but {} gives {} scores.",
                      harness.class_names.size(), first.source, first.classes);
+  }
+}
+
+// A reference that keeps state gives nothing to compare with, so the checks refuse it.
+void WatchPrograms(Harness& harness, const Probes& probes, const ProbeRunner& run) {
+  for (const auto& model : harness.models | std::views::drop(1)) {
+    try {
+      run([&] { model->WatchState(probes.seeds[0]); });
+    } catch (const std::exception& error) {
+      throw InputError("{} fails on a seed that it answered before: {}", model->info().source,
+                       FirstLine(error.what()));
+    }
   }
 }
 
@@ -98,13 +111,13 @@ void SettleOutputs(const HarnessSpec& spec, Harness& harness, const Messages& me
     harness.oracle = MakeOracle(harness.oracle_spec);
   }
   CheckClasses(harness);
-  const std::string& oracle = spec.oracle.name;
+
   const auto names_output = [](const ModelSpec& model) { return !model.output.empty(); };
-  harness.other_outputs = OtherOutputs(
-      std::move(infos), {.oracle = spec.oracle,
-                         .compares = oracle != "nan" && oracle != "label" && oracle != "fairness",
-                         .main_only = std::ranges::any_of(spec.models, names_output),
-                         .classes_known = ClaimsClasses(spec)});
+  harness.other_outputs =
+      OtherOutputs(std::move(infos), {.oracle = spec.oracle,
+                                      .compares = harness.compares_models(),
+                                      .main_only = std::ranges::any_of(spec.models, names_output),
+                                      .classes_known = ClaimsClasses(spec)});
   if (spec.oracle.tolerance && spec.oracle.is_open() && !raw && !harness.other_outputs.compares()) {
     throw InputError(
         "the oracle top1 compares labels, and has no tolerance. Use -min_margin, or "
@@ -118,6 +131,41 @@ std::string Harness::NameOf(int label) const {
   if (label == kNoLabel) return "nan";
   if (class_names.empty()) return std::to_string(label);
   return fmt::format("{} ({})", label, class_names[label]);
+}
+
+const TwinCheck& Harness::Twin(size_t model) const {
+  const std::scoped_lock lock(twins->mutex);
+  std::unique_ptr<TwinCheck>& check = twins->checks[model];
+  if (check) return *check;
+  auto partners = PairOutputs(models[0]->info().all_outputs, models[model]->info().all_outputs);
+  // An `output` that the user names is the only one to compare.
+  if (std::ranges::any_of(spec.models, [](const ModelSpec& one) { return !one.output.empty(); }))
+    std::ranges::fill(partners, std::nullopt);
+  check = verdict::MakeTwinCheck(*models[0], *models[model], partners, twins->seeds);
+  return *check;
+}
+
+std::optional<LayerFault> Harness::FindLayerFault(std::span<const float> input) const {
+  for (size_t model = 1; model < models.size(); ++model) {
+    const TwinCheck& check = Twin(model);
+    if (!check.obstacle().empty()) continue;
+    try {
+      const std::vector<size_t> failed = check.Check({&input, 1}, /*measure=*/false).failed[0];
+      if (failed.empty()) continue;
+      const Fault fault = check.Explain(failed[0], input);
+      if (!fault.deliberate) return LayerFault{fault, model};
+    } catch (const std::bad_alloc&) {
+      throw;
+    } catch (const std::exception&) {
+      continue;  // Our graph fails on this input, which a campaign's summary says.
+    }
+  }
+  return std::nullopt;
+}
+
+bool Harness::compares_models() const {
+  const std::string& name = oracle_spec.name;
+  return name != "nan" && name != "label" && name != "fairness";
 }
 
 Confirmed Harness::Judge(const std::vector<Confirmation>& answers, const Reference* seed) const {
@@ -161,6 +209,9 @@ Confirmed Harness::Confirm(std::span<const float> input, const Reference* seed) 
 
 std::vector<std::string> Harness::Unchecked() const {
   std::vector<std::string> sentences = other_outputs.unchecked();
+  if (other_sizes.left_out > 0)
+    sentences.push_back(fmt::format("The search left out {} of another shape.",
+                                    Count(other_sizes.left_out, "seed")));
   if (unreadable_files > 0)
     sentences.push_back(Count(unreadable_files, "seed file") + " could not be read.");
   for (const auto& model : models) {
@@ -207,7 +258,8 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   Harness harness{.oracle = MakeOracle(spec.oracle),
                   .oracle_spec = spec.oracle,
                   .class_names = spec.class_names,
-                  .device = device};
+                  .device = device,
+                  .spec = spec};
   std::optional<NamedDomain> named = LoadNamedDomain(spec, sources, options.messages);
   std::vector<ModelFile> files;
   std::vector<uint64_t> hashes;
@@ -222,9 +274,11 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
 
   SeedSources counted = sources;
   counted.on_unreadable = [&](size_t files) { harness.unreadable_files = files; };
-  LoadedSeeds seeds = named ? LoadSeeds(counted, named->space, options.messages)
-                            : LoadSeeds(counted, harness.consumers, spec.input, options.messages);
+  LoadedSeeds seeds = options.seeds ? *options.seeds
+                      : named ? LoadSeeds(counted, named->space, options.messages)
+                              : LoadSeeds(counted, harness.consumers, spec.input, options.messages);
   harness.space = seeds.space;
+  harness.other_sizes = std::move(seeds.other_sizes);
   if (named) harness.constraints = std::move(named->constraints);
   if (named && named->constrain) harness.constraints.push_back(named->constrain(seeds.samples));
 
@@ -250,6 +304,8 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   SettleOutputs(spec, harness, options.messages);
   if (!named)
     harness.constraints = ChooseConstraints(spec, harness, seeds.samples, probes, options);
+  harness.twins->seeds = probes.seeds;
+  if (probes.checks) WatchPrograms(harness, probes, probing.run);
   if (probes.checks) CheckModels(harness, probes, probing.run, options.messages);
   return {std::move(harness), std::move(seeds.samples)};
 }

@@ -2,17 +2,24 @@
 // changes, and what counts as a finding.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include "harnesses/domains/constraint.h"
+#include "harnesses/models/api/twin_check.h"
 #include "harnesses/models/load/model_file.h"
 #include "harnesses/oracles/oracle.h"
 #include "harnesses/outputs.h"
 #include "harnesses/seeds/seeds.h"
 
 namespace dxp::inline harnesses {
+
+struct LayerFault : Fault {
+  size_t model = 0;
+};
 
 // The verdict of the untouched models, each in its own runtime.
 struct Confirmed {
@@ -22,6 +29,7 @@ struct Confirmed {
   // Set if the finding is not the oracle's, but lies in one of the other outputs. The verdict's
   // labels are then still those of the main output.
   std::optional<OutputFault> other;
+  std::optional<LayerFault> layer;  // For Verdict::Kind::kLayer.
 };
 
 struct Harness {
@@ -35,6 +43,25 @@ struct Harness {
   OtherOutputs other_outputs;
   std::string device;           // Where gradients are computed: "cpu" or "cuda:N".
   size_t unreadable_files = 0;  // Among the seeds.
+  HarnessSpec spec;
+  OtherSizes other_sizes;
+
+  // The layer checks are made when they are first asked for, from a few seeds.
+  struct Twins {
+    std::vector<Values> seeds;
+    std::mutex mutex;
+    std::map<size_t, std::unique_ptr<TwinCheck>> checks;
+  };
+  std::shared_ptr<Twins> twins = std::make_shared<Twins>();
+
+  // Compares a model other than the first with the first, layer by layer.
+  const TwinCheck& Twin(size_t model) const;
+
+  // The first that an input shows in any twin.
+  std::optional<LayerFault> FindLayerFault(std::span<const float> input) const;
+
+  // Whether findings are differences between models, and not faults of each by itself.
+  bool compares_models() const;
 
   int classes() const { return models[0]->info().classes; }
 
@@ -81,6 +108,7 @@ struct LoadOptions {
   std::string device = "auto";
   Messages messages;
   Probing probing;
+  std::optional<LoadedSeeds> seeds;  // If set, they take the place of the sources.
 };
 
 struct LoadedHarness {

@@ -13,6 +13,7 @@ using Adder = void (*)(const SearchContext&, Mutators&);
 constexpr std::pair<const char*, Adder> kParts[] = {
     {"margin", AddMarginMutators}, {"explore", AddExploreMutator}, {"pressure", AddPressureMutator},
     {"neuron", AddNeuronMutator},  {"range", AddRangeMutator},     {"random", AddRandomMutator},
+    {"layer", AddLayerMutator},
 };
 
 bool HasGradients(const Harness& harness) {

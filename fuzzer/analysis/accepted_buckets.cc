@@ -9,7 +9,8 @@
 namespace dxp::analysis {
 namespace {
 
-const std::vector<std::string> kKinds = {"disagreement", "nan", "error", "seed", "*"};
+const std::vector<std::string> kKinds = {"disagreement", "nan",     "error", "seed",
+                                         "layer",        "verdict", "*"};
 constexpr std::string_view kQuotes[] = {"\"", "'", "`", "“", "”"};
 
 // Reads a bucket by its grammar, since blanks and commas may be inside it as well as after it.
@@ -24,8 +25,18 @@ class LineReader {
     const std::string kind = pattern;
     if (std::ranges::count(kKinds, kind) == 0) {
       const std::string nearest = Nearest(kind, kKinds);
-      Fail(fmt::format("a bucket starts with disagreement, nan, error or seed{}",
+      Fail(fmt::format("a bucket starts with disagreement, nan, error, seed or layer{}",
                        kind.empty() || nearest.empty() ? "" : "; did you mean " + nearest));
+    }
+    if (kind == "verdict") {
+      rest_ = Trim(rest_);
+      Take(":");
+      rest_ = Trim(rest_);
+      const std::string word = Lower(TakeWord());
+      if (word != "lossy" && word != "faulty" && word != "*")
+        Fail("`verdict` is followed by `:lossy` or `:faulty`");
+      TakeAny(kQuotes);
+      return {pattern + ':' + word, TakeReason(), place_};
     }
     size_t labels = 0;
     if (TakeLabel(':', pattern) && TakeLabel(':', pattern)) {
@@ -37,8 +48,8 @@ class LineReader {
       Fail(fmt::format("`{}` needs the seed's label and one for each of {}, or a `*` for the rest",
                        pattern, Count(models, "model")));
     }
-    if ((kind == "nan" || kind == "*" || rest_.starts_with(":output=")) && rest_.starts_with(':') &&
-        !rest_.starts_with(": ")) {
+    if ((kind == "nan" || kind == "layer" || kind == "*" || rest_.starts_with(":output=")) &&
+        rest_.starts_with(':') && !rest_.starts_with(": ")) {
       const size_t end = std::min(rest_.find_first_of(quoted ? "\"'`" : " \t;"), rest_.size());
       pattern += rest_.substr(0, end);
       rest_.remove_prefix(end);

@@ -41,6 +41,17 @@ size_t Suspect(const Harness& harness, const Observation& judged,
   return std::ranges::max(std::views::iota(size_t{0}, labels.size()), {}, rank);
 }
 
+void MoveTo(const Fault& fault, Blame::Kind kind, Blame& blame) {
+  if (blame.kind != kind || blame.place.layer != fault.layer) {
+    blame.place = {fault.layer};
+    blame.located.reset();
+    blame.detail.clear();
+  }
+  if (!blame.place.neuron) blame.place.neuron = fault.neuron;
+  blame.kind = kind;
+  blame.fault = fault;
+}
+
 }  // namespace
 
 // Models that our graphs cannot run side by side are no twins.
@@ -105,7 +116,48 @@ Blame Blamer::FindFailure(const Input& input, const Observation& judged) const {
   return blame;
 }
 
+// Interventions say which layer opens most of a gap. Only the layer checks know whether that layer
+// is wrong or merely rounds, so they have the last word.
 Blame Blamer::Find(const Input& input, const Observation& judged) const {
+  std::optional<LayerFault> fault = judged.confirmed.layer;
+  Blame blame = fault ? Blame{Blame::Kind::kLayer, fault->model} : Intervene(input, judged);
+  if (blame.model == 0 || blame.kind == Blame::Kind::kSensitive) return blame;
+  if (!fault && blame.model <= verdicts_.size() &&
+      verdicts_[blame.model - 1].word == state::VerdictWord::kFaulty)
+    fault = harness_.FindLayerFault(input.values);
+  if (fault && fault->model == blame.model) {
+    MoveTo(*fault, Blame::Kind::kLayer, blame);
+  } else if (blame.model <= verdicts_.size()) {
+    FollowVerdict(blame);
+  }
+  return blame;
+}
+
+void Blamer::FollowVerdict(Blame& blame) const {
+  using Kind = state::VerdictCause::Kind;
+  const state::ModelVerdict& verdict = verdicts_[blame.model - 1];
+  if (blame.pair == nullptr || blame.pair->reference() != 0 || !blame.detail.empty()) return;
+  std::vector<state::VerdictCause> general = verdict.causes;
+  std::erase_if(general, [&](const state::VerdictCause& one) {
+    return one.model != verdict.model ||
+           (one.kind != Kind::kLayer && one.kind != Kind::kLoss && one.kind != Kind::kRuntime);
+  });
+  if (!general.empty()) {
+    const auto same = std::ranges::find(general, blame.place.layer, &Fault::layer);
+    const state::VerdictCause& cause = same != general.end() ? *same : general[0];
+    MoveTo(cause,
+           cause.kind == Kind::kLoss      ? Blame::Kind::kRounding
+           : cause.kind == Kind::kRuntime ? Blame::Kind::kRuntime
+                                          : Blame::Kind::kLayer,
+           blame);
+  } else if (!verdict.layers.empty() && verdict.word != state::VerdictWord::kDifferent &&
+             Rounds(*harness_.models[blame.model])) {
+    blame.kind = Blame::Kind::kRounding;
+    blame.place = {};
+  }
+}
+
+Blame Blamer::Intervene(const Input& input, const Observation& judged) const {
   const Confirmed& confirmed = judged.confirmed;
   if (const auto& other = confirmed.other)
     return {Blame::Kind::kOutput, other->models[0], {}, other->output};

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "fuzzer/analysis/model_pair.h"
+#include "fuzzer/state/verdict.h"
 
 namespace dxp::analysis {
 
@@ -30,6 +31,7 @@ struct Blame {
   bool by_label = false;     // Whether the true label, and not a vote, shows it to be wrong.
   const ModelPair* pair = nullptr;
   std::optional<Localization> located;
+  std::optional<Fault> fault;  // What the layer checks or the verdict say is wrong.
 };
 
 // A finding as the runtimes judge it now. It holds no input, since there may be many.
@@ -44,12 +46,18 @@ class Blamer {
  public:
   // `seeds` are a few on which the models agree, if there are any. `misses` has for each model the
   // number of findings in which it leaves the true label or, without one, the seed's.
-  Blamer(const Harness& harness, std::vector<Values> seeds, std::vector<size_t> misses)
-      : harness_(harness), seeds_(std::move(seeds)), misses_(std::move(misses)) {}
+  Blamer(const Harness& harness, std::vector<Values> seeds, std::vector<size_t> misses,
+         const state::Verdicts& verdicts)
+      : harness_(harness),
+        seeds_(std::move(seeds)),
+        misses_(std::move(misses)),
+        verdicts_(verdicts) {}
 
   Blame Find(const Input& input, const Observation& judged) const;
 
  private:
+  Blame Intervene(const Input& input, const Observation& judged) const;
+  void FollowVerdict(Blame& blame) const;
   Blame FindFailure(const Input& input, const Observation& judged) const;
   const ModelPair* PairOf(size_t reference, size_t suspect) const;
   const ModelPair* Orient(size_t other, size_t model, bool outvoted) const;
@@ -57,6 +65,7 @@ class Blamer {
   const Harness& harness_;
   std::vector<Values> seeds_;
   std::vector<size_t> misses_;
+  const state::Verdicts& verdicts_;
   mutable std::mutex mutex_;
   mutable std::map<std::pair<size_t, size_t>, std::unique_ptr<ModelPair>> pairs_;
 };

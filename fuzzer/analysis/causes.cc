@@ -12,7 +12,8 @@ namespace {
 // A layer's NaNs and wrong values are one cause, whichever neurons they pass through. A model that
 // is known to be wrong and one that is only outvoted are two.
 std::tuple<Blame::Kind, size_t, std::string, bool> KeyOf(const Blame& blame) {
-  std::string place = blame.kind == Blame::Kind::kLayer ? blame.place.layer : blame.detail;
+  std::string place =
+      blame.kind == Blame::Kind::kLayer || blame.fault ? blame.place.layer : blame.detail;
   // Runtimes put indices and sizes into their messages.
   if (blame.kind == Blame::Kind::kFailure)
     std::erase_if(place, [](char letter) { return letter >= '0' && letter <= '9'; });
@@ -53,7 +54,7 @@ double Weight(const Cause& cause, double least_margin, double usual_distance) {
   return std::log2(1 + margin) * std::log2(1 + cause.seeds) / (1 + distance);
 }
 
-std::string VerdictOf(const Review& review) {
+std::string SummaryOf(const Review& review) {
   if (review.cases.empty()) {
     return review.gone == 0
                ? "There are no findings."
@@ -61,7 +62,8 @@ std::string VerdictOf(const Review& review) {
   }
   const Cause& worst = review.causes[0];
   const std::string findings = Count(review.cases.size(), "finding");
-  if (worst.within_noise)
+  if (worst.within_noise && std::ranges::none_of(review.verdicts, &state::ModelVerdict::fails))
+
     return fmt::format("No fault shows in {}: they come from ordinary rounding.", findings);
   if (review.causes.size() == 1)
     return fmt::format("{} on {}, with one cause: {}.", findings, Count(worst.seeds, "seed"),
@@ -105,7 +107,7 @@ void FindCauses(const Harness& harness, const std::vector<Evidence>& evidence, R
     for (const size_t i : causes[place].cases) review.cases[i].cause = place;
   }
   review.causes = std::move(causes);
-  review.verdict = VerdictOf(review);
+  review.summary = SummaryOf(review);
 }
 
 }  // namespace dxp::analysis

@@ -42,6 +42,7 @@ class CauseText {
   void FromOutside();
 
   void Departs(const ModelPair& pair, const Localization& located);
+  void DescribeDeparture(const Site& site, const Localization& located);
   void NameNeurons();
   void NameBusiestLayer();
   std::optional<size_t> KeepInFloat();
@@ -57,6 +58,11 @@ class CauseText {
 
 void CauseText::Build() {
   cause_.model = model_;
+  if (worst_.fault) {
+    cause_.layer = worst_.fault->layer;
+    cause_.node = worst_.fault->node;
+    cause_.explanation.push_back(worst_.fault->words);
+  }
   switch (worst_.kind) {
     case Blame::Kind::kLayer:
       return Layer();
@@ -100,6 +106,7 @@ void CauseText::Ending() {
 void CauseText::Runtime() {
   const ModelInfo& info = harness_.models[worst_.model]->info();
   cause_.title = model_ + ", its runtime";
+  if (worst_.fault) return;
   Add("As their files are written, {} and {} agree here. The difference arises in {}: in its "
       "optimisations, or in the kernels that it chooses on this processor.",
       reference_, model_, info.runtime);
@@ -194,14 +201,8 @@ void CauseText::Layer() {
   }
 }
 
-void CauseText::Departs(const ModelPair& pair, const Localization& located) {
-  const Site& site = pair.sites()[located.site];
+void CauseText::DescribeDeparture(const Site& site, const Localization& located) {
   const Departure& departure = located.departure;
-  const std::string there =
-      site.reference_layer == site.layer ? "" : " (its " + site.reference_layer + ")";
-  Add("{} differs from {}{} at {}, which causes {:.0f}% of the difference in scores on the worst "
-      "finding.",
-      model_, reference_, there, site.layer, 100 * std::min(located.share, 1.0F));
   if (located.site == 0 && site.layer == "input") {
     Add("The models get different inputs, such as {:.4g} for {:.4g}. Compare their preprocessing.",
         departure.actual, departure.expected);
@@ -217,6 +218,16 @@ void CauseText::Departs(const ModelPair& pair, const Localization& located) {
   }
   if (!site.extra_nodes.empty())
     Add("It has nodes there that the other lacks: {}.", fmt::join(site.extra_nodes, ", "));
+}
+
+void CauseText::Departs(const ModelPair& pair, const Localization& located) {
+  const Site& site = pair.sites()[located.site];
+  const std::string there =
+      site.reference_layer == site.layer ? "" : " (its " + site.reference_layer + ")";
+  Add("{} differs from {}{} at {}, which causes {:.0f}% of the difference in scores on the worst "
+      "finding.",
+      model_, reference_, there, site.layer, 100 * std::min(located.share, 1.0F));
+  if (!worst_.fault) DescribeDeparture(site, located);
   if (!pair.Differs(located.site)) {
     Add("On untouched seeds the layers agree, so a test set does not show this.");
   } else {
@@ -263,16 +274,23 @@ void CauseText::NameBusiestLayer() {
 }
 
 void CauseText::Rounding() {
+  if (worst_.fault) {
+    cause_.title = fmt::format("{}, losses in {}", model_, cause_.layer);
+    KeepInFloat();
+    return;
+  }
   cause_.title = model_ + ", rounding";
   std::vector<double> gaps;
   gaps.reserve(cause_.cases.size());
   for (const size_t i : cause_.cases) gaps.push_back(evidence_[i].gap);
-  const Noise& noise = review_.noise;
-  // A few seeds say little about the widest gap among many.
-  constexpr size_t kEnoughSeeds = 20;
-  cause_.within_noise = noise.seeds < kEnoughSeeds || Median(gaps) <= kNoiseBand * noise.high;
-  Add("No layer stands out: the roundings of all add up, to a gap of {:.3g}{} from {}.",
-      Median(gaps), gaps.size() > 1 ? " at the median" : "", reference_);
+  // The twin's own gaps on the seeds cannot tell what is ordinary, since they may all be wrong.
+  const bool checked = worst_.model > 0 && worst_.model <= review_.verdicts.size() &&
+                       !review_.verdicts[worst_.model - 1].layers.empty();
+  cause_.within_noise =
+      checked && review_.verdicts[worst_.model - 1].word != state::VerdictWord::kLossy;
+  Add("{}: the roundings of all add up, to a gap of {:.3g}{} from {}.",
+      checked ? "No layer is at fault on these inputs" : "No layer stands out", Median(gaps),
+      gaps.size() > 1 ? " at the median" : "", reference_);
   if (const std::optional<size_t> site = KeepInFloat()) {
     cause_.layer = worst_.pair->sites()[*site].layer;
     Add("That narrows the band in which the models differ; a new search still finds inputs in "

@@ -69,7 +69,7 @@ void NoteNotJudged(const std::vector<Acceptance>& accepted, GateResult& result) 
 }
 
 void DecideOn(GateBucket& bucket, const std::vector<Acceptance>& accepted,
-              const config::GateConfig& config) {
+              const config::GateConfig& config, bool is_rounding) {
   const auto entry = std::ranges::find_if(
       accepted, [&](const Acceptance& one) { return one.Matches(bucket.name); });
   bucket.outcome = Outcome::kFailed;
@@ -85,6 +85,54 @@ void DecideOn(GateBucket& bucket, const std::vector<Acceptance>& accepted,
              (config.gate_fail == "new" && bucket.standing != Standing::kNew)) {
     bucket.outcome = Outcome::kIgnored;
     bucket.reason = "-gate_fail=" + config.gate_fail;
+  } else if (is_rounding && config.gate_fail.empty() && config.gate_margin == 0) {
+    bucket.outcome = Outcome::kRounding;
+    bucket.reason = "the rounding of a healthy twin";
+  }
+}
+
+// Without a search, only the old findings tell how many seeds change their answer.
+bool SeedsAreWithinLimit(const GateEvidence& evidence, const GateResult& result) {
+  if (std::ranges::any_of(evidence.verdicts, [](const auto& verdict) { return verdict.seeds > 0; }))
+    return true;
+  const auto changed = std::ranges::count_if(
+      result.still_failing, [](const Rechecked& one) { return one.bucket.starts_with("seed:"); });
+  return evidence.old_split && 100.0 * changed <= evidence.max_changed * evidence.old_split->seeds;
+}
+
+// Models that are only `different` are ruled on by their buckets, if there are any.
+void DecideOnVerdicts(const GateEvidence& evidence, const std::vector<Acceptance>& accepted,
+                      GateResult& result) {
+  const bool any_holds =
+      !result.still_failing.empty() || !result.added.empty() || !result.found_again.empty();
+  for (const state::ModelVerdict& verdict : evidence.verdicts) {
+    const size_t place = result.verdicts.size();
+    GateVerdict& one = result.verdicts.emplace_back(verdict);
+    if (!verdict.fails()) continue;
+    const std::string word = ToString(verdict.word);
+    const auto matches = [&](const Acceptance& entry) { return entry.Matches("verdict:" + word); };
+    const auto is_known = [&](const state::VerdictCause& cause) {
+      return std::ranges::count(evidence.old_verdicts[place].causes, cause.layer, &Fault::layer) >
+             0;
+    };
+    const bool is_old = place < evidence.old_verdicts.size()
+                            ? evidence.old_verdicts[place].word == verdict.word &&
+                                  std::ranges::all_of(verdict.causes, is_known)
+                            : !result.still_failing.empty() && result.added.empty();
+    const std::string& fail = result.config.gate_fail;
+    one.outcome = Outcome::kIgnored;
+    if (const auto entry = std::ranges::find_if(accepted, matches); entry != accepted.end()) {
+      one.outcome = Outcome::kAccepted;
+      one.reason = entry->reason;
+      std::erase_if(result.unused, matches);
+    } else if (verdict.word == state::VerdictWord::kDifferent && any_holds) {
+      one.reason = "its buckets decide";
+    } else if (fail == "none" || (fail == "new" && is_old)) {
+      one.reason = "-gate_fail=" + fail;
+    } else {
+      one.outcome = Outcome::kFailed;
+      result.failures.push_back(fmt::format("{} is {}", verdict.model, word));
+    }
   }
 }
 
@@ -96,7 +144,8 @@ std::string ToString(Standing standing) {
 }
 
 std::string ToString(Outcome outcome) {
-  constexpr std::array kNames = {"passed", "failed", "accepted", "below_margin", "ignored"};
+  constexpr std::array kNames = {"passed",       "failed",  "accepted",
+                                 "below_margin", "ignored", "rounding"};
   return kNames.at(static_cast<size_t>(outcome));
 }
 
@@ -112,10 +161,14 @@ GateResult Decide(const GateEvidence& evidence, const std::vector<Acceptance>& a
                     .old_split = evidence.old_split,
                     .split = evidence.split};
   result.buckets = Sort(evidence, result);
+  DecideOnVerdicts(evidence, accepted, result);
+  const bool few_seeds_change = SeedsAreWithinLimit(evidence, result);
   std::map<Standing, size_t> failed;
   for (GateBucket& bucket : result.buckets) {
     if (bucket.findings.empty()) continue;
-    DecideOn(bucket, accepted, config);
+    DecideOn(bucket, accepted, config,
+             state::IsRounding(bucket.name, evidence.verdicts) &&
+                 (few_seeds_change || !bucket.name.starts_with("seed:")));
     if (bucket.outcome == Outcome::kFailed) ++failed[bucket.standing];
     std::erase_if(result.unused, [&](const Acceptance& one) { return one.Matches(bucket.name); });
   }
@@ -133,6 +186,8 @@ GateResult Decide(const GateEvidence& evidence, const std::vector<Acceptance>& a
   if (!evidence.fatal.empty()) result.failures.insert(result.failures.begin(), evidence.fatal);
   result.rejected = !result.failures.empty();
   NoteNotJudged(accepted, result);
+  if (evidence.search_fault.empty() && result.searched && state::AnyUnknown(evidence.verdicts))
+    result.unchecked.emplace_back("too little was checked for a verdict");
   if (!evidence.search_fault.empty()) result.unchecked.push_back(evidence.search_fault);
   std::ranges::copy(result.unchecked, std::back_inserter(result.failures));
   return result;

@@ -6,11 +6,12 @@
 #include "fuzzer/analysis/accepted_buckets.h"
 #include "fuzzer/analysis/rechecker.h"
 #include "fuzzer/config/gate_config.h"
+#include "fuzzer/state/verdict.h"
 
 namespace dxp::analysis {
 
 enum class Standing { kFixed, kStillFailing, kNew, kEnded, kNotJudged };
-enum class Outcome { kPassed, kFailed, kAccepted, kBelowMargin, kIgnored };
+enum class Outcome { kPassed, kFailed, kAccepted, kBelowMargin, kIgnored, kRounding };
 
 // As the JSON spells them.
 std::string ToString(Standing standing);
@@ -32,7 +33,16 @@ struct SplitShare {
   double percent() const { return seeds == 0 ? 0 : 100.0 * split / seeds; }
 };
 
+struct GateVerdict {
+  state::ModelVerdict verdict;
+  Outcome outcome = Outcome::kPassed;
+  std::string reason;  // Why a bad one does not fail the gate.
+};
+
 struct GateEvidence {
+  state::Verdicts verdicts;
+  state::Verdicts old_verdicts;  // As the old campaign recorded them, if it did.
+  double max_changed = 0;        // In percent.
   std::vector<Rechecked> old;
   std::optional<std::vector<Rechecked>> fresh;  // Nothing if none were looked for.
   std::optional<SplitShare> old_split;
@@ -43,6 +53,8 @@ struct GateEvidence {
 
 struct GateResult {
   config::GateConfig config;
+  std::vector<GateVerdict> verdicts;
+
   // Old artifacts are fixed, ended or still failing. Fresh ones are new, or found again in an old
   // bucket.
   std::vector<Rechecked> fixed;

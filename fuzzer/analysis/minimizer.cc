@@ -209,7 +209,8 @@ class Minimizer {
     if (distance == 0 || (distance > distance_ && !(fewer && distance <= start_))) return false;
     if (next.input.values != best_.input.values) {
       ++runs_;
-      next = ConfirmFinding(harness_, std::move(next.input), &seed_);
+      next = (best_.confirmed.layer ? ConfirmStored : ConfirmFinding)(
+          harness_, std::move(next.input), &seed_);
       if (!next.holds() || next.Bucket() != bucket_) return false;
     }
     best_ = std::move(next);

@@ -96,7 +96,7 @@ const Rechecker::Setting* Rechecker::AsRecorded(const Json& then, const Input& i
 }
 
 void Rechecker::Judge(const Input& input, const Json& then, Rechecked& one) try {
-  Finding finding = ConfirmFinding(harness_, input);
+  Finding finding = ConfirmStored(harness_, input);
   Fill(finding, harness_, one);
   if (one.state == State::kHolds || then.is_null()) return;
 

@@ -8,6 +8,7 @@
 
 #include "corpus/formats/codec.h"
 #include "fuzzer/analysis/causes.h"
+#include "fuzzer/engine/assessor.h"
 #include "fuzzer/state/provenance.h"
 #include "fuzzer/state/relative_paths.h"
 #include "fuzzer/state/replay_command.h"
@@ -58,7 +59,7 @@ Reading Read(const Harness& harness, const ReviewRequest& request, const Artifac
     return {.error = error.what()};
   }
   const Finding untouched = ConfirmSeed(harness, read.origin.root);
-  const Finding finding = ConfirmFinding(harness, std::move(read), &untouched.seed);
+  const Finding finding = ConfirmStored(harness, std::move(read), &untouched.seed);
   const Input& input = finding.input;
   const Root& root = *input.origin.root;
   const Confirmed& seed = untouched.confirmed;
@@ -115,6 +116,22 @@ Noise NoiseOnSeeds(const std::vector<Reading>& readings) {
   return NoiseOf({gaps.begin(), gaps.end()});
 }
 
+state::Verdicts Assess(const Harness& harness, const ReviewRequest& request, const Review& review,
+                       const std::vector<Evidence>& evidence) {
+  if (review.cases.empty()) return {};
+  std::vector<Path> files;
+  state::BucketExamples buckets;
+  for (size_t i = 0; i < evidence.size(); ++i) {
+    const Confirmed& confirmed = evidence[i].judged.confirmed;
+    const bool fails = confirmed.verdict.kind == Verdict::Kind::kError;
+    files.push_back(review.cases[i].file);
+    buckets.try_emplace(review.cases[i].bucket, files.back().filename(), "",
+                        fails ? confirmed.detail : "");
+  }
+  engine::CallMonitor unmonitored;
+  return engine::AssessArtifacts(harness, files, buckets, request.limits, unmonitored);
+}
+
 std::vector<size_t> CountMisses(const Review& review) {
   std::vector<size_t> misses(review.models.size());
   for (const Case& one : review.cases) {
@@ -158,7 +175,10 @@ Review MakeReview(const Harness& harness, const ReviewRequest& request) {
   }
   if (!request.with_causes) return review;
 
-  const Blamer blamer(harness, OrdinarySeeds(harness, readings), CountMisses(review));
+  review.verdicts =
+      request.verdicts.empty() ? Assess(harness, request, review, evidence) : request.verdicts;
+  const Blamer blamer(harness, OrdinarySeeds(harness, readings), CountMisses(review),
+                      review.verdicts);
   tbb::parallel_for(size_t{0}, evidence.size(), [&](size_t i) {
     evidence[i].blame = blamer.Find(review.open(review.cases[i]), evidence[i].judged);
     request.messages.progress("Looking into the findings", ++done, total);

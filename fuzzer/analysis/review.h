@@ -5,8 +5,10 @@
 #include <functional>
 #include <optional>
 
+#include "fuzzer/config/campaign_config.h"
 #include "fuzzer/config/harness_config.h"
 #include "fuzzer/state/findings_log.h"
+#include "fuzzer/state/verdict.h"
 #include "harnesses/oracles/noise.h"
 
 namespace dxp::analysis {
@@ -44,6 +46,7 @@ struct Cause {
   std::string model;                     // The one to blame; empty if none is.
   std::string layer;                     // Empty if no layer is.
   std::optional<int> neuron;
+  std::string node;                        // Only for a cause of a model's verdict.
   std::vector<std::string> keep_in_float;  // Nodes of the float model, for a quantiser to leave.
   bool within_noise = false;  // Whether the models differ no more than on untouched seeds.
   std::vector<size_t> cases;  // Places in Review::cases, the worst first.
@@ -61,9 +64,10 @@ struct Review {
   std::vector<std::string> models;
   std::vector<std::string> class_names;  // Empty if the classes have only numbers.
   bool has_classes = true;
-  int classes = 0;      // The number of each model's scores.
-  std::string oracle;   // As findings.jsonl spells it.
-  std::string verdict;  // One sentence.
+  int classes = 0;           // The number of each model's scores.
+  std::string oracle;        // As findings.jsonl spells it.
+  state::Verdicts verdicts;  // Empty for one model, or if the campaign recorded none.
+  std::string summary;       // One sentence on the findings.
   Noise noise;
   std::vector<Cause> causes;  // The worst first.
   std::vector<Case> cases;    // Only those that are findings now.
@@ -89,6 +93,8 @@ struct ReviewRequest {
   config::HarnessConfig settings;  // For the commands that replay the cases.
   std::vector<Artifact> artifacts;
   std::optional<Noise> noise;  // A campaign's. Without it, the artifacts' seeds are measured.
+  state::Verdicts verdicts;    // A campaign's. Without them, the artifacts are assessed.
+  config::VerdictConfig limits;
   std::function<std::optional<int>(const Root&)> true_label;  // May be empty.
   bool with_causes = true;
   Messages messages;

@@ -220,7 +220,7 @@ void MeasureCases(Review& review) {
   }
 }
 
-std::string VerdictOf(const Review& review) {
+std::string SummaryOf(const Review& review) {
   if (review.cases.empty()) return "The logs hold no findings.";
   return fmt::format("The logs hold {} in {}; finding their causes needs the models.",
                      Count(review.cases.size(), "finding"), Count(review.causes.size(), "bucket"));
@@ -236,6 +236,7 @@ Review ReviewFromLogs(const std::string& prefix) {
     review.models = record->models;
     review.class_names = record->class_names;
     review.noise = record->noise;
+    review.verdicts = record->verdicts;
   } else if (state::Workdir(prefix).Logs().empty()) {
     throw InputError("there is no {}, so no campaign has saved findings there.",
                      state::Workdir(prefix).Log().string());
@@ -271,7 +272,7 @@ Review ReviewFromLogs(const std::string& prefix) {
     // Where a process died, the other models' answers are not known.
     if (!IsFatalBucket(review.cases[cause.cases[0]].bucket)) CountWrong(review, cause);
   }
-  review.verdict = VerdictOf(review);
+  review.summary = SummaryOf(review);
   return review;
 }
 
@@ -301,7 +302,7 @@ void AddFatalCauses(const config::HarnessConfig& settings, const std::vector<sta
   for (size_t place = 0; place < review.causes.size(); ++place) {
     for (const size_t i : review.causes[place].cases) review.cases[i].cause = place;
   }
-  review.verdict = fmt::format("{} with {}; the worst: {}.", Count(review.cases.size(), "finding"),
+  review.summary = fmt::format("{} with {}; the worst: {}.", Count(review.cases.size(), "finding"),
                                Count(review.causes.size(), "cause"), review.causes[0].title);
 }
 

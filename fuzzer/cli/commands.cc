@@ -62,6 +62,7 @@ int SearchAndTriage(Options options) {
   const int code = ended ? *ended : Fuzz(options);
   if (!WantsTriage(options)) return code;
   options.paths.clear();
+  options.verdicts_said = true;
   Triage(options);
   return code;
 }

@@ -231,7 +231,15 @@ std::vector<Flag> FindingFlags() {
        "Files in all; 0 is no cap, and the default with -max_per_bucket=0.",
        Set(&Options::max_artifacts,
            [](const std::string& text) { return ReadWhole<size_t>(text, 0, SIZE_MAX); })},
-      {"error_exitcode", "77", "The exit code when a finding holds.",
+      {"max_changed", "5%", "A twin is lossy if more of the untouched seeds change their answer.",
+       Set(&Options::max_changed, ReadPercent)},
+      {"fail_on", "verdict",
+       "What fails the run: a verdict of lossy, faulty or different, or with `disagreement` also "
+       "any "
+       "finding that holds, such as a label that a healthy twin's rounding flips.",
+       Set(&Options::fail_on,
+           [](const std::string& text) { return ReadChoice(text, {"verdict", "disagreement"}); })},
+      {"error_exitcode", "77", "The exit code when the run fails.",
        Whole(&Options::error_exitcode, 0, 255)},
   };
 }
@@ -285,7 +293,9 @@ std::vector<Flag> GateFlags() {
        Set(&Options::gate_new, ReadWord)},
       {"gate_accept", "FILE", "Buckets that do not fail the gate, each on a line with its reason.",
        Set(&Options::gate_accept, ReadWord)},
-      {"gate_fail", "all", "The buckets that fail the gate: one of all, new, none.",
+      {"gate_fail", "WHICH",
+       "The buckets that fail the gate: one of all, new, none. The default is all but those of a "
+       "healthy twin's rounding.",
        Set(&Options::gate_fail,
            [](const std::string& text) { return ReadChoice(text, {"all", "new", "none"}); })},
       {"gate_margin", "F", "Findings with a smaller margin do not fail the gate.",

@@ -18,6 +18,7 @@ struct Options : config::HarnessConfig,
                  config::CoverageConfig,
                  config::SearchConfig,
                  config::Limits,
+                 config::VerdictConfig,
                  config::ProcessConfig,
                  config::GateConfig {
   bool coverage_given = false;
@@ -27,6 +28,7 @@ struct Options : config::HarnessConfig,
   bool print_final_stats = false;
   bool print_coverage = false;
   bool explain = false;
+  bool verdicts_said = false;  // By a search that has just ended.
   std::string report;
   std::string export_path;
 

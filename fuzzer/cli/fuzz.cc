@@ -69,7 +69,10 @@ int Finish(const Options& options, const Harness& harness, const engine::Campaig
     output::PrintFinalStats(result, watchdog.SlowestCall(), watchdog.SecondsInModels());
 
   if (reason == Reason::kInterrupted) return config::kExitInterrupted;
-  if (reason != Reason::kMemory) return result.failed ? options.error_exitcode : 0;
+  if (reason != Reason::kMemory) {
+    if (result.failed) return options.error_exitcode;
+    return state::AnyUnknown(result.verdicts) ? config::kExitBadInput : 0;
+  }
   output::Say("ERROR: out of memory: {} MB used. Raise -rss_limit_mb, or lower -batch or -threads.",
               PeakMegabytes());
   return config::kExitMemory;

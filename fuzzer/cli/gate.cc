@@ -146,6 +146,23 @@ std::string FaultOfSearch(const std::string& prefix, const supervise::Replayed& 
              : "the search tried nothing, since the seeds used up its limit";
 }
 
+// The search's own verdicts rest on all seeds. Artifacts can only add a fault that it did not meet.
+state::Verdicts VerdictsAfterSearch(const std::string& prefix, const supervise::Replayed& found,
+                                    const state::Verdicts& of_old) {
+  state::Verdicts verdicts = found.verdicts;
+  state::JoinVerdicts(of_old, verdicts);
+  const std::optional<state::CampaignRecord> record =
+      state::ReadCampaignRecord(state::Workdir(prefix));
+  if (!record || record->models_hash != found.models_hash || record->verdicts.empty())
+    return verdicts;
+  state::Verdicts all = record->verdicts;
+  for (size_t i = 0; i < std::min(all.size(), verdicts.size()); ++i) {
+    if (verdicts[i].word >= state::VerdictWord::kDifferent && verdicts[i].word > all[i].word)
+      all[i] = verdicts[i];
+  }
+  return all;
+}
+
 // Returns the prefix of the fresh findings, if there are to be any.
 std::optional<std::string> CheckFlags(const Options& options, const std::string& old) {
   for (const Path output : {options.report, options.export_path}) ProtectOld(old, output);
@@ -176,7 +193,13 @@ std::optional<analysis::GateResult> RunGate(const Options& options) {
       supervise::ReplayForGate(RunOf(options), state::Workdir(old));
   if (!replayed) return std::nullopt;
   analysis::GateEvidence evidence{
-      .old = replayed->findings, .old_split = SplitUnder(old), .fatal = replayed->fatal};
+      .verdicts = replayed->verdicts,
+      .old_verdicts =
+          state::ReadCampaignRecord(state::Workdir(old)).value_or(state::CampaignRecord()).verdicts,
+      .max_changed = options.max_changed,
+      .old = replayed->findings,
+      .old_split = SplitUnder(old),
+      .fatal = replayed->fatal};
   if (!fresh || !evidence.fatal.empty()) return analysis::Decide(evidence, accepted, options);
 
   const int code = Searches(options) ? SearchAfresh(options) : 0;
@@ -186,8 +209,10 @@ std::optional<analysis::GateResult> RunGate(const Options& options) {
   if (!found) return std::nullopt;
   evidence.fresh = found->findings;
   evidence.split = SplitUnder(*fresh);
-  evidence.search_fault = code != 0 ? fmt::format("the search broke off with exit code {}", code)
-                                    : FaultOfSearch(*fresh, *found);
+  evidence.verdicts = VerdictsAfterSearch(*fresh, *found, replayed->verdicts);
+  evidence.search_fault = FaultOfSearch(*fresh, *found);
+  if (code != 0 && !state::AnyUnknown(evidence.verdicts))
+    evidence.search_fault = fmt::format("the search broke off with exit code {}", code);
   if (evidence.search_fault.empty() && options.gate_max_split && !evidence.split) {
     throw InputError("-gate_max_split needs the count of seeds in {}, which is missing.",
                      state::Workdir(*fresh).Record().string());
@@ -199,6 +224,7 @@ std::optional<analysis::GateResult> RunGate(const Options& options) {
 int TriageFresh(Options options) {
   if (!Searches(options) || !WantsTriage(options)) return 0;
   options.paths.clear();
+  options.verdicts_said = true;
   options.error_exitcode = 0;
   return supervise::RunInWorker(
       RunOf(options), [&](const config::RunConfig&) { return Triage(options); },

@@ -21,7 +21,7 @@ Path Destination(const Options& options, const Path& file, const Space& space) {
 void MinimizeOne(const Options& options, const Harness& harness, const Path& file,
                  const engine::StopCondition& stop) {
   const Space& space = harness.space;
-  Finding finding = ConfirmFinding(harness, harness.Read(file));
+  Finding finding = ConfirmStored(harness, harness.Read(file));
   if (!finding.holds()) {
     throw InputError("{} is no finding, so there is nothing to minimise: {}.", file.string(),
                      Describe(finding.confirmed, harness));

@@ -147,7 +147,7 @@ Options ParseArguments(const std::vector<std::string>& arguments) {
 }
 
 config::RunConfig RunOf(const Options& options) {
-  config::RunConfig run{options, options, {options, options, options, options}, options};
+  config::RunConfig run{options, options, {options, options, options, options, options}, options};
   config::StoreConfig& store = run.campaign.store;
   if (!options.paths.empty()) store.corpus = options.paths[0];
   store.read_only = options.dry();

@@ -78,9 +78,9 @@ bool ReplayOne(const Sample& sample, const Harness& harness, const Json* record)
   output::Say("Running: {}",
               is_row ? (sample.file.parent_path() / sample.name).string() : sample.file.string());
   if (sample.origin) PrintOrigin(sample, harness.space);
-  const Finding finding = sample.origin
-                              ? ConfirmFinding(harness, {sample.values, *sample.origin})
-                              : ConfirmSeed(harness, MakeRoot(sample.values, sample.name));
+  const Finding finding =
+      ConfirmStored(harness, sample.origin ? Input{sample.values, *sample.origin}
+                                           : Untouched(MakeRoot(sample.values, sample.name)));
   const Confirmed& confirmed = finding.confirmed;
   for (size_t model = 0; model < harness.models.size(); ++model) {
     output::Say("  {}: {}", harness.models[model]->info().name,
@@ -93,6 +93,7 @@ bool ReplayOne(const Sample& sample, const Harness& harness, const Json* record)
   const Verdict& verdict = confirmed.verdict;
   if (verdict.is_finding()) {
     output::Say("  FINDING: {}: {}", ToString(verdict.kind), Describe(confirmed, harness));
+    if (confirmed.layer) output::Say("  {}", confirmed.layer->words);
   } else if (verdict.kind == Verdict::Kind::kTie) {
     output::Say("  No finding: the margin of {:.4f} is a tie, below {}.", verdict.margin,
                 harness.oracle->min_margin());

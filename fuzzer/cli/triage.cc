@@ -11,34 +11,34 @@
 #include "fuzzer/output/export.h"
 #include "fuzzer/output/html_report.h"
 #include "fuzzer/output/print_causes.h"
+#include "fuzzer/output/print_verdicts.h"
 #include "fuzzer/state/provenance.h"
 
 namespace dxp::inline cli {
 namespace {
 
-// The campaign measured it on all its seeds, which holds while the models and settings are the
-// same.
-std::optional<Noise> RecordedNoise(const std::string& prefix, const Harness& harness) {
-  try {
-    const std::optional<state::CampaignRecord> record =
-        state::ReadCampaignRecord(state::Workdir(prefix));
-    const std::vector<state::Logged> logged = state::ReadLogs(state::Workdir(prefix));
-    if (!record || record->noise.seeds == 0 || logged.empty()) return std::nullopt;
-    if (state::Changes(logged[0].line.fields, state::Provenance(harness)).empty())
-      return record->noise;
-  } catch (const InputError&) {
+// A campaign's noise and verdicts rest on all its seeds. They hold while the models and settings
+// are the same.
+std::optional<state::CampaignRecord> CurrentRecord(const std::string& prefix,
+                                                   const Harness& harness) try {
+  const std::vector<state::Logged> logged = state::ReadLogs(state::Workdir(prefix));
+  if (logged.empty() || !state::Changes(logged[0].line.fields, state::Provenance(harness)).empty())
     return std::nullopt;
-  }
+  return state::ReadCampaignRecord(state::Workdir(prefix));
+} catch (const InputError&) {
   return std::nullopt;
 }
 
 void Deliver(const Options& options, const analysis::Review& review) {
   for (const std::string& note : review.notes) output::Console().warning(note);
+
+  if (options.explain && !options.verdicts_said)
+    output::PrintVerdicts(review.verdicts, Path(review.artifact_prefix).parent_path());
   if (options.explain) output::PrintCauses(review);
   if (!options.export_path.empty()) output::Export(review, options.export_path);
   if (options.report.empty()) return;
   output::WriteReport(review, options.report);
-  output::Say("Wrote the report {}: {}", options.report, review.verdict);
+  output::Say("Wrote the report {}: {}", options.report, output::HeadlineOf(review));
 }
 
 }  // namespace
@@ -95,7 +95,11 @@ int Triage(Options options) {
   request.artifact_prefix = options.artifact_prefix;
   request.settings = options;
   request.messages = output::Console();
-  request.noise = RecordedNoise(options.artifact_prefix, loaded.harness);
+  request.limits = options;
+  if (const auto record = CurrentRecord(options.artifact_prefix, loaded.harness)) {
+    if (record->noise.seeds > 0) request.noise = record->noise;
+    request.verdicts = record->verdicts;
+  }
   const tbb::global_control workers(tbb::global_control::max_allowed_parallelism,
                                     options.threads > 0 ? options.threads : Cores());
   analysis::Review review = analysis::MakeReview(loaded.harness, request);

@@ -64,6 +64,11 @@ struct Limits {
   std::string stop_file;
 };
 
+struct VerdictConfig {
+  double max_changed = 5;           // In percent of the seeds. A twin that changes more is lossy.
+  std::string fail_on = "verdict";  // Or "disagreement".
+};
+
 // The inputs that ended an earlier process, and are not run again. Each is known by its InputHash.
 struct SkipList {
   std::set<uint64_t> inputs;
@@ -80,6 +85,7 @@ struct CampaignConfig {
   CoverageConfig coverage;
   SearchConfig search;
   Limits limits;
+  VerdictConfig verdict;
   SkipList skips;
 };
 

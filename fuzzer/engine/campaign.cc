@@ -1,6 +1,8 @@
 
 #include "fuzzer/engine/campaign.h"
 
+#include "fuzzer/state/provenance.h"
+
 namespace dxp::engine {
 namespace {
 
@@ -17,6 +19,7 @@ Campaign::Campaign(const config::CampaignConfig& config, const Harness& harness,
                    CallMonitor& monitor, std::stop_token token)
     : config(config),
       harness(harness),
+      rule_hash(state::RuleHash(state::Provenance(harness))),
       messages(std::move(messages)),
       workdir(config.store.artifact_prefix, config.store.corpus),
       stop(config.limits, std::move(token)),
@@ -26,7 +29,8 @@ Campaign::Campaign(const config::CampaignConfig& config, const Harness& harness,
              config.store.corpus.empty() || config.store.read_only
                  ? std::nullopt
                  : std::optional(Store(config.store.corpus, config.store.shard.Suffix()))),
-      neuron_profile(NeuronCounts(harness)) {
+      neuron_profile(NeuronCounts(harness)),
+      assessor(harness, config.verdict, monitor) {
   for (size_t model = 0; config.coverage.ann && model < harness.models.size(); ++model)
     coverage.neighbours.emplace_back(harness.classes(), config.coverage.ann_threshold);
   findings.on_learned = [this](uint64_t seed, state::Buckets::Novelty novelty) {
@@ -39,10 +43,36 @@ void Campaign::Credit(size_t seed, state::Buckets::Novelty novelty) {
   if (novelty.seed && !tied.contains(seed)) ++counters.seeds_split;
 }
 
+// Each input that spoils such a runtime costs a fresh process, and one is proof enough.
+void Campaign::StopIfStateful(const Finding& finding) {
+  if (finding.confirmed.verdict.kind == Verdict::Kind::kError &&
+      std::ranges::any_of(harness.models, &Model::KeepsState))
+    stop.Stop(StopReason::kState);
+}
+
+void Campaign::RecordSeed(const Finding& finding) {
+  findings.Record(finding);
+  StopIfStateful(finding);
+}
+
+state::Verdicts Campaign::Verdicts(bool at_end) const {
+  CampaignFacts facts{findings.examples(), counters.runs + counters.other_runs,
+                      config.skips.findings.size()};
+  size_t tries = earlier_tries;
+  for (const auto& [name, spent] : scheduler.Totals()) tries += spent.runs;
+  const bool out_of_time = stop.reason() == StopReason::kTime;
+  if (at_end && tries == 0 && (counters.seeds_late > 0 || (out_of_time && config.limits.runs != 0)))
+    facts.cut_short = out_of_time ? "the time ran out before the search began"
+                                  : "the run ended before the search began";
+  return assessor.Verdicts(facts);
+}
+
 state::Buckets::Novelty Campaign::Record(size_t seed, const Finding& finding) {
   const state::Buckets::Novelty novelty = findings.Record(finding);
+  StopIfStateful(finding);
   if (!novelty.finding) return novelty;
   Credit(seed, novelty);
+  layer_checks.Queue({std::make_shared<Input>(finding.input), {}, true});
   if (findings.found_now() == config.store.max_findings) stop.Stop(StopReason::kFindings);
   return novelty;
 }
@@ -70,9 +100,11 @@ bool Campaign::Commit(BatchResult result) {
         coverage.seen.Add(discovery.features) + coverage.AddNeighbours(discovery.scores);
     if (features == 0) continue;
     ++result.spent[discovery.mutator].discoveries;
+    layer_checks.Queue({discovery.input});
     if (corpus.Keep(discovery.seed, std::move(discovery.input), features)) ++counters.entries_added;
     progress = true;
   }
+  for (InputPtr& input : result.climbed) layer_checks.Queue({std::move(input)});
   for (const BatchResult::Ended& ended : result.ended) {
     float& distance = corpus.seeds()[ended.seed].distance;
     distance = std::min(distance, ended.result.lead);

@@ -16,8 +16,11 @@ Checkpoints::Checkpoints(Campaign& campaign, std::function<void(const Status&)> 
       models_hash_(state::HashOfModels(state::Provenance(campaign.harness)["models"])) {
   if (campaign.config.store.read_only) return;
   const std::map<Path, state::CampaignRecord> records = ReadRecords(campaign.messages);
-  for (const auto& [file, record] : records)
+  for (const auto& [file, record] : records) {
     seconds_before_ = std::max(seconds_before_, record.seconds);
+    campaign.earlier_tries += record.Tried();
+    earlier_records_.push_back(record);
+  }
   // A run that was killed just after its first finding has its record in the record folder still.
   for (const Path& file : {FileInRecordFolder(), BesideLog() ? File() : Path()}) {
     if (!records.contains(file)) continue;
@@ -44,7 +47,7 @@ Path Checkpoints::FileInRecordFolder() const {
 bool Checkpoints::BesideLog() const {
   const state::Findings& findings = campaign_.findings;
   return !campaign_.workdir.prefix().empty() || campaign_.config.store.always_record ||
-         findings.mutants().files() + findings.untouched().files() > 0;
+         findings.mutants().files() + findings.untouched().files() + findings.saved().size() > 0;
 }
 
 Path Checkpoints::File() {
@@ -70,7 +73,25 @@ void Checkpoints::CountOthers(const std::map<Path, state::CampaignRecord>& recor
   campaign_.counters.other_runs = std::max(campaign_.counters.other_runs, runs);
 }
 
-state::CampaignRecord Checkpoints::RecordNow() const {
+std::vector<state::CampaignRecord> Checkpoints::CurrentRecords() {
+  if (campaign_.config.store.read_only) return {};
+  const auto records = ReadRecords({});
+  const auto all = records | std::views::values;
+  return {all.begin(), all.end()};
+}
+
+void Checkpoints::SayChangedVerdicts(const state::Verdicts& verdicts) {
+  std::vector<state::VerdictWord>& said = campaign_.said_verdicts;
+  said.resize(verdicts.size());
+  for (size_t i = 0; i < verdicts.size(); ++i) {
+    const state::ModelVerdict& verdict = verdicts[i];
+    if (std::exchange(said[i], verdict.word) == verdict.word) continue;
+    campaign_.messages.info(fmt::format("verdict so far: {} {}. {}", verdict.model,
+                                        ToString(verdict.word), verdict.sentence));
+  }
+}
+
+state::CampaignRecord Checkpoints::RecordNow(bool done) const {
   const Counters& counters = campaign_.counters;
   const state::Buckets& found = campaign_.findings.mutants();
   std::error_code unknown;
@@ -91,7 +112,10 @@ state::CampaignRecord Checkpoints::RecordNow() const {
       .noise = campaign_.noise,
       .coverage = campaign_.coverage.ByLayer(campaign_.harness),
       .history = earlier_.history,
-      .mutators = earlier_.mutators};
+      .mutators = earlier_.mutators,
+      .verdicts = campaign_.Verdicts(done),
+      .rule_hash = campaign_.rule_hash,
+      .checked_all = done && campaign_.layer_checks.waiting() == 0};
   for (const auto& model : campaign_.harness.models) record.models.push_back(model->info().name);
   // A run that judged fewer seeds does not undo what is known of the others.
   if (earlier_.seeds > record.seeds) {
@@ -118,7 +142,7 @@ state::CampaignRecord Checkpoints::Write(bool done) {
   if (done && campaign_.config.store.shard.count > 1) campaign_.progress.Join(campaign_);
   campaign_.progress.Save(campaign_);
   CountOthers(ReadRecords({}));
-  state::CampaignRecord record = RecordNow();
+  state::CampaignRecord record = RecordNow(done);
   earlier_.history = record.history;
   if (const Path file = File(); !file.empty()) {
     // A kill between these steps counts some runs twice, which is better than to lose them.
@@ -133,8 +157,9 @@ Status Checkpoints::Save(Status::Event event) {
   const Corpus& corpus = campaign_.corpus;
   const CoverageState& coverage = campaign_.coverage;
   const state::Findings& findings = campaign_.findings;
-  state::CampaignRecord record =
-      campaign_.config.store.read_only ? RecordNow() : Write(event == Status::Event::kDone);
+  const bool done = event == Status::Event::kDone;
+  state::CampaignRecord record = campaign_.config.store.read_only ? RecordNow(done) : Write(done);
+  if (!done) SayChangedVerdicts(record.verdicts);
   const auto is_pending = [&](size_t seed) { return corpus.seeds()[seed].searches == 0; };
   Status status{
       .event = event,

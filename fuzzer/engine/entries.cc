@@ -148,6 +148,7 @@ void Reloader::Reload() {
   met_ = std::move(listed);
 
   DropUnusable(campaign_, entries);
+  for (const Entry& entry : entries) campaign_.layer_checks.Queue({entry.input});
   Adopt(std::move(entries), campaign_, [](size_t, size_t) {});
 }
 

@@ -27,6 +27,7 @@ class Intake {
   }
 
   void Sort(std::vector<Sample> samples);
+  void BeginVerdicts();
   void JudgeSeeds();
   void WarnIfManyDiffer() const;
   void SettleFeatures();
@@ -35,6 +36,8 @@ class Intake {
 
  private:
   void AddSeed(size_t index, const JudgedBatch& judged, size_t row);
+  size_t MeasuringStride() const;
+  void SayFirstVerdicts() const;
 
   Campaign& campaign_;
   const Harness& harness_;
@@ -99,6 +102,9 @@ void Intake::AddSeed(size_t index, const JudgedBatch& judged, size_t row) {
   gaps_.push_back(ScoreGap(scores, harness_.has_classes()));
   const auto doubt = judged.doubtful.find(row);
   const bool confirmed = doubt != judged.doubtful.end();
+  campaign_.assessor.CountSeed(
+      scores, confirmed ? &doubt->second.confirmed : nullptr,
+      true_label_ && harness_.has_classes() ? true_label_(*root.Fetch()) : std::nullopt);
   const Verdict verdict =
       confirmed ? doubt->second.confirmed.verdict : harness_.oracle->JudgeSeed(scores);
   const Reference reference = confirmed ? doubt->second.seed : harness_.oracle->Refer(scores);
@@ -108,7 +114,7 @@ void Intake::AddSeed(size_t index, const JudgedBatch& judged, size_t row) {
             .outputs = reference.outputs};
   if (verdict.is_finding()) {
     ++campaign_.counters.seeds_differing;
-    if (held) campaign_.findings.Record(doubt->second);
+    if (held) campaign_.RecordSeed(doubt->second);
     return;
   }
   if (AllFinite(scores)) seed.distance = -harness_.oracle->Press(scores, reference).nearness;
@@ -124,6 +130,28 @@ void Intake::AddSeed(size_t index, const JudgedBatch& judged, size_t row) {
   campaign_.corpus.seeds().push_back(std::move(seed));
 }
 
+void Intake::BeginVerdicts() {
+  constexpr size_t kFew = 4;
+  std::vector<RootRef> some;
+  const size_t count = std::min(kFew, roots_.size());
+  for (size_t i = 0; i < count; ++i) some.push_back(roots_[i * roots_.size() / count]);
+  campaign_.assessor.Begin(InputsOf(some));
+}
+
+// Every seed passes the layer checks, and every so many batches have their losses measured too.
+size_t Intake::MeasuringStride() const {
+  const double enough = std::clamp(1e11 / harness_.models[0]->info().cost, 32.0, 512.0);
+  return std::max(1.0, roots_.size() / enough);
+}
+
+void Intake::SayFirstVerdicts() const {
+  for (const state::ModelVerdict& verdict : campaign_.Verdicts(/*at_end=*/false)) {
+    messages_.info(fmt::format("first verdict, on {}: {} {}.", Count(verdict.seeds, "seed"),
+                               verdict.model, ToString(verdict.word)));
+    campaign_.said_verdicts.push_back(verdict.word);
+  }
+}
+
 void Intake::JudgeSeeds() {
   const config::Limits& limits = campaign_.config.limits;
   const double deadline =
@@ -133,15 +161,30 @@ void Intake::JudgeSeeds() {
   const size_t most_waiting =
       std::min(kMostWaitingValues, campaign_.config.search.seed_memory / 32);
   bool begun = false;
+  const auto is_measured = [&, stride = MeasuringStride()](size_t first) {
+    return first / campaign_.runner.batch % stride == 0;
+  };
   campaign_.runner.ForEachBatch(
       roots_.size(),
       [&](size_t first, size_t count) {
-        return campaign_.runner.Judge(InputsOf(std::span(roots_).subspan(first, count)), {});
+        const std::vector<InputPtr> inputs = InputsOf(std::span(roots_).subspan(first, count));
+        JudgedBatch judged = campaign_.runner.Judge(inputs, {});
+        const bool measure = is_measured(first);
+        const bool runtimes = !judged.doubtful.empty() || (measure && count > 1);
+        return std::pair(std::move(judged),
+                         campaign_.assessor.Inspect(inputs, {measure, runtimes}));
       },
-      [&](size_t first, JudgedBatch& judged) {
+      [&](size_t first, std::pair<JudgedBatch, Inspection>& both) {
+        auto& [judged, inspection] = both;
         const size_t rows = judged.outputs[0].scores.rows();
         for (size_t row = 0; row < rows; ++row) AddSeed(first + row, judged, row);
         counters.runs = counters.seeds = first + rows;
+        campaign_.layer_checks.Take(inspection);
+        for (size_t row = 0; is_measured(first) && row < rows; ++row)
+          campaign_.measured_seeds.push_back(roots_[first + row].hash());
+        constexpr size_t kFirstSeeds = 16;
+        if (first < kFirstSeeds && counters.seeds >= std::min(kFirstSeeds, roots_.size()))
+          SayFirstVerdicts();
         messages_.progress("Judging seeds", counters.seeds, roots_.size());
         for (Response& response : judged.outputs) {
           response.drives = response.peaks = {};
@@ -241,7 +284,9 @@ void Intake::AdoptEntries() {
 void TakeIn(Seeds seeds, Campaign& campaign) {
   Intake intake(campaign, std::move(seeds.true_label));
   intake.Sort(std::move(seeds.samples));
+  intake.BeginVerdicts();
   intake.JudgeSeeds();
+  campaign.assessor.TryOtherSizes([&] { return !campaign.stop.stopped(); });
   intake.WarnIfManyDiffer();
   intake.SettleFeatures();
   intake.CoverSeeds();

@@ -27,6 +27,13 @@ void StopIfCovered(Campaign& campaign) {
     campaign.stop.Stop(StopReason::kCoverage);
 }
 
+// What a worker does in one turn.
+struct Turn {
+  SearchPool pool;
+  LayerChecks::Batch to_check;
+  Inspection checked;
+};
+
 class Loop {
  public:
   Loop(Campaign& campaign, uint64_t seed) : campaign_(campaign), rng_(seed) {
@@ -41,46 +48,53 @@ class Loop {
             ? campaign.runner.batch
             : std::clamp<size_t>(left_ / pools / kRunsForEachRow, 1, campaign.runner.batch);
     for (size_t i = 0; i < pools; ++i) {
-      Plan(pools_.emplace_back(campaign.context(), campaign.runner, batch,
-                               campaign.scheduler.size()));
+      Plan(turns_.emplace_back(
+          SearchPool(campaign.context(), campaign.runner, batch, campaign.scheduler.size())));
     }
   }
 
   void Run(const std::function<void(bool)>& report) {
-    size_t turn = 0;
+    size_t count = 0;
     size_t idle = 0;
     const auto next = [&](tbb::flow_control& control) {
-      SearchPool* pool = &pools_[turn++ % pools_.size()];
-      idle = pool->allowance() == 0 ? idle + 1 : 0;
-      if (idle == pools_.size() || campaign_.stop.stopped()) control.stop();
-      return pool;
+      Turn* turn = &turns_[count++ % turns_.size()];
+      idle = turn->pool.allowance() == 0 ? idle + 1 : 0;
+      if (idle == turns_.size() || campaign_.stop.stopped()) control.stop();
+      return turn;
     };
-    const auto run = [](SearchPool* pool) {
-      pool->Run();
-      return pool;
+    const auto run = [&](Turn* turn) {
+      turn->checked = campaign_.layer_checks.Run(turn->to_check);
+      turn->pool.Run();
+      return turn;
     };
-    const auto finish = [&](SearchPool* pool) {
+    const auto finish = [&](Turn* turn) {
       // Later pools were cut short at a moment that differs from run to run.
       const StopReason reason = campaign_.stop.reason();
       if (reason == StopReason::kFindings || reason == StopReason::kCoverage) return;
+      campaign_.layer_checks.Take(std::exchange(turn->checked, {}));
       const size_t runs_before = campaign_.counters.runs;
-      const bool progress = campaign_.Commit(pool->TakeResult());
-      left_ += pool->allowance() - (campaign_.counters.runs - runs_before);
+      const bool progress = campaign_.Commit(turn->pool.TakeResult());
+      left_ += turn->pool.allowance() - (campaign_.counters.runs - runs_before);
       if (progress) campaign_.stop.NoteProgress();
       if (progress) StopIfCovered(campaign_);
       ThinIfDue(campaign_);
-      Plan(*pool);
+      Plan(*turn);
       report(progress);
     };
     tbb::parallel_pipeline(
-        pools_.size(),
-        tbb::make_filter<void, SearchPool*>(tbb::filter_mode::serial_in_order, next) &
-            tbb::make_filter<SearchPool*, SearchPool*>(tbb::filter_mode::parallel, run) &
-            tbb::make_filter<SearchPool*, void>(tbb::filter_mode::serial_in_order, finish));
+        turns_.size(),
+        tbb::make_filter<void, Turn*>(tbb::filter_mode::serial_in_order, next) &
+            tbb::make_filter<Turn*, Turn*>(tbb::filter_mode::parallel, run) &
+            tbb::make_filter<Turn*, void>(tbb::filter_mode::serial_in_order, finish));
+    for (Turn& turn : turns_) {
+      for (LayerChecks::Item& item : turn.to_check) campaign_.layer_checks.Queue(std::move(item));
+    }
   }
 
  private:
-  void Plan(SearchPool& pool) {
+  void Plan(Turn& turn) {
+    turn.to_check = campaign_.layer_checks.NextBatch();
+    SearchPool& pool = turn.pool;
     Rng rng = rng_.Fork(plans_++);
     campaign_.Fill(pool, left_ > 0 ? pool.room() : 0, rng);
     pool.Prepare(pool.empty() ? 0 : std::min(left_, pool.usual_runs()));
@@ -89,7 +103,7 @@ class Loop {
 
   Campaign& campaign_;
   Rng rng_;
-  std::deque<SearchPool> pools_;
+  std::deque<Turn> turns_;
   size_t left_ = 0;  // Runs that are neither spent nor promised to a pool.
   size_t plans_ = 0;
 };
@@ -99,6 +113,10 @@ class Loop {
 void RunLoop(Campaign& campaign, const std::function<void(bool)>& report) {
   StopIfCovered(campaign);
   if (campaign.corpus.seeds().empty() || campaign.stop.stopped()) return;
+  {
+    const ModelCall call(campaign.runner.monitor);
+    campaign.layer_targets = campaign.layer_checks.Targets(campaign.measured_seeds);
+  }
   campaign.scheduler = Scheduler(MakeMutators(campaign.config.search.strategy, campaign.context()));
   campaign.stop.NoteProgress();
   // Shards and resumes may be given one seed, and should not all make the same choices.

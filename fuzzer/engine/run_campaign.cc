@@ -36,6 +36,7 @@ std::optional<Finding> Rejudge(const Runner& runner, const state::Logged& logged
   if (runner.skips.SkipsInput(InputHash(input)) || runner.skips.SkipsInput(input.origin.root->hash))
     return std::nullopt;
   const ModelCall call(runner.monitor, [&] { return WithSeed(input); });
+  if (logged.line.bucket.starts_with("layer:")) return ConfirmStored(runner.harness, input);
   return ConfirmFinding(runner.harness, input);
 } catch (const InputError&) {
   return std::nullopt;
@@ -58,9 +59,17 @@ CampaignResult ResultOf(const Campaign& campaign, Status status, const WrongCoun
   const state::Findings& findings = campaign.findings;
   const Counters& counters = campaign.counters;
   const size_t fatal = campaign.config.skips.findings.size();
-  CampaignResult result{.failed = findings.mutants().findings() + findings.untouched().findings() +
-                                      counters.seeds_differing + fatal >
-                                  0,
+  const state::Verdicts verdicts = status.record.verdicts;
+  const auto is_rounding = [&](const auto& bucket) {
+    return state::IsRounding(bucket.first, verdicts);
+  };
+  // Seeds that another shard holds have no bucket here.
+  const bool seeds_fail = counters.seeds_differing > 0 &&
+                          std::ranges::none_of(verdicts, &state::ModelVerdict::flips_pass);
+  CampaignResult result{.failed = std::ranges::any_of(verdicts, &state::ModelVerdict::fails) ||
+                                  !std::ranges::all_of(findings.examples(), is_rounding) ||
+                                  seeds_fail || fatal > 0,
+                        .verdicts = verdicts,
                         .stop = campaign.stop.reason(),
                         .status = std::move(status),
                         .worst = findings.worst(),
@@ -78,6 +87,10 @@ CampaignResult ResultOf(const Campaign& campaign, Status status, const WrongCoun
     result.neighbours.push_back({campaign.harness.models[model]->info().name, "ann",
                                  campaign.coverage.neighbours[model].size(), Neighbours::kMost});
   }
+  std::ranges::copy(campaign.assessor.unchecked(), std::back_inserter(result.unchecked));
+  if (const size_t waiting = campaign.layer_checks.waiting(); waiting > 0)
+    result.unchecked.push_back("There was no time to check the layers on " +
+                               Count(waiting, "stored input") + ".");
   if (counters.seeds_late > 0)
     result.unchecked.push_back("There was no time for " + Count(counters.seeds_late, "seed") + ".");
   if (counters.seeds_skipped > 0)
@@ -118,13 +131,18 @@ CampaignResult RunCampaign(const Harness& harness, Seeds seeds, config::Campaign
 
   tbb::task_arena(search.threads).execute([&] {
     TakeIn(std::move(seeds), campaign);
+    campaign.layer_checks.Resume(checkpoints.earlier_records());
     checkpoints.Save(Status::Event::kSeedsJudged);
-    if (config.limits.runs == 0) return;
-    RunLoop(campaign, [&](bool progress) {
-      reloader.ReloadIfDue();
-      checkpoints.SaveIfDue(progress);
-      events.on_turn(campaign.counters.runs, findings.found_now());
-    });
+    if (config.limits.runs != 0) {
+      RunLoop(campaign, [&](bool progress) {
+        reloader.ReloadIfDue();
+        checkpoints.SaveIfDue(progress);
+        events.on_turn(campaign.counters.runs, findings.found_now());
+      });
+    }
+    campaign.layer_checks.Finish();
+    campaign.layer_checks.CheckWitnesses(checkpoints.CurrentRecords());
+    campaign.assessor.CheckState();
   });
   Status status = checkpoints.Save(Status::Event::kDone);
   events.on_turn(campaign.counters.runs, findings.found_now());

@@ -65,7 +65,10 @@ struct WrongTally {
 };
 
 struct CampaignResult {
-  bool failed = false;  // Whether any finding is known to hold, from this run or an earlier one.
+  // Whether a verdict fails, or a finding holds that is not the rounding of a healthy twin.
+  // Findings of earlier runs count.
+  bool failed = false;
+  state::Verdicts verdicts;  // One for each model but the first.
   StopReason stop = StopReason::kNone;
   Status status;
   std::optional<state::Findings::Worst> worst;

@@ -89,6 +89,12 @@ std::vector<PlannedJob> Scheduler::Plan(size_t count, Rng& rng) {
       std::ranges::find_if(arms_, [](const Arm& arm) { return arm.mutator->is_fallback(); }) -
       arms_.begin();
   const double chance = fallback < arms_.size() ? FallbackChance(arms_[fallback]) : 0;
+  for (size_t i = 0; i < arms_.size(); ++i) {
+    Mutator& mutator = *arms_[i].mutator;
+    for (; jobs.size() < count && planned[i] < mutator.most_at_once() && mutator.is_urgent();
+         ++planned[i])
+      jobs.push_back({i, mutator.Plan(rng).value()});
+  }
   while (jobs.size() < count && std::ranges::count(idle, false) > 0) {
     if (sums.empty()) {
       sums = Weights(idle);

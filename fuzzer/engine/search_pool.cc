@@ -6,7 +6,21 @@ namespace {
 
 // How a question for scores or a slope is answered, and at what price.
 Costs::Way WayOf(const Question& question, const Costs& costs) {
+  if (question.kind == Question::Kind::kClimb) return {costs.climb[question.model]};
   return (question.kind == Question::Kind::kSlope ? costs.slope : costs.score)[question.model];
+}
+
+Answer AnswerClimb(const Harness& harness, const Question& question) {
+  Answer answer{.gradient = Point(question.input.size())};
+  try {
+    std::tie(answer.objective, answer.gradient) =
+        harness.Twin(question.model).Slope(question.climb, question.input);
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception&) {
+    return answer;  // The layer checks report an input on which our graph fails.
+  }
+  return answer;
 }
 
 // Answers questions of one kind, kScore or kSlope, about one model in one pass.
@@ -42,11 +56,13 @@ constexpr double kValue = 400;
 constexpr size_t kGranule = 16;
 
 constexpr size_t kJudging = 0;
+constexpr size_t kClimbing = 1;
 
 // Questions of one group can share a pass.
 size_t GroupOf(const Question& question) {
   if (question.kind == Question::Kind::kJudge) return kJudging;
-  return 1 + (2 * question.model) + (question.kind == Question::Kind::kSlope ? 1 : 0);
+  if (question.kind == Question::Kind::kClimb) return kClimbing;
+  return 2 + (2 * question.model) + (question.kind == Question::Kind::kSlope ? 1 : 0);
 }
 
 }  // namespace
@@ -68,11 +84,13 @@ Costs EstimateCosts(const SearchContext& context) {
     const bool by_graph = !info.scored_by_runtime || (faithful && info.on_lane_kernels);
     costs.score.push_back({handling + (by_graph ? graph : runtime), by_graph});
     costs.slope.push_back({handling + (2 * graph) + (faithful ? 0 : runtime), faithful});
+    costs.climb.push_back(handling + (3 * work) + (10 * kCall));
     costs.judge += graph + runtime;
   }
   const double unit = costs.judge / harness.models.size();
   for (Costs::Way& way : costs.score) way.cost /= unit;
   for (Costs::Way& way : costs.slope) way.cost /= unit;
+  for (double& cost : costs.climb) cost /= unit;
   costs.judge /= unit;
   return costs;
 }
@@ -180,7 +198,7 @@ BatchResult SearchPool::TakeResult() {
 
 // The group that has waited most in sum, so that large groups go first and none starves.
 SearchPool::Batch SearchPool::NextBatch(size_t most) {
-  std::vector<size_t> waits(1 + (2 * context_.models()));
+  std::vector<size_t> waits(2 + (2 * context_.models()));
   for (const Search& search : searches_) waits[search.group] += 1 + tick_ - search.since;
   const size_t group = std::ranges::max_element(waits) - waits.begin();
   Batch batch;
@@ -225,7 +243,11 @@ void SearchPool::Evaluate(const Batch& batch) {
   std::vector<Answer> answers;
   {
     const ModelCall call = Watched(batch);
-    answers = AnswerQuestions(context_.harness, costs_, questions);
+    if (batch[0]->group == kClimbing) {
+      for (const Question* one : questions) answers.push_back(AnswerClimb(context_.harness, *one));
+    } else {
+      answers = AnswerQuestions(context_.harness, costs_, questions);
+    }
   }
   for (size_t row = 0; row < batch.size(); ++row) {
     const Question& question = *questions[row];
@@ -250,6 +272,8 @@ void SearchPool::Judge(const Batch& batch) {
   std::vector<Feature> features;
   for (size_t row = 0; row < batch.size(); ++row) {
     Search& search = *batch[row];
+    if (search.job.checks_layers)
+      result_.climbed.push_back(std::make_shared<Input>(search.lineage.input()));
     Answer answer{.scores = ScoresOf(outputs, row)};
     const Verdict verdict =
         context_.harness.oracle->Judge(answer.scores, search.lineage.reference());

@@ -21,6 +21,7 @@ struct Costs {
   };
   std::vector<Way> score;  // By model.
   std::vector<Way> slope;
+  std::vector<double> climb;
   double judge = 0;
 };
 
@@ -49,8 +50,9 @@ struct BatchResult {
   std::vector<Ended> ended;
   std::vector<Discovery> discoveries;
   std::vector<Hit> hits;
-  size_t unconfirmed = 0;    // Hits that the runtimes did not bear out.
-  float closest_margin = 0;  // The largest margin that fell short.
+  std::vector<InputPtr> climbed;  // For the layer checks.
+  size_t unconfirmed = 0;         // Hits that the runtimes did not bear out.
+  float closest_margin = 0;       // The largest margin that fell short.
 };
 
 class SearchPool {

@@ -9,7 +9,7 @@
 
 namespace dxp::engine {
 
-enum class StopReason { kNone, kTime, kFindings, kPlateau, kStopFile, kCoverage, kToken };
+enum class StopReason { kNone, kTime, kFindings, kPlateau, kStopFile, kCoverage, kToken, kState };
 
 // Keeps a run's clock, and looks at its limits whenever it is asked. Any thread may use it.
 class StopCondition {

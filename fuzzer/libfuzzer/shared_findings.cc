@@ -67,7 +67,8 @@ void SharedFindings::Read() {
 }
 
 std::optional<Finding> SharedFindings::Rejudge(const state::Logged& logged) try {
-  if (IsFatalBucket(logged.line.bucket)) return std::nullopt;
+  if (IsFatalBucket(logged.line.bucket) || logged.line.bucket.starts_with("layer:"))
+    return std::nullopt;
   if (!rejudged_.contains(logged.file)) {
     Finding finding = ConfirmFinding(harness_, harness_.Read(logged.file));
     finding.input = {{}, {nullptr, finding.input.origin.rule}};

@@ -4,6 +4,7 @@
 
 #include "corpus/base/text.h"
 #include "fuzzer/output/console.h"
+#include "fuzzer/output/print_verdicts.h"
 #include "fuzzer/state/findings_log.h"
 #include "fuzzer/state/relative_paths.h"
 #include "fuzzer/state/replay_command.h"
@@ -151,6 +152,12 @@ void PrintGateResult(const analysis::GateResult& result, const config::HarnessCo
     return fmt::format("{} of {}", Grouped(part.size()), Count(old, "old finding"));
   };
   Say("");
+  for (const analysis::GateVerdict& one : result.verdicts) {
+    // Its files may lie in the old folder or the new one.
+    state::ModelVerdict verdict = one.verdict;
+    for (state::VerdictCause& cause : verdict.causes) cause.artifact.clear();
+    PrintVerdicts({verdict}, "");
+  }
   PrintBuckets(result, analysis::Standing::kFixed, "Fixed", of_old(result.fixed));
   if (!result.ended.empty()) {
     PrintBuckets(
@@ -203,12 +210,19 @@ std::string GateResultAsJson(const analysis::GateResult& result) {
          {"margin", worst != nullptr ? Json(state::WrittenMargin(worst->margin)) : Json()},
          {"worst", worst != nullptr ? Json(state::StoredPath(worst->file)) : Json()}});
   }
+  Json verdicts = Json::array();
+  for (const analysis::GateVerdict& one : result.verdicts) {
+    Json& entry = verdicts.emplace_back(one.verdict);
+    entry["outcome"] = ToString(one.outcome);
+    entry["reason"] = OrNull(one.reason);
+  }
   Json unused = Json::array();
   for (const analysis::Acceptance& entry : result.unused)
     unused.push_back({{"bucket", entry.pattern}, {"reason", entry.reason}, {"place", entry.place}});
   const Json all = {{"version", kVersion},
                     {"passed", result.failures.empty()},
                     {"failures", result.failures},
+                    {"verdicts", verdicts},
                     {"old", state::StoredPath(result.config.gate)},
                     {"searched", result.searched},
                     {"seeds_split", ToJson(result.split)},
@@ -232,6 +246,20 @@ bool IsGateJunit(const std::string& text) {
 std::string GateResultAsJunit(const analysis::GateResult& result,
                               const config::HarnessConfig& settings) {
   Suite suite;
+  for (const auto& [verdict, outcome, reason] : result.verdicts) {
+    const std::string name = "verdict " + verdict.model;
+    std::string causes;
+    for (const state::VerdictCause& cause : verdict.causes)
+      causes += fmt::format("CAUSE: {}\n{}\n", cause.Place(), cause.words);
+    if (outcome == analysis::Outcome::kFailed) {
+      suite.Fail(name, ToString(verdict.word), verdict.sentence, causes);
+    } else if (verdict.fails() || verdict.word == state::VerdictWord::kUnknown) {
+      suite.Skip(name, fmt::format("{}: {}", ToString(verdict.word),
+                                   reason.empty() ? verdict.sentence : reason));
+    } else {
+      suite.Pass(name);
+    }
+  }
   for (const analysis::GateBucket& bucket : result.buckets) {
     if (bucket.standing == analysis::Standing::kEnded) {
       suite.Skip(bucket.name, "ended by a correction in dxp-fuzz, and not fixed");

@@ -8,6 +8,8 @@
 #include "corpus/base/text.h"
 #include "fuzzer/output/own_files.h"
 #include "fuzzer/output/page_data.h"
+#include "fuzzer/output/print_verdicts.h"
+#include "fuzzer/state/relative_paths.h"
 
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wc23-extensions"
@@ -25,6 +27,7 @@ constexpr unsigned char kStyle[] = {
 #embed "page/elements.css" suffix(,)
 #embed "page/evidence.css" suffix(,)
 #embed "page/causes.css" suffix(,)
+#embed "page/verdicts.css" suffix(,)
 #embed "page/findings.css" suffix(,)
 #embed "page/campaign.css"
 };
@@ -38,6 +41,7 @@ constexpr unsigned char kScript[] = {
 #embed "page/finding.js" suffix(,)
 #embed "page/findings.js" suffix(,)
 #embed "page/causes.js" suffix(,)
+#embed "page/verdicts.js" suffix(,)
 #embed "page/charts.js" suffix(,)
 #embed "page/campaign.js" suffix(,)
 #embed "page/page.js"
@@ -91,6 +95,11 @@ std::string AsScriptData(const Json& data) {
 std::string PlainCauses(const analysis::Review& review) {
   constexpr size_t kMost = 50;
   std::string html;
+  for (const state::ModelVerdict& verdict : review.verdicts) {
+    for (const state::VerdictCause& cause : verdict.causes)
+      html += fmt::format("<li><b>{}</b> {}</li>\n", AsText(cause.Place()),
+                          AsText(state::WithRelativePaths(cause.words)));
+  }
   for (const analysis::Cause& cause :
        std::span(review.causes).first(std::min(kMost, review.causes.size()))) {
     html += fmt::format("<li><b>{}</b> ({}) {}</li>\n", AsText(cause.title),
@@ -121,7 +130,7 @@ void WriteReport(const analysis::Review& review, const Path& file) {
   std::string page =
       fmt::format(kPage, fmt::arg("nonce", Hex(Hash(data))),
                   fmt::arg("models", AsText(fmt::to_string(fmt::join(review.models, ", ")))),
-                  fmt::arg("style", PageStyle()), fmt::arg("verdict", AsText(review.verdict)),
+                  fmt::arg("style", PageStyle()), fmt::arg("verdict", AsText(HeadlineOf(review))),
                   fmt::arg("causes", PlainCauses(review)), fmt::arg("data", data),
                   fmt::arg("script", PageScript()));
   CreateFolder(file.parent_path());

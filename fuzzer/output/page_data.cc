@@ -4,6 +4,7 @@
 #include "corpus/base/hash.h"
 #include "fuzzer/analysis/review_from_logs.h"
 #include "fuzzer/output/page_pictures.h"
+#include "fuzzer/output/print_verdicts.h"
 #include "fuzzer/state/relative_paths.h"
 
 namespace dxp::output {
@@ -284,7 +285,9 @@ Json PageData(const analysis::Review& review) {
       analysis::RecordOrNotes(review.artifact_prefix, notes);
   std::ranges::transform(notes, notes.begin(), state::WithRelativePaths);
   const Space& space = review.space;
-  Json data = {{"verdict", review.verdict},
+  Json data = {{"headline", HeadlineOf(review)},
+               {"summary", review.summary},
+               {"verdicts", review.verdicts},
                {"models", review.models},
                {"oracle", review.oracle},
                {"kind", NameOf(space.kind)},

@@ -25,8 +25,17 @@ std::string Answers(const analysis::Review& review, const analysis::Case& one) {
 }
 
 void PrintCause(const analysis::Review& review, const analysis::Cause& cause) {
-  Say("CAUSE: {} {}{}", cause.model, cause.layer.empty() ? "-" : cause.layer,
-      cause.neuron ? fmt::format(" neuron {}", *cause.neuron) : "");
+  // The verdict has had the line for a cause of its own.
+  const auto names_it = [&](const state::VerdictCause& one) {
+    return one.model == cause.model && one.layer == cause.layer;
+  };
+  const auto is_said = [&](const state::ModelVerdict& verdict) {
+    return std::ranges::any_of(verdict.causes, names_it);
+  };
+  if (std::ranges::none_of(review.verdicts, is_said)) {
+    Say("CAUSE: {}",
+        state::VerdictCause{{cause.layer, cause.neuron, cause.node}, {}, cause.model}.Place());
+  }
   if (!cause.keep_in_float.empty()) Say("KEEP_FLOAT: {}", fmt::join(cause.keep_in_float, ","));
   Say("  {}: {} on {} in {}{}.", cause.title, Count(cause.cases.size(), "finding"),
       Count(cause.seeds, "seed"), Count(cause.buckets, "bucket"),
@@ -48,7 +57,7 @@ void PrintCause(const analysis::Review& review, const analysis::Cause& cause) {
 
 void PrintCauses(const analysis::Review& review) {
   Say("");
-  Say("{}", review.verdict);
+  Say("{}", review.summary);
   if (review.gone > 0 && !review.cases.empty())
     Say("On {} more the models now agree.", Grouped(review.gone));
   const Noise& noise = review.noise;

@@ -4,7 +4,7 @@
 
 namespace dxp::output {
 
-// The verdict, the noise and each cause, with a `CAUSE:` line for other tools.
+// The summary, the noise and each cause, with a `CAUSE:` line for those that no verdict has named.
 void PrintCauses(const analysis::Review& review);
 
 }  // namespace dxp::output

@@ -4,6 +4,7 @@
 #include "corpus/base/text.h"
 #include "corpus/formats/codec.h"
 #include "fuzzer/output/console.h"
+#include "fuzzer/output/print_verdicts.h"
 #include "fuzzer/state/replay_command.h"
 
 namespace dxp::engine {
@@ -14,9 +15,9 @@ namespace dxp::output {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary::Row, title, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, runs, found_now, tried, closest_margin, wrong,
-                                   unchecked, seconds, stop, dry, campaign_runs, searchable,
-                                   needed_margin, findings, buckets, files, logs, features, seeds,
-                                   worst, coverage)
+                                   unchecked, verdicts, seconds, stop, dry, campaign_runs,
+                                   searchable, needed_margin, findings, buckets, files, logs,
+                                   features, seeds, worst, coverage)
 
 namespace {
 
@@ -36,6 +37,8 @@ std::string Why(engine::StopReason reason) {
       return "nothing new for -stop_on_plateau";
     case engine::StopReason::kStopFile:
       return "the stop file exists";
+    case engine::StopReason::kState:
+      return "a runtime keeps state";
     default:
       return "";
   }
@@ -191,6 +194,7 @@ Summary Summarise(const engine::CampaignResult& result, const Harness& harness,
                   .closest_margin = counters.closest_margin,
                   .wrong = result.wrong,
                   .unchecked = result.unchecked,
+                  .verdicts = result.verdicts,
                   .seconds = status.seconds,
                   .stop = Why(result.stop),
                   .dry = dry,
@@ -225,6 +229,7 @@ void Summary::Join(const Summary& other) {
   for (const std::string& gap : other.unchecked) {
     if (std::ranges::count(unchecked, gap) == 0) unchecked.push_back(gap);
   }
+  state::JoinVerdicts(other.verdicts, verdicts);
   campaign_runs = std::max(campaign_runs, other.campaign_runs);
   if (other.features >= features) {
     features = other.features;
@@ -240,6 +245,7 @@ void PrintSummary(const Summary& summary) {
   Say("Done {} runs in {:.0f} second(s){}", summary.runs, summary.seconds,
       summary.stop.empty() ? "" : " (" + summary.stop + ")");
   Say("");
+  PrintVerdicts(summary.verdicts, Path(summary.logs).parent_path());
   if (summary.campaign_runs > summary.runs)
     PrintRow("Campaign",
              Grouped(summary.campaign_runs) + " runs, with earlier ones and other shards");

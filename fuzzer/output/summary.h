@@ -28,6 +28,7 @@ struct Summary {
   std::vector<std::string> unchecked;
 
   // Processes learn these from each other.
+  state::Verdicts verdicts;
   double seconds = 0;
   std::string stop;  // Why the run ended, unless that was at its limit of time or runs.
   bool dry = false;

@@ -18,7 +18,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CampaignRecord::Mutator, name, runs, seeds, b
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CampaignRecord, flags, directory, models,
                                                 models_hash, class_names, updated, runs, seconds,
                                                 seeds, seeds_differing, seeds_agreeing, seeds_split,
-                                                findings, buckets, coverage, history, mutators)
+                                                findings, buckets, coverage, history, mutators,
+                                                verdicts, rule_hash, checked_all)
 
 namespace {
 
@@ -145,6 +146,13 @@ std::optional<CampaignRecord> ReadCampaignRecord(const Workdir& workdir, const M
     }
     for (const CampaignRecord::Mutator& mutator : one.mutators) all.Add(mutator);
     JoinCoverage(one, all);
+    // Only a search brings what another process may not know. The rest follows from the seeds.
+    const auto is_faulty = [](const ModelVerdict& verdict) {
+      return verdict.word >= VerdictWord::kDifferent;
+    };
+    if (one.rule_hash == all.rule_hash &&
+        (AnyUnknown(all.verdicts) || std::ranges::any_of(one.verdicts, is_faulty)))
+      JoinVerdicts(one.verdicts, all.verdicts);
   }
   JoinHistories(records, all);
   return all;

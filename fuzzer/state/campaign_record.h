@@ -3,6 +3,7 @@
 // What a campaign has done over all its runs. Each process keeps its record beside its log, as
 // PREFIX.campaign.json or PREFIX.campaign.SHARD.json. docs/formats.md lists the fields.
 
+#include "fuzzer/state/verdict.h"
 #include "fuzzer/state/workdir.h"
 #include "harnesses/oracles/noise.h"
 
@@ -57,6 +58,9 @@ struct CampaignRecord {
   std::vector<Coverage> coverage;
   std::vector<Point> history;  // By time; a few hundred points at most.
   std::vector<Mutator> mutators;
+  Verdicts verdicts;
+  std::string rule_hash;     // Of the settings under which they were reached.
+  bool checked_all = false;  // Whether the layer checks have seen every stored input.
 
   // Appends to the history, and thins that evenly in time when it grows long.
   void Add(const Point& point);

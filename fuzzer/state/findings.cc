@@ -94,6 +94,7 @@ std::string Findings::Claim() {
 
 Buckets::Novelty Findings::Record(const Finding& finding) {
   const bool untouched = finding.untouched();
+  NoteExample(finding);
   if (!untouched && config_.max_findings > 0 && found_now_ >= config_.max_findings) return {};
   Buckets& buckets = untouched ? untouched_ : mutants_;
   const std::string bucket = finding.Bucket();
@@ -114,6 +115,22 @@ Buckets::Novelty Findings::Record(const Finding& finding) {
   }
   FlushIfDue();
   return novelty;
+}
+
+void Findings::NoteExample(const Finding& finding) {
+  const Confirmed& confirmed = finding.confirmed;
+  BucketExample& example = examples_[finding.Bucket()];
+  (confirmed.verdict.kind == Verdict::Kind::kError ? example.error : example.node) =
+      confirmed.detail;
+}
+
+std::string Findings::RecordWitness(const Finding& finding) {
+  NoteExample(finding);
+  const Path file = workdir_.Artifact(Encode(finding.input, harness_.space), harness_.space);
+  if (saved_.contains(file)) return file.filename();
+  if (config_.read_only || !config_.exact_artifact_path.empty()) return "";
+  Save(finding, finding.confirmed.layer ? std::nullopt : label(finding));
+  return file.filename();
 }
 
 void Findings::Save(const Finding& finding, std::optional<int> true_label) {
@@ -228,6 +245,17 @@ void Findings::CatchUp(uint64_t seed) {
 void Findings::Learn(const Logged& logged, const Finding* finding, bool same_rule) {
   const LogLine& line = logged.line;
   if (!lines_.insert(Hash(line.artifact + line.bucket) ^ line.seed).second) return;
+  if (finding != nullptr) NoteExample(*finding);
+  BucketExample& example = examples_[line.bucket];
+  if (example.artifact.empty()) example.artifact = line.artifact;
+  for (const auto& [field, text] : {std::pair{"node", &example.node}, {"error", &example.error}}) {
+    if (text->empty() && line.fields.contains(field) && line.fields[field].is_string())
+      *text = line.fields[field];
+  }
+  if (!IsFatalBucket(line.bucket)) saved_[logged.file] = line.margin;
+  // It splits no seed, and its cause is in the verdict.
+  if (line.bucket.starts_with("layer:")) return;
+
   if (line.untouched) {
     untouched_.Count(line.seed, line.bucket);
   } else {
@@ -241,6 +269,7 @@ void Findings::Learn(const Logged& logged, const Finding* finding, bool same_rul
 }
 
 void Findings::Learn(uint64_t seed, const std::string& bucket) {
+  examples_.try_emplace(bucket);
   const Buckets::Novelty novelty = mutants_.Count(seed, bucket);
   if (novelty.finding) on_learned(seed, novelty);
 }

@@ -41,6 +41,14 @@ class ArtifactWriter {
   Throttle throttle_{0.03};
 };
 
+// One finding of each bucket that holds.
+struct BucketExample {
+  std::string artifact;  // Empty if it has no file.
+  std::string node;      // The first that gives NaN, or the one at fault.
+  std::string error;     // What the runtime says.
+};
+using BucketExamples = std::map<std::string, BucketExample>;
+
 class Findings {
  public:
   // Who sees to it that two processes do not write to one log at once.
@@ -74,6 +82,10 @@ class Findings {
   // announced, after the next flush.
   Buckets::Novelty Record(const Finding& finding);
 
+  // Saves a finding that shows a cause, whatever the caps say. Returns the name of its file, or ""
+  // if it cannot have one.
+  std::string RecordWitness(const Finding& finding);
+
   void Flush() { writer_.Flush(); }
   void FlushIfDue() { writer_.FlushIfDue(); }
 
@@ -86,6 +98,8 @@ class Findings {
   // These include earlier runs and other processes.
   const Buckets& mutants() const { return mutants_; }
   const Buckets& untouched() const { return untouched_; }
+  const BucketExamples& examples() const { return examples_; }
+  const std::map<Path, float>& saved() const { return saved_; }  // With their margins.
   const std::optional<Worst>& worst() const { return worst_; }
 
   size_t found_now() const { return found_now_; }
@@ -107,6 +121,7 @@ class Findings {
   void ResumeLog(const Path& log, const Rejudge& rejudge);
   void ResumeLine(Logged logged, const Rejudge& rejudge);
   void Follow();
+  void NoteExample(const Finding& finding);
   void CatchUp(uint64_t seed);
   void Learn(const Logged& logged, const Finding* finding, bool same_rule = true);
   void Learn(uint64_t seed, const std::string& bucket);
@@ -130,6 +145,8 @@ class Findings {
   Throttle following_{0.05};
   Buckets mutants_;
   Buckets untouched_;
+  BucketExamples examples_;
+  std::map<Path, float> saved_;
   size_t found_now_ = 0;
   std::optional<Worst> worst_;
   Rejudged rejudged_;

@@ -72,9 +72,10 @@ std::string WriteLogLine(const Finding& finding, const std::string& artifact,
                  {"constraint", origin.rule.constraint},
                  {"bounds", origin.rule.bounds}};
   if (true_label) fields["true_label"] = *true_label;
+  if (confirmed.layer) fields["layer"] = confirmed.layer->layer;
   if (confirmed.other) fields["output"] = confirmed.other->output;
   if (!confirmed.detail.empty()) {
-    fields[confirmed.verdict.kind == Verdict::Kind::kNan ? "node" : "error"] = confirmed.detail;
+    fields[confirmed.verdict.kind == Verdict::Kind::kError ? "error" : "node"] = confirmed.detail;
   }
   if (!harness.has_classes() && confirmed.scores.columns <= kMostOutputs) {
     for (size_t model = 0; model < harness.models.size(); ++model) {

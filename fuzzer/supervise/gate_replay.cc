@@ -6,6 +6,7 @@
 
 #include "corpus/base/hash.h"
 #include "corpus/base/text.h"
+#include "fuzzer/engine/assessor.h"
 #include "fuzzer/output/console.h"
 #include "fuzzer/state/provenance.h"
 #include "fuzzer/supervise/guarded_load.h"
@@ -68,7 +69,8 @@ class Replayer {
             models_hash_.empty() ? "the models could not be loaded" : "the replay broke off";
       }
     }
-    return Replayed{std::move(all_), models_hash_, models_hash_.empty() ? last_crash_ : ""};
+    return Replayed{std::move(all_), models_hash_, models_hash_.empty() ? last_crash_ : "",
+                    verdicts_};
   }
 
  private:
@@ -132,6 +134,10 @@ class Replayer {
             fmt::format("a model {} on every seed tried", line["crash"].get<std::string>());
         continue;
       }
+      if (line.contains("verdicts")) {
+        verdicts_ = line["verdicts"];
+        continue;
+      }
       if (line.contains("models")) {
         models_hash_ = state::HashOfModels(line["models"]);
         continue;
@@ -168,10 +174,24 @@ class Replayer {
         run_.campaign.search.threads > 0 ? run_.campaign.search.threads : Cores());
     for (auto& thread : threads) thread = std::async(std::launch::async, work);
     for (auto& thread : threads) thread.get();
+    if (!watchdog.token().stop_requested()) Report({{"verdicts", Assess(harness, watchdog)}});
     return 0;
   } catch (const InputError& error) {
     Report({{"error", error.what()}});
     return config::kExitBadInput;
+  }
+
+  state::Verdicts Assess(const Harness& harness, Watchdog& watchdog) const {
+    std::vector<Path> files;
+    state::BucketExamples buckets;
+    for (const analysis::Rechecked& one : all_) {
+      if (one.state == analysis::Rechecked::State::kHolds) {
+        const bool fails = one.bucket.starts_with("error:") || IsFatalBucket(one.bucket);
+        buckets.try_emplace(one.bucket, one.file.filename(), "", fails ? one.answers : "");
+      }
+      if (one.doubt.empty() && !IsFatalBucket(one.bucket)) files.push_back(one.file);
+    }
+    return engine::AssessArtifacts(harness, files, buckets, run_.campaign.verdict, watchdog);
   }
 
   void Judge(size_t index, const Input& input, analysis::Rechecker& rechecker, Watchdog& watchdog) {
@@ -201,6 +221,7 @@ class Replayer {
   std::set<size_t> done_;
   std::string models_hash_;
   std::string last_crash_;
+  state::Verdicts verdicts_;
 
   std::map<uint64_t, CrashCause> fatal_;
   size_t most_crashes_ =

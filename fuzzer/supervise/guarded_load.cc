@@ -9,6 +9,7 @@
 #include "corpus/base/text.h"
 #include "fuzzer/engine/runner.h"
 #include "fuzzer/output/console.h"
+#include "fuzzer/output/print_verdicts.h"
 #include "fuzzer/state/crash_log.h"
 #include "fuzzer/supervise/worker.h"
 
@@ -160,6 +161,8 @@ std::optional<int> ResumeAfterCrash(const config::RunConfig& run) {
   if (cause.blamed != CrashInput::kNone && !run.campaign.store.read_only)
     output::Say(
         "INFO: the same command goes on without that input. With -fork=1 a run does so by itself.");
+  output::PrintFatalVerdicts(config::SpecOf(run.harness).models, cause.bucket.data(),
+                             cause.answers.data());
   return ExitCodeOf(cause, run);
 }
 

@@ -92,7 +92,8 @@ void WorkerOutput::Take(const std::string& line) {
     if (said_.size() == kMostRemembered) said_.clear();
     if (said_.insert(line).second) output::PrintLine(line);
   } else if (!line.empty() && !line.starts_with("  ") && !line.starts_with("Done ") &&
-             !line.starts_with("MUTATOR: ")) {
+             !line.starts_with("MUTATOR: ") && !line.starts_with("VERDICT: ") &&
+             !line.starts_with("CAUSE: ")) {
     output::PrintLine(line);
   }
 }
@@ -129,9 +130,12 @@ class Supervisor {
     if (StopSignals::interrupted()) return config::kExitInterrupted;
     if (code_) return *code_;
     if (unexplained_crash_) return ExitCodeOf(*unexplained_crash_, run_);
-    if (failed_ || Total(&Slot::findings, &Worker::findings) > 0)
+    // A worker that died has left findings, but no word on them.
+    const bool flips_pass =
+        summary_ && std::ranges::any_of(summary_->verdicts, &state::ModelVerdict::flips_pass);
+    if (failed_ || (Total(&Slot::findings, &Worker::findings) > 0 && !flips_pass))
       return run_.process.error_exitcode;
-    if (summary_) return 0;
+    if (summary_) return state::AnyUnknown(summary_->verdicts) ? config::kExitBadInput : 0;
     output::Say("ERROR: no worker came to its end, so nothing is known of the models.");
     return config::kExitBadInput;
   }
@@ -213,7 +217,10 @@ class Supervisor {
     const std::optional<CrashCause>& cause = worker.cause();
     if (signal != 0) output::Say("WARNING: a worker {}.", DiedOf(signal));
     if (!cause && signal == 0 && code != config::kExitMemory) {
-      if (code != 0 && code != run_.process.error_exitcode) code_ = code_.value_or(code);
+      // A worker that had no time for a verdict still gives its summary, and another may have one.
+      const bool unknown = code == config::kExitBadInput && worker.summary();
+      if (code != 0 && code != run_.process.error_exitcode && !unknown)
+        code_ = code_.value_or(code);
       return false;
     }
     const Failure failure = cause         ? cause->failure

@@ -9,7 +9,7 @@
 namespace dxp::inline oracles {
 
 std::string ToString(Verdict::Kind kind) {
-  constexpr std::array kNames = {"agreement", "tie", "disagreement", "nan", "error"};
+  constexpr std::array kNames = {"agreement", "tie", "disagreement", "nan", "error", "layer"};
   return kNames.at(static_cast<size_t>(kind));
 }
 

@@ -21,6 +21,7 @@ struct Verdict {
     kDisagreement,
     kNan,
     kError,
+    kLayer,  // The answers agree, but a layer of a twin computes something else.
   };
   Kind kind = Kind::kAgreement;
   // One for each model; with the seed's label they make the bucket. Where there are no classes,

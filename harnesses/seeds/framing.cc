@@ -107,6 +107,24 @@ void Framing::Refuse(const Sample& sample) const {
                                : "Set `size` in a harness file, or use seeds of one shape.");
 }
 
+bool Framing::IsOtherSize(const Sample& sample) const {
+  if (sample.origin || sample.kind != kind_ || sample.shape == shape_ ||
+      sample.shape.size() != shape_.size())
+    return false;
+  if (kind_ == InputKind::kImage && (sample.shape[2] != shape_[2] || !spec_.size.empty() ||
+                                     sample.shape[0] * sample.shape[1] > kLargestOwnArea))
+    return false;
+  return consumers_.size() > 1 && std::ranges::all_of(consumers_, [&](const Consumer& one) {
+           const Preprocessing& steps = one.spec.preprocessing;
+           const bool varies =
+               one.port.shape.empty()
+                   ? &one == consumers_.data()
+                   : std::ranges::count(one.port.shape | std::views::drop(1), -1) > 0;
+           return varies && steps.resize.empty() && steps.crop.empty() &&
+                  one.Takes(kind_, sample.shape);
+         });
+}
+
 bool Framing::Fit(Sample& sample) const {
   if (!CanFit(sample, shape_)) Refuse(sample);
   if (sample.shape == shape_) return false;

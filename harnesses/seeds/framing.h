@@ -17,6 +17,10 @@ class Framing {
   InputKind kind() const { return kind_; }
   const Shape& shape() const { return shape_; }
 
+  // Whether a seed is not of the campaign's shape, but the models declare that they take it as it
+  // is.
+  bool IsOtherSize(const Sample& sample) const;
+
   // Gives a sample the campaign's shape, or throws a Mismatch. Returns whether it was scaled.
   bool Fit(Sample& sample) const;
 

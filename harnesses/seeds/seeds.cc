@@ -147,6 +147,16 @@ bool BeginsSource(const Sample& sample, std::set<Path>& folders) {
   return folders.insert(sample.file.parent_path()).second || sample.name.ends_with("#0");
 }
 
+void KeepOtherSize(const Sample& sample, OtherSizes& sizes) {
+  // Each size costs the loading of the models.
+  const auto [most_sizes, most_of_each] =
+      sample.kind == InputKind::kImage ? std::pair(4U, 4U) : std::pair(8U, 32U);
+  std::vector<Sample>& same = sizes.seeds[sample.shape];
+  if (same.size() < most_of_each) same.push_back(sample);
+  if (sizes.seeds.size() > most_sizes)
+    sizes.seeds.erase(std::next(sizes.seeds.begin(), most_sizes / 2));
+}
+
 // The range of a tensor's values, and whether they are whole numbers.
 class Range {
  public:
@@ -242,10 +252,16 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& c
   size_t held = 0;
   std::shared_ptr<SpillFile> spill_file;
   std::set<Path> folders;
+  OtherSizes other_sizes;
   const auto fit = [&](std::vector<Sample>& samples) {
     if (!framing) framing.emplace(samples, consumers, spec);
     for (size_t next = fitted; next < samples.size(); ++next) {
       Sample& sample = samples[next];
+      if (framing->IsOtherSize(sample)) {
+        KeepOtherSize(sample, other_sizes);
+        other_sizes.left_out += sample.kind == InputKind::kTensor ? 1 : 0;
+        if (sample.kind == InputKind::kTensor) continue;
+      }
       scaled += framing->Fit(sample) ? 1 : 0;
       if (sample.kind == InputKind::kTensor) range.Widen(sample);
       if (!sample.origin) held += kSampleBytes + (sample.values.size() * sizeof(float));
@@ -285,7 +301,7 @@ LoadedSeeds LoadSeeds(const SeedSources& sources, const std::vector<Consumer>& c
     range.RefuseUnscaledPixels(space.shape, consumers);
     range.Settle(samples[0], consumers, space);
   }
-  return {space, std::move(samples)};
+  return {space, std::move(samples), std::move(other_sizes)};
 }
 
 std::optional<LoadedSeeds> InventSeeds(const Consumer& consumer, const InputSpec& spec) {

@@ -21,9 +21,17 @@ struct SeedSources {
   std::function<void(size_t)> on_unreadable;  // Is told how many files were skipped.
 };
 
+// A campaign's inputs have one shape. These are a few seeds as they came, of other shapes that the
+// models take too, with the smallest and the largest among them.
+struct OtherSizes {
+  std::map<Shape, std::vector<Sample>> seeds;
+  size_t left_out = 0;  // Tensors, which cannot be scaled, and so are not searched.
+};
+
 struct LoadedSeeds {
   Space space;
   std::vector<Sample> samples;  // At least one, in the order of their sources.
+  OtherSizes other_sizes;
 };
 
 // Throws an InputError if there are none, or if one does not suit the models.

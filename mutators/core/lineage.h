@@ -1,4 +1,4 @@
-// One search's view of the campaign: a region around one root, and three questions that it can
+// One search's view of the campaign: a region around one root, and the questions that it can
 // ask about a point. Only Judge can yield a finding or a corpus entry, and every answer is about
 // the input as its file would hold it.
 #pragma once
@@ -17,6 +17,7 @@ struct Question {
     kScore,  // One model's scores.
     kSlope,  // Those, an objective and its gradient.
     kJudge,  // All models, through coverage and the oracle.
+    kClimb,  // A twin's error at a checkpoint as a multiple of its allowance, and a gradient.
   };
 
   Kind kind = Kind::kJudge;
@@ -24,6 +25,7 @@ struct Question {
   Objective objective;
   Values input;
   std::span<const int> support;  // As the region gives it.
+  Climb climb;
 };
 
 struct Answer {
@@ -80,6 +82,11 @@ class Lineage {
     return Ask(Question::Kind::kSlope, aim, point);
   }
   Pending Judge(const Point& point) { return Ask(Question::Kind::kJudge, {}, point); }
+
+  Pending Excess(int model, const Climb& climb, const Point& point) {
+    question_.climb = climb;
+    return Ask(Question::Kind::kClimb, {model}, point);
+  }
 
   // For the worker: what the search waits for, and the way to let it go on.
   const Question& question() const { return question_; }

@@ -49,6 +49,14 @@ using Ledger = std::unordered_map<uint64_t, Tries>;
 // Each mutator keeps ledgers under names of its own.
 using Effort = std::map<std::string, Ledger>;
 
+// A place in a twin at which to provoke a fault.
+struct LayerTarget {
+  int model = 0;
+  Climb climb;
+  std::vector<size_t>
+      seeds;  // Of the corpus; those that go furthest in the climb's way come first.
+};
+
 // The campaign as it stands. It outlives the mutators.
 struct SearchContext {
   const Harness& harness;
@@ -59,6 +67,7 @@ struct SearchContext {
   Effort& effort;  // For the choosing thread only.
   const Tuning& tuning;
   bool by_neighbours;  // Whether -coverage has ann.
+  std::span<const LayerTarget> layer_targets;
 
   int models() const { return static_cast<int>(harness.models.size()); }
   const ModelInfo& info(int model) const { return harness.models[model]->info(); }
@@ -89,6 +98,7 @@ struct Job {
   std::function<Task<Result>(Lineage&)> search;
   std::function<void(const Result&)> learn;  // Optional; called in the choosing thread.
   bool seeks_coverage = true;  // If not, a model whose neurons would cost another pass adds none.
+  bool checks_layers = false;  // Whether all that it judges goes to the layer checks, new or not.
 };
 
 class Mutator {
@@ -103,6 +113,10 @@ class Mutator {
 
   // The share of its searches that split a seed, likewise.
   virtual double promise() const { return 0.2; }
+
+  // Whether its next search comes before all others, whatever it has earned. Plan must then give
+  // one.
+  virtual bool is_urgent() const { return false; }
 
   // Whether it takes over the effort of the others where their gradients are zero.
   virtual bool is_fallback() const { return false; }

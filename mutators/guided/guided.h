@@ -10,6 +10,7 @@ void AddMarginMutators(const SearchContext& context, Mutators& mutators);
 void AddExploreMutator(const SearchContext& context, Mutators& mutators);
 void AddPressureMutator(const SearchContext& context, Mutators& mutators);
 void AddNeuronMutator(const SearchContext& context, Mutators& mutators);
+void AddLayerMutator(const SearchContext& context, Mutators& mutators);
 void AddRangeMutator(const SearchContext& context, Mutators& mutators);
 void AddRandomMutator(const SearchContext& context, Mutators& mutators);
 

@@ -95,10 +95,12 @@ function makePage() {
         ),
       ),
   ]);
-  const links = sections.map((node) =>
+  const verdicts = data.verdicts.length > 0 && makeVerdicts();
+  const links = shown([verdicts, sections]).map((node) =>
     html("a", { href: `#${node.id}` }, node.firstChild.textContent),
   );
-  const mood = !findings ? "good" : data.causes.every((one) => one.withinNoise) ? "calm" : "bad";
+  const moods = verdicts ? data.verdicts.map(moodOf) : [findings ? "bad" : "good"];
+  const mood = ["bad", "calm", "good"].find((one) => moods.includes(one));
   const setting = shown([data.input || null, data.oracle ? `oracle ${data.oracle}` : null]);
   document.body.classList.add(data.kind);
   document.getElementById("plain").replaceWith(
@@ -107,13 +109,15 @@ function makePage() {
       "main",
       html(
         `header.verdict.${mood}`,
-        html("h1", data.verdict),
+        html("h1", data.headline),
+        verdicts && html("p.summary", data.summary),
         html(
           "p.setting",
           data.models.map((_, model) => modelName(model)),
           html("span", setting.join(" · ")),
         ),
       ),
+      verdicts,
       tiles(),
       sections,
     ),

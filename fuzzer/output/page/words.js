@@ -36,6 +36,7 @@ const KINDS = {
   disagreement: "Disagreement",
   nan: "NaN or Inf",
   error: "Error",
+  layer: "Fault in a layer",
   seed: "Untouched seed",
 };
 const kindName = (kind) => KINDS[kind] ?? kind;

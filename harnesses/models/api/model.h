@@ -179,6 +179,10 @@ class Model {
   // and a gradient of zero.
   virtual std::string GraphFailure() const { return ""; }
 
+  // Has a program's runtime watched for state, with this seed (graph/runtime.h).
+  virtual void WatchState(std::span<const float> /*seed*/) {}
+  virtual bool KeepsState() const { return false; }
+
   // Null unless the model is a small chain of linear layers, ReLUs and poolings.
   virtual const Piecewise* piecewise() const { return nullptr; }
 };

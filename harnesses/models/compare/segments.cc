@@ -81,7 +81,7 @@ class Cutter {
 
   Segment Begin(size_t index, const Segment& source) const {
     const Node& node = graph_.nodes[index];
-    const std::string in_file = node.name_in_file.empty() ? node.name : node.name_in_file;
+    const std::string& in_file = node.file_name();
     if (const auto found = layers_.find(index); found != layers_.end()) {
       const TappedLayer& layer = found->second;
       return {KindOf(layer.layer.kind), layer.layer.name, in_file, layer.before, layer.after};

@@ -42,7 +42,8 @@ OutputKind ChooseKind(const ModelSpec& spec, const OutputInfo& main, const BindO
 }  // namespace
 
 BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const BindOptions& options)
-    : preprocessor_(spec, imported.port, options.space),
+    : declared_port_(imported.port),
+      preprocessor_(spec, imported.port, options.space),
       runtime_(std::move(imported.runtime)),
       set_width_(options.space.kind == InputKind::kSet ? options.space.size() : 0),
       messages_(options.messages) {
@@ -69,6 +70,8 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
       info_.black_box_reason = graph_failure_ = error.what();
     }
   }
+  if (graph_ && imported.whole_graph)
+    KeepWholeGraph(std::move(*imported.whole_graph), probes.narrow(0, 0, 1));
   info_.scored_by_runtime |= !graph_ || options.score_by_runtime;
 }
 
@@ -118,6 +121,17 @@ std::vector<Returned> BoundModel::RunOnFixedInputs(const at::Tensor& like,
     }
   }
   return answers;
+}
+
+void BoundModel::KeepWholeGraph(Graph graph, const at::Tensor& probe) try {
+  const at::NoGradGuard no_gradients;
+  const at::Tensor input = graph_->Admit(probe);
+  Simplify(graph);
+  MoveWeights(graph, input.device());
+  RunFor(graph, {}, input, 1);
+  whole_graph_ = std::move(graph);
+} catch (const Unsupported&) {
+  return;  // The runtime still gives the other outputs, and the verdict says what it left out.
 }
 
 void BoundModel::NoteFailure(const std::string& cause) const {
@@ -186,6 +200,14 @@ at::Tensor BoundModel::Rows(std::span<const std::span<const float>> inputs) cons
   return set_width_ > 0 ? Densify(inputs, set_width_) : Stack(inputs);
 }
 
+at::Tensor BoundModel::RuntimeInput(std::span<const std::span<const float>> inputs) const {
+  return preprocessor_(Rows(inputs).to(at::kDouble));
+}
+
+void BoundModel::WatchState(std::span<const float> seed) {
+  runtime_->WatchState(RuntimeInput({&seed, 1}));
+}
+
 // Preprocessing is done in double precision, so that the model's input is correctly rounded, as
 // it is when a user re-checks a finding with NumPy.
 at::Tensor BoundModel::RuntimeOutputs(const at::Tensor& rows) const {
@@ -205,7 +227,7 @@ Confirmation BoundModel::Confirm(std::span<const float> input) const {
   PrepareThread();
   try {
     const at::NoGradGuard no_gradients;
-    const Returned returned = runtime_->Run(preprocessor_(Rows({&input, 1}).to(at::kDouble)));
+    const Returned returned = runtime_->Run(RuntimeInput({&input, 1}));
     const auto row = [](const at::Tensor& values) {
       return values.to(at::kFloat).reshape({1, values.numel()});
     };
@@ -281,7 +303,9 @@ std::string BoundModel::FirstNonFinite(std::span<const float> input) const {
   PrepareThread();
   try {
     const at::NoGradGuard no_gradients;
-    return TraceNonFinite(graph_->graph(), RunAll(graph_->graph(), GraphInput(input)));
+    const Graph& graph = graph_->graph();
+    const Node* node = TraceNonFinite(graph, RunAll(graph, GraphInput(input)), graph.output);
+    return node != nullptr ? node->name : "";
   } catch (const Unsupported& error) {
     NoteFailure(error.what());
     return "";

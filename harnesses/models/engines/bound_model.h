@@ -24,6 +24,19 @@ class BoundModel : public Model {
 
   const Piecewise* piecewise() const override { return pieces_.get(); }
 
+  void WatchState(std::span<const float> seed) override;
+  bool KeepsState() const override { return runtime_->KeepsState(); }
+
+  const Runtime& runtime() const { return *runtime_; }
+  const Port& declared_port() const { return declared_port_; }
+
+  // Inputs as one batch of rows in the user's units, and as the runtime takes them.
+  at::Tensor Rows(std::span<const std::span<const float>> inputs) const;
+  at::Tensor RuntimeInput(std::span<const std::span<const float>> inputs) const;
+
+  // Our graph with every output that it can compute. The model must not be a black box.
+  const Graph& whole_graph() const { return whole_graph_ ? *whole_graph_ : graph_->graph(); }
+
   // Null for a black box.
   const GraphEngine* graph() const { return graph_.get(); }
 
@@ -34,19 +47,21 @@ class BoundModel : public Model {
   at::Tensor Probe(const ModelSpec& spec, const ImportedModel& imported, const at::Tensor& probes,
                    const BindOptions& options);
   std::vector<Returned> RunOnFixedInputs(const at::Tensor& like, const ProbeRunner& run) const;
+  void KeepWholeGraph(Graph graph, const at::Tensor& probe);
   void NoteFailure(const std::string& cause) const;
   void Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
              const at::Tensor& expected, const BindOptions& options);
-  at::Tensor Rows(std::span<const std::span<const float>> inputs) const;
   at::Tensor RuntimeOutputs(const at::Tensor& rows) const;
   Matrix RuntimeScores(const Request& request) const;
   Response Blank(const Request& request) const;
 
   ModelInfo info_;
+  Port declared_port_;
   Preprocessor preprocessor_;
   std::unique_ptr<Runtime> runtime_;
   int64_t set_width_;  // 0 unless the inputs are sets.
   std::unique_ptr<GraphEngine> graph_;
+  std::optional<Graph> whole_graph_;
   std::unique_ptr<Piecewise> pieces_;
   std::unique_ptr<Engine> faster_;  // Takes the place of `graph_` where it can.
   Messages messages_;

@@ -73,21 +73,27 @@ Trace RunFor(const Graph& graph, const std::vector<ValueId>& wanted, const at::T
   return trace;
 }
 
-// Walks back from the output. The first bad node in running order would often be innocent: an
+// Walks back from the value. The first bad node in running order would often be innocent: an
 // attention mask of -Inf, or a NaN in a branch that a Where discards.
-std::string TraceNonFinite(const Graph& graph, const Trace& trace) {
-  if (!IsNonFinite(trace[graph.output])) return "";
-  ValueId bad = graph.output;
-  std::string name;
+const Node* TraceNonFinite(const Graph& graph, const Trace& trace, ValueId value) {
+  if (!IsNonFinite(trace[value])) return nullptr;
+  const Node* origin = nullptr;
+  const Node* first_nan = nullptr;
   for (const Node& node : std::views::reverse(graph.nodes)) {
-    if (std::ranges::find(node.outputs, bad) == node.outputs.end()) continue;
-    name = node.name;
+    if (std::ranges::find(node.outputs, value) == node.outputs.end()) continue;
+    origin = &node;
+    if (trace[value].toTensor().isnan().any().item<bool>()) first_nan = &node;
     const auto source = std::ranges::find_if(
         node.inputs, [&](ValueId id) { return !graph.IsConstant(id) && IsNonFinite(trace[id]); });
     if (source == node.inputs.end()) break;
-    bad = *source;
+    value = *source;
   }
-  return name;
+  if (origin == nullptr || first_nan == nullptr || origin->role != Role::kArithmetic) return origin;
+  // An Inf that the file spells out, as a mask does, is meant. The fault is what makes NaN of it.
+  const auto is_written = [&](ValueId id) {
+    return id != kNoValue && graph.constants[id] && IsNonFinite(*graph.constants[id]);
+  };
+  return std::ranges::any_of(origin->inputs, is_written) ? first_nan : origin;
 }
 
 }  // namespace dxp::inline graph

@@ -19,7 +19,7 @@ Trace RunAll(const Graph& graph, const at::Tensor& input, int64_t widen = 1);
 Trace RunFor(const Graph& graph, const std::vector<ValueId>& wanted, const at::Tensor& input,
              int64_t widen);
 
-// The name of the node in which the output's NaN or Inf arises, or "" if the output has none.
-std::string TraceNonFinite(const Graph& graph, const Trace& trace);
+// The node in which a value's NaN or Inf arises, or null if it has none.
+const Node* TraceNonFinite(const Graph& graph, const Trace& trace, ValueId value);
 
 }  // namespace dxp::inline graph

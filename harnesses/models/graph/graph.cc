@@ -25,7 +25,9 @@ void DropUnused(Graph& graph) {
   std::ranges::reverse(kept);
   graph.nodes = std::move(kept);
   for (size_t id = 0; id < needed.size(); ++id) {
-    if (!needed[id]) graph.constants[id].reset();
+    if (needed[id]) continue;
+    graph.constants[id].reset();
+    graph.radii.erase(static_cast<ValueId>(id));
   }
 }
 
@@ -42,11 +44,44 @@ void FoldConstants(Graph& graph) {
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (node.outputs[i] != kNoValue) graph.constants[node.outputs[i]] = std::move(results[i]);
     }
+    CarryRadii(graph, node);
     return true;
   });
 }
 
 }  // namespace
+
+void MarkQuantized(Graph& graph, ValueId id) {
+  if (id == kNoValue || !graph.IsConstant(id) || !graph.constants[id]->isTensor()) return;
+  graph.radii[id] = at::scalar_tensor(0.5).expand(graph.constants[id]->toTensor().sizes());
+}
+
+void CarryRadii(Graph& graph, const Node& node) {
+  const auto has_radius = [&](ValueId id) { return graph.radii.contains(id); };
+  const bool quantizes = node.unrounded && node.precision == at::kFloat;
+  if (!quantizes && std::ranges::none_of(node.inputs, has_radius)) return;
+  Call call;
+  for (const ValueId id : node.inputs) {
+    call.inputs.push_back(id == kNoValue ? c10::IValue() : *graph.constants[id]);
+    if (has_radius(id)) call.inputs.back() = call.inputs.back().toTensor() + graph.radii[id];
+  }
+  const std::vector<c10::IValue> moved = (node.unrounded ? node.unrounded : node.kernel)(call);
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    const ValueId id = node.outputs[i];
+    if (id == kNoValue || !moved[i].isTensor() || !moved[i].toTensor().is_floating_point())
+      continue;
+    graph.radii[id] = (moved[i].toTensor().to(at::kFloat) - graph.constants[id]->toTensor()).abs_();
+  }
+}
+
+void JoinOutputs(Graph& graph, std::vector<ValueId> outputs) {
+  graph.output = graph.AddValue();
+  graph.nodes.push_back({.name = std::string(kJoinedOutputs),
+                         .op = std::string(kJoinedOutputs),
+                         .inputs = std::move(outputs),
+                         .outputs = {graph.output},
+                         .kernel = [](const Call&) { return std::vector<c10::IValue>(1); }});
+}
 
 void Simplify(Graph& graph) {
   DropUnused(graph);

@@ -6,6 +6,7 @@
 #include <ATen/core/ivalue.h>
 
 #include <functional>
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -64,6 +65,17 @@ struct Primitive {
   float high = 0;
 };
 
+// The values that a quantiser with a fixed range can give.
+struct Grid {
+  float step = 1;
+  float low = 0;
+  float high = 0;
+  float scale = 1;  // With `zero`, turns them into the model's real units.
+  float zero = 0;
+
+  double Real(double value) const { return (value - zero) * scale; }
+};
+
 struct Node {
   std::string name;  // Names the layer that the node starts.
   std::string op;
@@ -74,6 +86,14 @@ struct Node {
   Primitive primitive;
   bool random = false;       // Never folded into a constant.
   std::string name_in_file;  // What a quantiser calls it, where that is not `name`.
+  std::map<std::string, std::string> attributes;  // As text, to tell a user which one differs.
+
+  // These describe a node that rounds its result.
+  Kernel unrounded;  // Neither rounds nor saturates. Empty where `kernel` does that on float32.
+  std::optional<Grid> grid;
+  at::ScalarType precision = at::kFloat;
+
+  const std::string& file_name() const { return name_in_file.empty() ? name : name_in_file; }
 };
 
 struct Graph {
@@ -88,6 +108,11 @@ struct Graph {
   // Whether an input's values choose its path, which the inputs of a batch would have to share.
   bool branches = false;
 
+  // For a constant that was stored in whole numbers: half a step at each of its values.
+  std::map<ValueId, at::Tensor> radii;
+  // The half-precision type in which the file stores or computes anything, if there is one.
+  at::ScalarType precision = at::kFloat;
+
   ValueId AddValue(std::optional<c10::IValue> constant = std::nullopt) {
     constants.push_back(std::move(constant));
     return static_cast<ValueId>(constants.size()) - 1;
@@ -101,6 +126,16 @@ class Unsupported : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+// Records that a constant holds whole numbers which stand for real ones. Other values are ignored.
+void MarkQuantized(Graph& graph, ValueId id);
+
+// After a node has been folded into constants, works out their radii from those of its inputs.
+void CarryRadii(Graph& graph, const Node& node);
+
+// Makes the graph's output a last node that takes these values, so that they are all computed.
+void JoinOutputs(Graph& graph, std::vector<ValueId> outputs);
+inline constexpr std::string_view kJoinedOutputs = "outputs";  // That node's operator.
 
 // Drops what the output does not need, and computes once what does not depend on the input.
 void Simplify(Graph& graph);

@@ -48,6 +48,7 @@ class GraphEngine : public Engine {
 
   const Graph& graph() const { return graph_; }
   const std::vector<TappedLayer>& layers() const { return layers_; }
+  Batching batching() const { return batching_; }
   bool batches() const { return batching_ != Batching::kOneByOne; }
 
   // The value that scores are read from: the logits of a final softmax, else the output.

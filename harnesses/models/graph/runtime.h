@@ -33,6 +33,12 @@ class OverLimit : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Where a runtime goes wrong.
+struct RuntimeFault {
+  std::string node;  // As the file names it; empty if it is not known.
+  std::string words;
+};
+
 struct ImportedModel;
 
 // The engine that a model ships on. Its answer is the truth; our graph only guides the search.
@@ -55,6 +61,18 @@ class Runtime {
   // it is a black box. `example` gives a preprocessed input.
   virtual void Trace(const std::function<at::Tensor()>& /*example*/,
                      ImportedModel& /*model*/) const {}
+
+  // Looks for the setting and the node at which the runtime's answer to an input stops being right.
+  // Nothing if it is right under no setting.
+  virtual std::optional<RuntimeFault> Narrow(
+      const at::Tensor& /*input*/, const std::function<bool(const Returned&)>& /*is_right*/) const {
+    return std::nullopt;
+  }
+
+  // For a runtime in a process of its own. From now on, Run throws for an input that changes the
+  // answer to `sentinel`, and the answers that it does give are those of a fresh process.
+  virtual void WatchState(const at::Tensor& /*sentinel*/) {}
+  virtual bool KeepsState() const { return false; }
 };
 
 // What an importer makes of a model file, whatever its format.
@@ -63,6 +81,9 @@ struct ImportedModel {
   uint64_t hash = 0;
   std::unique_ptr<Runtime> runtime;
   std::optional<Graph> graph;
+  // For a model with several outputs, a graph that joins them (JoinOutputs). An output that it
+  // cannot compute is left out as kNoValue.
+  std::optional<Graph> whole_graph;
   std::string black_box_reason;  // Why there is no graph: "we lack the operator Foo".
   std::vector<Ending> endings;   // For each output; empty if the file shows no operators.
 };

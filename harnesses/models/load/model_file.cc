@@ -22,8 +22,10 @@ std::string Printable(std::string text) {
 
 void MakeNamesPrintable(ImportedModel& model) {
   model.black_box_reason = Printable(model.black_box_reason);
-  if (!model.graph) return;
-  for (Node& node : model.graph->nodes) node.name = Printable(node.name);
+  for (std::optional<Graph>* graph : {&model.graph, &model.whole_graph}) {
+    if (!*graph) continue;
+    for (Node& node : (*graph)->nodes) node.name = Printable(node.name);
+  }
 }
 
 // Whatever a library throws about a model is, to the user, a fault of that file.

@@ -23,6 +23,7 @@
 #include "corpus/base/files.h"
 #include "corpus/base/hash.h"
 #include "corpus/formats/npy.h"
+#include "harnesses/models/graph/scores.h"
 #include "harnesses/models/runtimes/runtime_options.h"
 
 namespace dxp::inline runtimes {
@@ -243,10 +244,7 @@ class CommandRuntime : public Runtime {
   bool PrefersBatches() const override { return true; }
 
   Returned Run(const at::Tensor& input) const override {
-    const at::Tensor data = input.to(at::kFloat).contiguous();
-    const NpyArray answer =
-        Ask(EncodeNpy(data.sizes().vec(),
-                      {data.data_ptr<float>(), static_cast<size_t>(data.numel())}, port_.type));
+    const NpyArray answer = Ask(Encode(input), input.size(0) == 1);
     if (answer.shape.empty() || answer.shape[0] != input.size(0)) {
       throw std::runtime_error(
           fmt::format("the program answered a batch of {} with an array of shape [{}].",
@@ -255,15 +253,58 @@ class CommandRuntime : public Runtime {
     return {{{.values = at::tensor(answer.values).view(answer.shape)}}};
   }
 
+  void WatchState(const at::Tensor& sentinel) override {
+    sentinel_ = Encode(sentinel);
+    // A program that answers otherwise each time that it starts is random, which is no state.
+    const at::Tensor answer = at::tensor(Ask(sentinel_, false).values);
+    if (Agree(answer, at::tensor(Ask(sentinel_, false).values), kJitter)) {
+      expected_ = answer;
+      return;
+    }
+    const at::Tensor fresh = at::tensor(Start()->Exchange(sentinel_).values);
+    if (!Agree(fresh, at::tensor(Start()->Exchange(sentinel_).values), kJitter)) return;
+    expected_ = fresh;
+  }
+
+  bool KeepsState() const override { return keeps_state_; }
+
  private:
-  NpyArray Ask(const std::string& request) const {
+  // Far above the jitter of kernels that sum in a varying order.
+  static constexpr double kJitter = 1e-2;
+
+  std::string Encode(const at::Tensor& input) const {
+    const at::Tensor data = input.to(at::kFloat).contiguous();
+    return EncodeNpy(data.sizes().vec(),
+                     {data.data_ptr<float>(), static_cast<size_t>(data.numel())}, port_.type);
+  }
+
+  std::unique_ptr<Child> Start() const {
+    auto child = std::make_unique<Child>(command_, patience_);
+    child->Exchange({});
+    return child;
+  }
+
+  bool IsSpoilt(Child& child) const {
+    return expected_.defined() &&
+           !Agree(expected_, at::tensor(child.Exchange(sentinel_).values), kJitter);
+  }
+
+  // Findings are confirmed `alone`, so that is when the sentinel must follow.
+  NpyArray Ask(const std::string& request, bool alone) const {
+    constexpr size_t kBatchesBetweenLooks = 8;
     std::unique_ptr<Child> child = Take();
     try {
-      if (!child) {
-        child = std::make_unique<Child>(command_, patience_);
-        child->Exchange({});
-      }
+      if (!child) child = Start();
       NpyArray answer = child->Exchange(request);
+      if ((alone || keeps_state_ || ++batches_ % kBatchesBetweenLooks == 0) && IsSpoilt(*child)) {
+        keeps_state_ = true;
+        // An earlier input may be to blame.
+        child = Start();
+        answer = child->Exchange(request);
+        if (IsSpoilt(*child))
+          throw std::runtime_error(
+              "the program keeps state: after this input, it gives another answer to a seed.");
+      }
       Give(std::move(child));
       return answer;
     } catch (...) {
@@ -291,6 +332,10 @@ class CommandRuntime : public Runtime {
   std::string command_;
   std::chrono::seconds patience_;
   Port port_;
+  std::string sentinel_;
+  at::Tensor expected_;  // Its answer; undefined until the program is watched.
+  mutable std::atomic<size_t> batches_ = 0;
+  mutable std::atomic<bool> keeps_state_ = false;
   mutable std::mutex mutex_;
   mutable std::condition_variable given_;
   // The places that no thread is using: first those with no program running, which are null.

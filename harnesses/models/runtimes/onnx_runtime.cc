@@ -7,8 +7,10 @@
 #include <regex>
 
 #include "corpus/base/error.h"
+#include "corpus/base/files.h"
 #include "corpus/base/hash.h"
 #include "harnesses/models/graph/ignored_leaks.h"
+#include "harnesses/models/import/onnx/file/prefix.h"
 #include "harnesses/models/runtimes/runtime_options.h"
 
 namespace dxp::inline runtimes {
@@ -59,11 +61,20 @@ void RefuseIfTooNew(const ModelSpec& spec, const std::string& message) {
   }
 }
 
+// Never destroyed, so that it outlives every session.
+const Ort::Env& Environment() {
+  static const auto* const kEnvironment = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "dxp-fuzz");
+  return *kEnvironment;
+}
+
+ModelSpec WithOption(ModelSpec spec, const std::string& key, const std::string& value) {
+  spec.options[key] = value;
+  return spec;
+}
+
 Ort::Session OpenSession(const ModelSpec& spec) try {
   const IgnoredLeaks ignored;
-  // Never destroyed, so that it outlives every session.
-  static const auto* const kEnvironment = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "dxp-fuzz");
-  return {*kEnvironment, spec.path.c_str(), ReadOptions(spec)};
+  return {Environment(), spec.path.c_str(), ReadOptions(spec)};
 } catch (const Ort::Exception& error) {
   RefuseIfTooNew(spec, error.what());
   throw InputError("ONNX Runtime refuses {}: {}", spec.path, FirstLine(error.what()));
@@ -120,7 +131,8 @@ at::Tensor CopyOutput(const onnx::OutputPort& port, const Ort::Value& value) {
 class OrtRuntime : public Runtime {
  public:
   OrtRuntime(const ModelSpec& spec, onnx::Ports ports, bool loops)
-      : session_(OpenSession(spec)),
+      : spec_(spec),
+        session_(OpenSession(spec)),
         ports_(std::move(ports)),
         loops_(loops),
         patience_(TimeoutOption(spec)) {
@@ -136,11 +148,8 @@ class OrtRuntime : public Runtime {
   std::string Describe() const override { return "ONNX Runtime " + Ort::GetVersionString(); }
 
   Returned Run(const at::Tensor& input) const override {
-    const at::Tensor batch = ports_.copies == 1 ? input : input.repeat_interleave(ports_.copies, 0);
-    const onnx::Literal fuzzed{Store(batch, onnx::Info(ports_.input.type)), ports_.input.type};
-    std::vector<Ort::Value> values;
-    values.push_back(View(fuzzed));
-    for (const auto& [name, literal] : ports_.fixed) values.push_back(View(literal));
+    const onnx::Literal fuzzed = Fuzzed(input);
+    const std::vector<Ort::Value> values = Feed(fuzzed);
     const std::vector<Ort::Value> outputs =
         loops_ ? InferInTime(values) : Infer(values, Ort::RunOptions(nullptr));
     Returned returned{.main = ports_.main};
@@ -154,7 +163,90 @@ class OrtRuntime : public Runtime {
     return returned;
   }
 
+  std::optional<RuntimeFault> Narrow(
+      const at::Tensor& input,
+      const std::function<bool(const Returned&)>& is_right) const override {
+    const auto is_right_under = [&](const ModelSpec& spec) {
+      return is_right(OrtRuntime(spec, ports_, loops_).Run(input));
+    };
+    const ModelSpec precise = WithOption(spec_, "session.x64quantprecision", "1");
+    if (ports_.output().ending.quantised && is_right_under(precise)) {
+      return RuntimeFault{
+          FirstNodeApart(input, spec_, precise),
+          fmt::format(
+              "{} saturates its sums of 8-bit products on this processor, which lacks VNNI. "
+              "Quantise with reduce_range=True, or run with session.x64quantprecision=1.",
+              Describe())};
+    }
+    constexpr std::array kLevels = {"none", "basic", "extended", "all"};
+    for (size_t level = 0; level < kLevels.size(); ++level) {
+      const ModelSpec spec = WithOption(spec_, "opt", kLevels.at(level));
+      if (is_right_under(spec)) continue;
+      if (level == 0) break;
+      const char* below = kLevels.at(level - 1);
+      return RuntimeFault{
+          FirstNodeApart(input, spec, WithOption(spec_, "opt", below)),
+          fmt::format("{} computes it wrongly from the optimisation level `{}` on, though the file "
+                      "is sound. Run it at the level `{}`, or in another version.",
+                      Describe(), kLevels.at(level), below)};
+    }
+    return std::nullopt;
+  }
+
  private:
+  onnx::Literal Fuzzed(const at::Tensor& input) const {
+    const at::Tensor batch = ports_.copies == 1 ? input : input.repeat_interleave(ports_.copies, 0);
+    return {Store(batch, onnx::Info(ports_.input.type)), ports_.input.type};
+  }
+
+  std::vector<Ort::Value> Feed(const onnx::Literal& fuzzed) const {
+    std::vector<Ort::Value> values;
+    values.push_back(View(fuzzed));
+    for (const auto& [name, literal] : ports_.fixed) values.push_back(View(literal));
+    return values;
+  }
+
+  std::vector<Ort::Value> RunPrefix(const onnx::Prefix& prefix, const ModelSpec& spec,
+                                    const std::vector<Ort::Value>& values) const {
+    Ort::SessionOptions options = ReadOptions(spec);
+    options.AddConfigEntry("session.model_external_initializers_file_folder_path",
+                           (Path(spec.path).parent_path() / ".").c_str());
+    std::vector<const char*> wanted;
+    wanted.reserve(prefix.outputs.size());
+    for (const std::string& name : prefix.outputs) wanted.push_back(name.c_str());
+    return Ort::Session(Environment(), prefix.bytes.data(), prefix.bytes.size(), options)
+        .Run(Ort::RunOptions(nullptr), names_.data(), values.data(), values.size(), wanted.data(),
+             wanted.size());
+  }
+
+  // Asking a runtime for an inner value stops the fusions across it. So the model is cut short
+  // instead, and bisection finds the shortest part on which the two settings differ.
+  std::string FirstNodeApart(const at::Tensor& input, const ModelSpec& wrong,
+                             const ModelSpec& right) const try {
+    const IgnoredLeaks ignored;
+    const std::string model = ReadFile(spec_.path, SIZE_MAX);
+    const onnx::Literal fuzzed = Fuzzed(input);
+    const std::vector<Ort::Value> values = Feed(fuzzed);
+    const double tolerance = ports_.output().ending.quantised ? 0.02 : 1e-3;
+    const auto is_near = [&](const Ort::Value& a, const Ort::Value& b) {
+      if (!a.IsTensor()) return true;
+      const at::Tensor expected = CopyTensor(b);
+      const at::Tensor gap = (CopyTensor(a) - expected).nan_to_num(0).norm();
+      return gap.le(tolerance * (expected - expected.mean()).norm() + 1e-6).item<bool>();
+    };
+    const auto agree = [&](size_t nodes) {
+      const onnx::Prefix prefix = onnx::TakePrefix(model, nodes);
+      return prefix.outputs.empty() ||
+             std::ranges::equal(RunPrefix(prefix, wrong, values), RunPrefix(prefix, right, values),
+                                is_near);
+    };
+    const auto counts = std::views::iota(size_t{1}, onnx::CountNodes(model) + 1);
+    const auto first = std::ranges::partition_point(counts, agree);
+    return first == counts.end() ? "" : onnx::TakePrefix(model, *first).last_node;
+  } catch (const std::exception&) {
+    return "";  // Not every part of a model is a model that the runtime takes.
+  }
+
   std::vector<Ort::Value> Infer(const std::vector<Ort::Value>& values,
                                 const Ort::RunOptions& options) const {
     return session_.Run(options, names_.data(), values.data(), values.size(), wanted_.data(),
@@ -177,6 +269,7 @@ class OrtRuntime : public Runtime {
                                     static_cast<ONNXTensorElementDataType>(stored.type));
   }
 
+  ModelSpec spec_;
   mutable Ort::Session session_;  // Run is thread-safe, though not const.
   Ort::MemoryInfo memory_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
   onnx::Ports ports_;

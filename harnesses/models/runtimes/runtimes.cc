@@ -63,6 +63,7 @@ ImportedModel ImportOnnx(const ModelSpec& spec, std::string&& bytes) try {
   for (const onnx::OutputPort& output : ports.outputs) model.endings.push_back(output.ending);
   try {
     model.graph = onnx::LowerFile(file, ports);
+    model.whole_graph = onnx::LowerWholeFile(file, ports);
   } catch (const onnx::BadFile&) {
     throw;
   } catch (const std::exception& error) {

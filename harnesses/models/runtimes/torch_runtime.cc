@@ -24,11 +24,17 @@ void TorchRuntime::LowerAs(const at::Tensor& example, at::ScalarType type,
     pytorch::Recorder recorder;
     const Tensors outputs = Record(recorder, recorder.Input(example.contiguous(), type));
     const Outline outline =
-        OutlineGraph(model.graph.emplace(recorder.Finish(outputs.values[outputs.main])));
+        OutlineGraph(model.graph.emplace(recorder.Finish(outputs.values, outputs.main)));
+    std::vector<ValueId> real;
     for (const c10::IValue& output : outputs.values) {
       const pytorch::SymbolPtr symbol = pytorch::AsSymbol(output);
       model.endings.push_back(symbol ? ReadEnding(outline, symbol->id) : Ending());
+      const bool is_real =
+          symbol && symbol->value.isTensor() && symbol->value.toTensor().is_floating_point();
+      real.push_back(is_real || real.size() == outputs.main ? symbol->id : kNoValue);
     }
+    if (std::ssize(real) - std::ranges::count(real, kNoValue) > 1)
+      JoinOutputs(model.whole_graph.emplace(*model.graph), real);
   } catch (const OverLimit&) {
     throw;
   } catch (const InputError&) {

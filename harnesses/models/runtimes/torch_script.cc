@@ -46,7 +46,7 @@ void Collect(const c10::IValue& value, const std::string& name,
 }
 
 // Whether a method assigns to an attribute, or changes one in place.
-bool KeepsState(const jit::Module& root) {
+bool WritesToItself(const jit::Module& root) {
   for (const jit::Module& module : root.modules()) {
     for (const jit::Method& method : module.get_methods()) {
       std::shared_ptr<jit::Graph> graph = method.graph();
@@ -73,7 +73,7 @@ class ScriptRuntime : public TorchRuntime {
         spec_(std::move(spec)),
         module_(module),
         arguments_(std::move(arguments)),
-        keeps_state_(KeepsState(module)) {}
+        keeps_state_(WritesToItself(module)) {}
 
   std::string Describe() const override { return "LibTorch " TORCH_VERSION; }
 

@@ -16,15 +16,15 @@
 namespace dxp::onnx {
 namespace {
 
-struct Grid {
+struct Scaling {
   double scale;
   double zero_point;
 
-  bool operator==(const Grid&) const = default;
+  bool operator==(const Scaling&) const = default;
 };
 
 // A node's scale and zero point, if it is `op` and they are constant for the whole tensor.
-std::optional<Grid> GridOf(const Graph& graph, const Node& node, const std::string& op) {
+std::optional<Scaling> ScalingOf(const Graph& graph, const Node& node, const std::string& op) {
   if ((node.op != op && node.op != "com.microsoft." + op) || node.inputs.size() < 2) return {};
   std::array<double, 2> numbers{};
   for (size_t i = 1; i < std::min<size_t>(3, node.inputs.size()); ++i) {
@@ -33,7 +33,7 @@ std::optional<Grid> GridOf(const Graph& graph, const Node& node, const std::stri
     if (!constant || constant->toTensor().numel() != 1) return {};
     numbers[i - 1] = constant->toTensor().item<double>();
   }
-  return numbers[0] > 0 ? std::optional(Grid{numbers[0], numbers[1]}) : std::nullopt;
+  return numbers[0] > 0 ? std::optional(Scaling{numbers[0], numbers[1]}) : std::nullopt;
 }
 
 bool Selects(const Node& node) {
@@ -42,7 +42,7 @@ bool Selects(const Node& node) {
 }
 
 // Asks the quantising node for its range, which depends on a type that the graph no longer has.
-void MakeRounding(const Graph& graph, Node& quantize, Grid grid) {
+void MakeRounding(const Graph& graph, Node& quantize, Scaling scaling) {
   Call call{{at::tensor({-INFINITY, INFINITY})}};
   for (size_t i = 1; i < quantize.inputs.size(); ++i) {
     const ValueId id = quantize.inputs[i];
@@ -51,15 +51,19 @@ void MakeRounding(const Graph& graph, Node& quantize, Grid grid) {
   const std::vector<double> ends = ToReals(quantize.kernel(call)[0].toTensor());
   // A value that merely rounds to an end is not saturated: a black pixel keeps its gradient.
   constexpr double kSlack = 0.49;
-  const double low = (ends[0] - grid.zero_point - kSlack) * grid.scale;
-  const double high = (ends[1] - grid.zero_point + kSlack) * grid.scale;
+  const double low = (ends[0] - scaling.zero_point - kSlack) * scaling.scale;
+  const double high = (ends[1] - scaling.zero_point + kSlack) * scaling.scale;
   quantize.primitive = {.kind = Primitive::Kind::kRound,
-                        .step = static_cast<float>(grid.scale),
+                        .step = static_cast<float>(scaling.scale),
                         .low = static_cast<float>(low),
                         .high = static_cast<float>(high)};
+  quantize.grid = {static_cast<float>(scaling.scale),
+                   static_cast<float>((ends[0] - scaling.zero_point) * scaling.scale),
+                   static_cast<float>((ends[1] - scaling.zero_point) * scaling.scale)};
+  quantize.unrounded = [](const Call& given) { return Results{given.inputs[0]}; };
   quantize.kernel = [=](const Call& given) {
     const at::Tensor result = at::hardtanh(Inputs{given}[0], low, high);
-    result.detach().div_(grid.scale).round_().mul_(grid.scale);
+    result.detach().div_(scaling.scale).round_().mul_(scaling.scale);
     return Results{result};
   };
 }
@@ -75,17 +79,17 @@ class Merger {
   }
 
   void Merge(Node& node) {
-    const std::optional<Grid> grid = GridOf(graph_, node, "QuantizeLinear");
+    const std::optional<Scaling> scaling = ScalingOf(graph_, node, "QuantizeLinear");
     std::vector<Node*> undoers;
-    if (!grid || !FindUndoers(node.outputs[0], *grid, undoers)) return;
-    MakeRounding(graph_, node, *grid);
+    if (!scaling || !FindUndoers(node.outputs[0], *scaling, undoers)) return;
+    MakeRounding(graph_, node, *scaling);
     node.inputs.resize(1);
     for (Node* undoer : undoers) Bypass(*undoer);
   }
 
  private:
   // False if anything reads the integers themselves.
-  bool FindUndoers(ValueId start, Grid grid, std::vector<Node*>& undoers) const {
+  bool FindUndoers(ValueId start, Scaling scaling, std::vector<Node*>& undoers) const {
     for (std::vector<ValueId> open{start}; !open.empty();) {
       const ValueId value = open.back();
       open.pop_back();
@@ -93,7 +97,7 @@ class Merger {
       for (Node* reader : readers_[value]) {
         if (reader->inputs[0] != value || std::ranges::count(reader->inputs, value) > 1)
           return false;
-        if (GridOf(graph_, *reader, "DequantizeLinear") == grid) {
+        if (ScalingOf(graph_, *reader, "DequantizeLinear") == scaling) {
           undoers.push_back(reader);
         } else if (Selects(*reader) && (reader->op == "Split" || reader->outputs.size() == 1)) {
           open.insert(open.end(), reader->outputs.begin(), reader->outputs.end());
@@ -162,6 +166,8 @@ void FuseBiases(Graph& graph) {
     const at::Tensor bias = graph.constants[addend]->toTensor();
     if (linear == nullptr || uses[sum] != 1 || !IsBias(graph, *linear, bias)) continue;
     linear->inputs.push_back(graph.AddValue(bias.flatten()));
+    if (graph.radii.contains(addend))
+      graph.radii[linear->inputs.back()] = graph.radii[addend].flatten();
     linear->outputs = std::exchange(add.outputs, {});
   }
   std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
@@ -230,6 +236,36 @@ bool BranchesOnValues(const Graph& graph) {
   return false;
 }
 
+// Lowers the outputs at these places of `ports.outputs`, and returns their values as float32.
+std::vector<ValueId> LowerOutputs(Builder& builder, const File& file, const Ports& ports,
+                                  const std::vector<size_t>& places) {
+  Scope scope;
+  scope.values[ports.input.name] = FillBatch(builder, Admit(builder, ports.input), ports);
+  for (const auto& [input, literal] : ports.fixed) scope.values[input] = builder.Constant(literal);
+  Names names;
+  for (const size_t place : places) names.push_back(ports.outputs[place].name);
+  const Operands lowered = builder.Lower(file.main, scope, names);
+  const auto scalar = [&](double value) { return builder.Constant({at::scalar_tensor(value)}); };
+  std::vector<ValueId> values(ports.outputs.size(), kNoValue);
+  for (size_t i = 0; i < places.size(); ++i) {
+    const OutputPort& port = ports.outputs[places[i]];
+    Operand output = FirstRow(builder, lowered[i], ports);
+    if (port.scale) {
+      output = builder.Emit(port.name, "DequantizeLinear",
+                            {output, scalar(*port.scale), scalar(port.zero_point)});
+    }
+    values[places[i]] = Cast(builder, port.name, output, Type::kFloat).id;
+  }
+  return values;
+}
+
+Graph Finish(Graph graph) {
+  KeepRealUnits(graph);
+  FuseBiases(graph);
+  graph.branches = BranchesOnValues(graph);
+  return graph;
+}
+
 }  // namespace
 
 void RequireOperators(const File& file, const Names& wanted) {
@@ -241,23 +277,27 @@ void RequireOperators(const File& file, const Names& wanted) {
 }
 
 Graph LowerFile(const File& file, const Ports& ports) {
-  const std::string& name = ports.output().name;
-  RequireOperators(file, {name});
+  RequireOperators(file, {ports.output().name});
   Builder builder(file);
-  Scope scope;
-  scope.values[ports.input.name] = FillBatch(builder, Admit(builder, ports.input), ports);
-  for (const auto& [input, literal] : ports.fixed) scope.values[input] = builder.Constant(literal);
-  Operand output = FirstRow(builder, builder.Lower(file.main, scope, {name})[0], ports);
-  if (const std::optional<double> scale = ports.output().scale) {
-    const auto scalar = [&](double value) { return builder.Constant({at::scalar_tensor(value)}); };
-    output = builder.Emit(name, "DequantizeLinear",
-                          {output, scalar(*scale), scalar(ports.output().zero_point)});
+  builder.graph().output = LowerOutputs(builder, file, ports, {ports.main})[ports.main];
+  return Finish(std::move(builder.graph()));
+}
+
+std::optional<Graph> LowerWholeFile(const File& file, const Ports& ports) try {
+  std::vector<size_t> places;
+  for (size_t place = 0; place < ports.outputs.size(); ++place) {
+    const OutputPort& port = ports.outputs[place];
+    std::set<std::string> lacking;
+    FindLacking(file, file.main, {port.name}, lacking);
+    if (place == ports.main || (lacking.empty() && !port.labels && !port.ending.selects))
+      places.push_back(place);
   }
-  builder.graph().output = Cast(builder, name, output, Type::kFloat).id;
-  KeepRealUnits(builder.graph());
-  FuseBiases(builder.graph());
-  builder.graph().branches = BranchesOnValues(builder.graph());
-  return std::move(builder.graph());
+  if (places.size() == 1) return std::nullopt;
+  Builder builder(file);
+  JoinOutputs(builder.graph(), LowerOutputs(builder, file, ports, places));
+  return Finish(std::move(builder.graph()));
+} catch (const Unsupported&) {
+  return std::nullopt;
 }
 
 }  // namespace dxp::onnx

@@ -15,4 +15,7 @@ void RequireOperators(const File& file, const Names& wanted);
 // Our graph from the fuzzed input to the judged output. Throws Unsupported or BadFile.
 Graph LowerFile(const File& file, const Ports& ports);
 
+// The same to every output of real numbers that we can compute, if there are several.
+std::optional<Graph> LowerWholeFile(const File& file, const Ports& ports);
+
 }  // namespace dxp::onnx

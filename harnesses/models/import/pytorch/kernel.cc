@@ -166,6 +166,37 @@ Operator MakeSafe(Operator op, const Stack& example, Role role) {
   return op;
 }
 
+// Describes how a call rounds its result, and its arguments that are no tensors.
+void Annotate(const Operator& op, const Stack& example, const c10::IValue& result, Node& node) {
+  for (size_t i = 0; op.schema != nullptr && i < example.size(); ++i) {
+    if (example[i].isScalar() || example[i].isString() || example[i].isIntList())
+      node.attributes[op.schema->arguments().at(i).name()] = c10::str(example[i]);
+  }
+  if (result.isTensor() && result.toTensor().defined() &&
+      at::isReducedFloatingType(result.toTensor().scalar_type()) && node.role != Role::kReshape)
+    node.precision = result.toTensor().scalar_type();
+
+  const std::string stem = op.Stem();
+  const bool fake = stem.starts_with("fake_quantize");
+  if (fake) node.unrounded = [](const Call& call) { return Stack{call.inputs[0]}; };
+  if (example.size() < 5 ||
+      (stem != "quantize_per_tensor" && stem != "fake_quantize_per_tensor_affine"))
+    return;
+  const auto number = [&](size_t i) {
+    return (example[i].isTensor() ? example[i].toTensor().item() : example[i].toScalar()).toFloat();
+  };
+  const float scale = number(1);
+  const float zero = number(2);
+  if (fake) {
+    node.grid = {scale, (number(3) - zero) * scale, (number(4) - zero) * scale};
+    return;
+  }
+  node.grid = {1, number(3), number(4), scale, zero};
+  node.unrounded = [=](const Call& call) {
+    return Stack{(call.inputs[0].toTensor() / scale) + zero};
+  };
+}
+
 Stack Fill(const Stack& pattern, const Call& call) {
   const auto fill = [&](const c10::IValue& leaf) -> c10::IValue {
     if (leaf.isDevice()) return call.device;
@@ -218,6 +249,7 @@ LoweredCall LowerCall(const Operator& given, const Stack& arguments) {
                   .role = role,
                   .primitive = PrimitiveOf(op, example, result),
                   .random = op.random};
+  Annotate(op, example, result, lowered.node);
   lowered.node.kernel = [run = op.run, pattern, widen = MakeWidener(op, example, result),
                          outputs = Leaves(lowered.results).size()](const Call& call) {
     Stack stack = Fill(pattern, call);

@@ -50,7 +50,10 @@ SymbolPtr Recorder::AddSymbol(const c10::IValue& value, bool constant, bool from
       throw OverLimit(fmt::format("a tensor has more than {} values", kMaxTensorValues));
     }
     if (tensor.is_quantized()) throw Unsupported("its quantised tensors have no gradient");
-    graph_.approximate |= at::isReducedFloatingType(tensor.scalar_type());
+    if (at::isReducedFloatingType(tensor.scalar_type())) {
+      graph_.approximate = true;
+      graph_.precision = tensor.scalar_type();
+    }
   }
   auto symbol = c10::make_intrusive<Symbol>();
   symbol->id = graph_.AddValue(constant ? std::optional(value) : std::nullopt);
@@ -67,7 +70,8 @@ c10::IValue Recorder::Input(const at::Tensor& example, at::ScalarType type) {
       .name = "input",
       .op = "aten::to",
       .role = Role::kIdentity,
-      .kernel = [type](const Call& call) { return Stack{call.inputs[0].toTensor().to(type)}; }};
+      .kernel = [type](const Call& call) { return Stack{call.inputs[0].toTensor().to(type)}; },
+      .precision = at::isReducedFloatingType(type) ? type : at::kFloat};
   return c10::IValue::make_capsule(RunAndAdd(cast, {input})[0]);
 }
 
@@ -80,6 +84,7 @@ c10::IValue Recorder::Constant(const c10::IValue& value) {
       tensor = leaf.toTensor();
       if (!LiesInStorage(tensor)) throw OverLimit("a weight reaches beyond its data");
       symbol = AddSymbol(tensor.detach(), /*constant=*/true, /*from_values=*/false);
+      if (tensor.scalar_type() == at::kChar && tensor.dim() > 1) MarkQuantized(graph_, symbol->id);
     }
     return c10::IValue::make_capsule(symbol);
   });
@@ -102,6 +107,9 @@ std::vector<SymbolPtr> Recorder::Add(Node node, const std::vector<SymbolPtr>& in
       return leaf;
     });
   }
+  if (constant && node.op.find("dequantize") != std::string::npos)
+    MarkQuantized(graph_, node.inputs.at(0));
+  if (constant) CarryRadii(graph_, node);
   if (!constant && !outputs.empty()) graph_.nodes.push_back(std::move(node));
   return outputs;
 }
@@ -174,10 +182,11 @@ Stack Recorder::Apply(const Operator& op, const Stack& arguments, const std::str
   return results;
 }
 
-Graph Recorder::Finish(const c10::IValue& output) {
-  const SymbolPtr symbol = AsSymbol(output);
-  Refresh(*symbol);
-  graph_.output = symbol->id;
+Graph Recorder::Finish(const Stack& outputs, size_t main) {
+  for (const c10::IValue& output : outputs) {
+    if (const SymbolPtr symbol = AsSymbol(output)) Refresh(*symbol);
+  }
+  graph_.output = AsSymbol(outputs[main])->id;
   const auto varies = [&](ValueId id) { return !graph_.IsConstant(id); };
   for (Node& node : graph_.nodes) {
     // A primitive has constant weights. A flatten may be told its shape, which changes nothing.

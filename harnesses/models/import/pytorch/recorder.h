@@ -24,7 +24,7 @@ class Recorder {
   // name to the node; in others the operator's name is added.
   Stack Apply(const Operator& op, const Stack& arguments, const std::string& module, bool leaf);
 
-  Graph Finish(const c10::IValue& output);
+  Graph Finish(const Stack& outputs, size_t main);
 
  private:
   SymbolPtr AddSymbol(const c10::IValue& value, bool constant, bool from_values);

@@ -1,6 +1,7 @@
 #include "harnesses/models/import/onnx/operators/builder.h"
 
 #include <ATen/ATen.h>
+#include <fmt/ranges.h>
 
 #include <ranges>
 
@@ -95,13 +96,33 @@ Attributes Resolve(const Attributes& attributes, const Attributes& arguments) {
 
 // Kernels compute in float32. Where the file says half, the result is then rounded as it says.
 void RoundHalves(Node& node, const std::vector<Type>& types) {
-  if (node.role == Role::kReshape || node.role == Role::kIdentity || !Info(types[0]).half()) return;
+  if (node.role == Role::kReshape || !Info(types[0]).half()) return;
+  node.precision = Info(types[0]).stored;
+  if (node.role == Role::kIdentity) return;
   node.primitive = {};
-  node.kernel = [kernel = std::move(node.kernel), type = Info(types[0]).stored](const Call& call) {
+  node.unrounded = node.kernel;
+  node.kernel = [kernel = node.unrounded, type = node.precision](const Call& call) {
     Results results = kernel(call);
     if (results[0].isTensor()) results[0] = RoundToHalf(results[0].toTensor(), type);
     return results;
   };
+}
+
+void NotePrecision(Graph& graph, Type type) {
+  if (Info(type).half() && graph.precision != at::kBFloat16) graph.precision = Info(type).stored;
+}
+
+// Tensors and subgraphs are left out.
+std::map<std::string, std::string> AsText(const Attributes& attributes) {
+  std::map<std::string, std::string> texts;
+  for (const auto& [name, value] : attributes.values) {
+    std::visit(
+        [&]<typename T>(const T& held) {
+          if constexpr (fmt::is_formattable<T>::value) texts[name] = fmt::format("{}", held);
+        },
+        value);
+  }
+  return texts;
 }
 
 int64_t Size(const c10::IValue& value) { return value.isTensor() ? value.toTensor().numel() : 0; }
@@ -134,7 +155,8 @@ Operands Builder::Lower(const Body& body, Scope& scope, const Names& wanted) {
   const auto find = [&](const Names& names) {
     Operands operands;
     for (const std::string& name : names) {
-      if (operands.emplace_back(scope.Find(name)).given()) Info(operands.back().type);
+      if (operands.emplace_back(scope.Find(name)).given())
+        NotePrecision(graph_, operands.back().type);
     }
     return operands;
   };
@@ -165,6 +187,7 @@ Operands Builder::Lower(const FileNode& from, const Operands& inputs, const Scop
         Node{NameNode(from, known->role, scope.caller), from.op, known->role},
         std::vector(from.outputs.size(), type)};
   op.node.name_in_file = from.name;
+  op.node.attributes = AsText(from.attributes);
   known->lower(op);
   if (!op.node.kernel) return op.results;
   if (op.node.role != known->role) op.node.name = NameNode(from, op.node.role, scope.caller);
@@ -229,6 +252,7 @@ void Builder::Fold(const Node& node) {
     grown_ += std::max<int64_t>(0, Size(results[i]) - largest);
     graph_.constants[node.outputs[i]] = std::move(results[i]);
   }
+  CarryRadii(graph_, node);
   if (grown_ > kMaxValues) throw BadFile("computes over {} values of constants", kMaxValues);
 }
 

@@ -53,6 +53,7 @@ void SkipLayerNormalization(Op& op) {
 
 // The quantised factor at `data`, by the scale and zero point at the other two places.
 Operand Real(const Op& op, size_t data, size_t scale, size_t zero_point) {
+  op.MarkQuantized(data);
   const Operand steps{op.input(data).id, Type::kFloat};
   const bool shifted = op.input(zero_point).given();
   return op.Emit(
@@ -94,8 +95,12 @@ void MatMulNBits(Op& op) {
                                              : op.Known(3).reshape({units, blocks});
   }
   const Tensor steps = Unpack(op.Known(1), units, bits).view({units, blocks, -1});
-  const Tensor weight = ((steps - zeros.unsqueeze(2)) * scales).flatten(1);
-  const Operand real = op.Constant(weight.narrow(1, 0, op.Int("K", 0)).t(), op.input(0).type);
+  const auto as_matrix = [&](const Tensor& by_block) {
+    return by_block.expand_as(steps).flatten(1).narrow(1, 0, op.Int("K", 0)).t();
+  };
+  const Operand real =
+      op.Constant(as_matrix((steps - zeros.unsqueeze(2)) * scales), op.input(0).type);
+  op.builder.graph().radii[real.id] = as_matrix(scales.abs() / 2);
   op.builder.graph().approximate = true;
   op.results = {Plus(op, op.Emit("MatMul", {op.input(0), real}), 5)};
 }

@@ -28,6 +28,9 @@ Tensor Take(const Tensor& data, int64_t axis, const Tensor& places) {
 }
 
 void Gather(Op& op) {
+  // A quantised embedding is looked up first, and dequantised afterwards.
+  const Tensor table = op.Known(0);
+  if (table.defined() && table.dim() == 2 && Info(op.input(0).type).narrow()) op.MarkQuantized(0);
   op.Compute([given = op.Int("axis", 0)](Inputs in) {
     const int64_t axis = Axis(given, in[0].dim());
     if (in[1].dim() == 0) return in[0].select(axis, in.Int(1));

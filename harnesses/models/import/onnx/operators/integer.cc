@@ -23,6 +23,7 @@ void Finish(Op& op, Operand real, size_t first) {
 // A bias is stored in steps of the product of the two factors' scales.
 Operand Bias(const Op& op, size_t index) {
   if (!op.input(index).given()) return {};
+  op.MarkQuantized(index);
   const Attributes to_float{{{"to", int64_t{1}}}};
   return op.Emit("Mul", {op.Emit("Cast", {op.input(index)}, to_float),
                          op.Emit("Mul", {op.input(1), op.input(4)})});
@@ -79,6 +80,7 @@ void QLinearWhere(Op& op) {
 
 // The factor at `index` less its zero point, which may be given for each place along `axis`.
 Operand Centred(const Op& op, size_t index, int64_t axis) {
+  op.MarkQuantized(index);
   const Operand data{op.input(index).id, Type::kFloat};
   const Operand zero_point = op.input(index + 2);
   if (!zero_point.given()) return data;

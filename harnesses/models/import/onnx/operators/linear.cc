@@ -1,6 +1,7 @@
 // Convolutions and matrix products.
 #include <ATen/ATen.h>
 
+#include "harnesses/models/import/onnx/operators/builder.h"
 #include "harnesses/models/import/onnx/operators/families.h"
 #include "harnesses/models/import/onnx/operators/window.h"
 
@@ -95,7 +96,11 @@ void Gemm(Op& op) {
     const int64_t units = weight.size(turn_b ? 0 : 1);
     if (bias.defined() &&
         (bias.numel() == 1 || (bias.numel() == units && bias.size(-1) == units))) {
-      op.inputs[2] = op.Constant(bias.flatten().expand({units}) * beta, op.inputs[2].type);
+      const Operand given = op.inputs[2];
+      op.inputs[2] = op.Constant(bias.flatten().expand({units}) * beta, given.type);
+      auto& radii = op.builder.graph().radii;
+      if (radii.contains(given.id))
+        radii[op.inputs[2].id] = radii[given.id].flatten().expand({units}) * std::abs(beta);
       return Dense(op, turn_b);
     }
   }

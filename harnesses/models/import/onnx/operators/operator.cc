@@ -53,6 +53,8 @@ Operand Op::Constant(const at::Tensor& tensor, Type type) const {
   return builder.Constant({tensor, type});
 }
 
+void Op::MarkQuantized(size_t i) const { dxp::MarkQuantized(builder.graph(), input(i).id); }
+
 void Op::Lack(std::string_view form) const {
   throw Unsupported(fmt::format("we lack the operator {} with {}", node.op, form));
 }

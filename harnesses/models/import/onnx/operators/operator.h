@@ -87,6 +87,9 @@ struct Op : Attributes {
                const Attributes& attributes = {}) const;
   Operand Constant(const at::Tensor& tensor, Type type = Type::kFloat) const;
 
+  // Says that an input holds quantised weights, if it is a constant.
+  void MarkQuantized(size_t i) const;
+
   // Gives up on a form of this operator.
   [[noreturn]] void Lack(std::string_view form) const;
 };

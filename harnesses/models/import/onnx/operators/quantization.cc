@@ -51,6 +51,18 @@ void QuantizeLinear(Op& op) {
   // A weight that is quantised in the graph comes out the same in every runtime.
   op.builder.graph().approximate |= !op.Known(0).defined();
   DropZeroPoint(op);
+  const auto only = [&](size_t i, float otherwise) {
+    const Tensor known = op.Known(i);
+    return known.defined() && known.numel() == 1 ? known.item<float>() : otherwise;
+  };
+  const TypeInfo& whole = Info(op.types[0]);
+  op.node.grid = {1, static_cast<float>(whole.low), static_cast<float>(whole.high), only(1, 1),
+                  only(2, 0)};
+  op.node.unrounded = [by = Granularity(op)](const Call& call) {
+    const Inputs in{call};
+    const Tensor steps = in[0] / by.Spread(in[1], in[0]);
+    return Results{in.Has(2) ? steps + by.Spread(in[2], in[0]) : steps};
+  };
   op.Compute([by = Granularity(op), &type = Info(op.types[0])](Inputs in) {
     return Quantize(in[0], by.Spread(in[1], in[0]), in.Has(2) ? by.Spread(in[2], in[0]) : Tensor(),
                     type);
@@ -61,6 +73,7 @@ void DequantizeLinear(Op& op) {
   const auto declared = static_cast<Type>(op.Int("output_dtype", 0));
   op.types = {declared == Type::kUndefined ? op.input(1).type : declared};
   op.builder.graph().approximate = true;  // A runtime may quantise the other factor of a product.
+  op.MarkQuantized(0);
   DropZeroPoint(op);
   op.Compute([by = Granularity(op)](Inputs in) {
     const Tensor centred = in.Has(2) ? in[0] - by.Spread(in[2], in[0]) : in[0];
@@ -89,6 +102,11 @@ void DynamicQuantizeLinear(Op& op) {
     const Tensor zero_point = spread((-low / step).round().clamp(0, 255));
     return {Quantize(in[0], scale, zero_point, Info(Type::kUint8)), scale, zero_point};
   });
+  op.node.unrounded = [kernel = op.node.kernel](const Call& call) {
+    Results results = kernel(call);
+    results[0] = (Inputs{call}[0] / results[1].toTensor()) + results[2].toTensor();
+    return results;
+  };
 }
 
 constexpr Operator kOperators[] = {

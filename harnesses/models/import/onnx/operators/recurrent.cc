@@ -188,6 +188,7 @@ void Lstm(Op& op) { op.results = Recur(op, &Cell::Lstm, 2, {"Sigmoid", "Tanh", "
 // The weights are dequantised. The runtime also rounds the inputs and states; we do not.
 void DynamicQuantizeLstm(Op& op) {
   for (const size_t weight : {kWeight, kRecurrence}) {
+    op.MarkQuantized(weight);
     const size_t scale = 6 + (2 * weight);
     const auto by_gate = [&](size_t i) {
       const Operand shape = op.Constant(at::tensor(Shape{0, -1, 1}), Type::kInt64);

@@ -92,6 +92,8 @@ void CastTo(Op& op, Type type) {
   }
   op.types = {type};
   op.inputs.resize(1);
+  if (to.half())
+    op.node.unrounded = [](const Call& call) { return Results{Inputs{call}[0].to(at::kFloat)}; };
   op.Compute([&to](Inputs in) {
     const Tensor data = in[0];
     if (to.half()) return RoundToHalf(data, to.stored);

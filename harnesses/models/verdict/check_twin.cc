@@ -1,0 +1,355 @@
+#include "harnesses/models/verdict/check_twin.h"
+
+#include <ATen/ATen.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include "corpus/base/error.h"
+#include "harnesses/models/graph/device.h"
+#include "harnesses/models/graph/ignored_leaks.h"
+#include "harnesses/models/verdict/explain.h"
+#include "harnesses/models/verdict/losses.h"
+
+namespace dxp::verdict {
+namespace {
+
+using at::Tensor;
+
+// Every way into this file passes one.
+struct Entrance {
+  Entrance() { PrepareThread(); }
+
+  IgnoredLeaks ignored;
+  at::NoGradGuard no_gradients;
+};
+
+// What a final softmax or sigmoid is given, or kNoValue if there is none.
+ValueId LogitsOf(const Subject& subject, ValueId output) {
+  const Node* node = subject.MakerOf(output);
+  while (node != nullptr && OnlyMovesOrRounds(*node)) node = subject.MakerOf(node->inputs[0]);
+  const bool squashes =
+      node != nullptr && (node->role == Role::kSoftmax || Stem(*node) == "sigmoid");
+  return squashes ? node->inputs[0] : kNoValue;
+}
+
+// Class scores are the same whether a model gives them as logits or as probabilities.
+Link LinkScores(const Subjects& subjects, Link link) {
+  const OutputKind kind = subjects.reference.model.info().outputs;
+  const ValueId first = LogitsOf(subjects.reference, link.reference);
+  const ValueId second = LogitsOf(subjects.twin, link.twin);
+  const bool alike =
+      kind == subjects.twin.model.info().outputs && (first == kNoValue) == (second == kNoValue);
+  if (kind == OutputKind::kRaw || alike) return link;
+  return {first != kNoValue ? first : link.reference, second != kNoValue ? second : link.twin};
+}
+
+LayerError WorstOf(const Comparison& both, const Tensor& excess) {
+  const auto [most, place] = excess.flatten().max(0);
+  const Tensor allowances = both.allowance.expand_as(excess).flatten();
+  const auto allowance = allowances[place.item<int64_t>()].nan_to_num(1, 1).item<float>();
+  return {std::min(most.item<float>() * allowance, 1e30F), allowance};
+}
+
+class LayerCheck : public TwinCheck {
+ public:
+  LayerCheck(const Model& reference, const Model& twin,
+             const std::vector<std::optional<size_t>>& partners, const std::vector<Values>& seeds) {
+    for (const Model* model : {&reference, &twin}) {
+      if (!model->info().white_box()) obstacle_ = model->info().name + " is a black box";
+    }
+    if (!obstacle_.empty()) return;
+    const Entrance entrance;
+    try {
+      subjects_.reset(new Subjects{{dynamic_cast<const BoundModel&>(reference), seeds[0]},
+                                   {dynamic_cast<const BoundModel&>(twin), seeds[0]}});
+      obstacle_ = Align(partners, {seeds.begin(), seeds.end()});
+    } catch (const std::bad_alloc&) {
+      throw;
+    } catch (const std::exception& error) {
+      obstacle_ = "our graphs cannot be run side by side: " + FirstLine(error.what());
+    }
+    if (obstacle_.empty()) return;
+    sites_.reset();
+    layers_.clear();
+    subjects_.reset();
+  }
+
+  const std::string& obstacle() const override { return obstacle_; }
+  const std::vector<Checkpoint>& checkpoints() const override { return checkpoints_; }
+  bool rounds() const override { return subjects_->reference.rounds() || subjects_->twin.rounds(); }
+  bool Covers(size_t output) const override { return covered_.contains(output); }
+
+  std::vector<size_t> FailedProbes() const override {
+    std::vector<size_t> failed;
+    for (size_t place = 0; place < sites_->all.size(); ++place) {
+      const ProbedLayer* layer = sites_->all[place].layer;
+      if (layer != nullptr && layer->fault) failed.push_back(place);
+    }
+    return failed;
+  }
+
+  Readings Check(Inputs inputs, bool measure) const override {
+    const Entrance entrance;
+    if (batches_ || inputs.size() == 1) return Read(inputs, measure);
+    Readings all;
+    for (const std::span<const float>& input : inputs) {
+      const Readings one = Read({&input, 1}, measure);
+      all.Add(one);
+      all.failed.push_back(one.failed[0]);
+    }
+    return all;
+  }
+
+  Fault Explain(size_t checkpoint, std::span<const float> input) const override {
+    const Site& site = sites_->all[checkpoint];
+    if (site.layer != nullptr && site.layer->fault) return *site.layer->fault;
+    const Entrance entrance;
+    Walk walk(*sites_, Rows({&input, 1}));
+    return ExplainSite(*sites_, site, walk, /*ordinary=*/false);
+  }
+
+  std::vector<Fault> FindLosses(const Readings& seeds, bool at_any_rate) const override {
+    const Entrance entrance;
+    return verdict::FindLosses(*sites_, seeds, at_any_rate);
+  }
+
+  // Values beyond any that the seeds give show where the graphs part. That proves nothing yet,
+  // since no input need reach them.
+  std::vector<Climb> Climbs() const override {
+    const Entrance entrance;
+    constexpr double kFactor = 8;
+    std::vector<Climb> climbs;
+    for (const size_t place : FailedProbes()) climbs.push_back({place, Climb::Way::kUp, true});
+    for (const Climb::Way way : {Climb::Way::kUp, Climb::Way::kDown, Climb::Way::kShrink}) {
+      Walk walk(*sites_, first_seed_, [&](const Tensor& values) {
+        if (way == Climb::Way::kShrink) return values / kFactor;
+        return at::where(way == Climb::Way::kUp ? values > 0 : values < 0, values * kFactor,
+                         values);
+      });
+      for (size_t place = 0; place < sites_->all.size(); ++place) {
+        const Site& site = sites_->all[place];
+        if (site.layer != nullptr) {
+          // An overflow within a layer needs only large values.
+          const bool halves = subjects_->twin.MakerOf(site.link.twin)->precision == at::kHalf;
+          if (halves && way != Climb::Way::kShrink && site.size * kFactor > 65504)
+            climbs.push_back({place, way, true});
+        } else if (!site.twin_nodes.empty() || !site.reference_nodes.empty()) {
+          const bool suspect = FailsOnMadeUpValues(walk, site);
+          if (suspect || way == Climb::Way::kUp) climbs.push_back({place, way, suspect});
+        }
+      }
+    }
+    return climbs;
+  }
+
+  std::pair<float, Values> Slope(const Climb& climb, std::span<const float> input) const override {
+    const Entrance entrance;
+    const at::AutoGradMode with_gradients(true);
+    const Tensor rows = Rows({&input, 1}).requires_grad_();
+    const Site& site = sites_->all[climb.checkpoint];
+    Walk walk(*sites_, rows);
+    const Comparison both = walk.Compare(site);
+    const auto [most, place] = both.Excess().flatten().max(0);
+    const Tensor error = (both.actual - both.expected).flatten()[place.item<int64_t>()].abs();
+    const Tensor feed = walk.Feed(site);
+    const auto excess = most.item<float>();
+    const bool errs =
+        std::isfinite(excess) && (excess > 1 || (site.layer != nullptr && site.layer->fault));
+    const Tensor goal = errs                             ? error
+                        : climb.way == Climb::Way::kUp   ? feed.max()
+                        : climb.way == Climb::Way::kDown ? -feed.min()
+                                                         : -feed.abs().mean();
+    const Tensor slope =
+        goal.requires_grad()
+            ? torch::autograd::grad({goal}, {rows}, {}, false, false, /*allow_unused=*/true)[0]
+            : Tensor();
+    return {excess,
+            slope.defined() ? ToMatrix(slope.nan_to_num(0, 0, 0), 1).data : Values(input.size())};
+  }
+
+ private:
+  Tensor Rows(Inputs inputs) const { return subjects_->twin.model.Rows(inputs); }
+
+  static bool FailsOnMadeUpValues(Walk& walk, const Site& site) try {
+    return walk.Compare(site).Excess().max().item<float>() > 1;
+  } catch (const std::exception&) {
+    return false;  // They may be no valid indices or sizes.
+  }
+
+  // Returns the obstacle.
+  std::string Align(const std::vector<std::optional<size_t>>& partners,
+                    const std::vector<std::span<const float>>& seeds) {
+    const Pairing pairing = PairLayers(*subjects_);
+    const size_t paired = pairing.choices.size();
+    if (2 * paired < pairing.most_layers) return "their layers do not match";
+    LinkOutputs(partners);
+    if (!Covers(subjects_->reference.model.info().main_output))
+      return "their outputs differ in shape";
+    layers_ = ProbeLayers(*subjects_, pairing);
+    for (const ProbedLayer& layer : layers_) {
+      if (layer.fault && layer.fault->deliberate) return ChangeOnPurpose(*layer.fault);
+    }
+    const auto changed =
+        static_cast<size_t>(std::ranges::count_if(layers_, &ProbedLayer::constants_differ));
+    if (std::ranges::count_if(layers_, &ProbedLayer::reordered) > 1)
+      return "their neurons are in another order";
+    if (changed > 1 && 2 * changed > paired)
+      return fmt::format("{} of their {} layers have other weights or biases", changed, paired);
+
+    first_seed_ = Rows({seeds.data(), 1});
+    sites_.emplace(*subjects_, layers_, outputs_);
+    DissolveRestatedLayers();
+    for (const std::span<const float>& seed : seeds) {
+      Walk walk(*sites_, Rows({&seed, 1}));
+      for (const Site& site : sites_->all) {
+        if (site.layer != nullptr) continue;
+        const Comparison both = walk.Compare(site);
+        if (both.Excess().max().item<float>() > 1) {
+          const Fault fault = ExplainSite(*sites_, site, walk, /*ordinary=*/true);
+          if (fault.deliberate) return ChangeOnPurpose(fault);
+          if (paired == 0) return "they have no layer in common";
+        } else if (IsBlind(site, both)) {
+          return "some of their rounded layers do not match";
+        }
+      }
+    }
+    for (const Site& site : sites_->all) {
+      const ProbedLayer* named = site.layer != nullptr  ? site.layer
+                                 : site.sources.empty() ? nullptr
+                                                        : site.sources.back();
+      checkpoints_.push_back(
+          {named != nullptr ? named->in_twin->name : "input", site.layer != nullptr});
+    }
+    batches_ =
+        CanBatch(subjects_->reference, &Link::reference) && CanBatch(subjects_->twin, &Link::twin);
+    return "";
+  }
+
+  static std::string ChangeOnPurpose(const Fault& fault) {
+    return fmt::format("the layer {} was trained or pruned", fault.layer);
+  }
+
+  void LinkOutputs(const std::vector<std::optional<size_t>>& partners) {
+    const auto& [reference, twin] = *subjects_;
+    for (size_t i = 0; i < reference.outputs.size(); ++i) {
+      const bool main = i == reference.model.info().main_output;
+      const std::optional<size_t> partner = main ? twin.model.info().main_output : partners[i];
+      if (!partner || reference.outputs[i] == kNoValue || twin.outputs[*partner] == kNoValue)
+        continue;
+      Link link{reference.outputs[i], twin.outputs[*partner]};
+      if (main) link = LinkScores(*subjects_, link);
+      const int64_t size = reference.Sample(link.reference).numel();
+      if (size == 0 || size != twin.Sample(link.twin).numel()) continue;
+      outputs_.push_back(link);
+      covered_.insert(i);
+    }
+  }
+
+  // Bounds grow with each rounded layer that has no counterpart, until anything passes.
+  bool IsBlind(const Site& site, const Comparison& both) const {
+    const Subject& twin = subjects_->twin;
+    const auto has_weights = [&](size_t i) {
+      return WeightsOf(twin, twin.graph.nodes[i]) != kNoValue;
+    };
+    if (std::ranges::none_of(site.twin_nodes, has_weights)) return false;
+    const Tensor allowance = both.allowance.expand_as(both.expected);
+    return allowance.median().item<float>() >
+           both.expected.square().mean().sqrt().item<float>() / 2;
+  }
+
+  size_t FailuresBetweenLayers(const Sites& sites) const {
+    Walk walk(sites, first_seed_);
+    return std::ranges::count_if(sites.all, [&](const Site& site) {
+      return site.layer == nullptr && walk.Compare(site).Excess().max().item<float>() > 1;
+    });
+  }
+
+  // A converter may move part of a layer into the nodes around it, such as the scaling of the
+  // input. Then both differ from the reference's, and together they do not.
+  void DissolveRestatedLayers() {
+    for (size_t i = layers_.size(); i-- > 0;) {
+      if (!layers_[i].fault) continue;
+      const size_t failures = FailuresBetweenLayers(*sites_);
+      if (failures == 0) return;
+      std::vector<ProbedLayer> fewer = layers_;
+      fewer.erase(fewer.begin() + i);
+      if (FailuresBetweenLayers(Sites(*subjects_, fewer, outputs_)) >= failures) continue;
+      layers_ = std::move(fewer);
+      sites_.emplace(*subjects_, layers_, outputs_);
+    }
+  }
+
+  // Whether a batch holds its inputs one after another at every site.
+  bool CanBatch(const Subject& subject, ValueId Link::* side) const try {
+    if (!subject.model.graph()->batches()) return false;
+    const Tensor rows = at::cat({first_seed_, first_seed_.flip(1)});
+    const auto run = [&](const Tensor& some) {
+      Pass pass(subject, Arithmetic::kAsWritten, some.size(0));
+      pass.Set(subject.graph.input, {subject.model.graph()->Admit(some)});
+      return pass;
+    };
+    Pass together = run(rows);
+    Pass second = run(rows.narrow(0, 1, 1));
+    return std::ranges::all_of(sites_->all, [&](const Site& site) {
+      const ValueId id = site.link.*side;
+      return Agree(at::cat({subject.Sample(id), second.Get(id).tensor()}), together.Floats(id),
+                   0.1);
+    });
+  } catch (const std::exception&) {
+    return false;
+  }
+
+  Readings Read(Inputs inputs, bool measure) const {
+    const std::vector<Site>& sites = sites_->all;
+    Readings readings{std::vector<std::vector<size_t>>(inputs.size()),
+                      std::vector<LayerError>(sites.size())};
+    Walk walk(*sites_, Rows(inputs));
+    std::vector<std::optional<Comparison>> compared(sites.size());
+    for (size_t place = 0; place < sites.size(); ++place) {
+      const Site& site = sites[place];
+      if (site.layer != nullptr) {
+        // A layer that has passed its probes can only overflow.
+        readings.errors[place] = site.layer->error;
+        if (!site.layer->fault && AllFinite(walk.actual.Floats(site.link.twin).sum())) continue;
+      }
+      const Comparison both = walk.Compare(site);
+      const Tensor excess = both.Excess();
+      if (measure) compared[place] = both;
+      const LayerError worst = WorstOf(both, excess);
+      if (worst.excess() >= readings.errors[place].excess()) readings.errors[place] = worst;
+      if (worst.excess() <= 1) continue;
+      const Matrix by_row = ToMatrix(walk.ByRow(excess).amax(1, true), std::ssize(inputs));
+      for (size_t row = 0; row < inputs.size(); ++row) {
+        // A fault in a shortcut reaches every later site.
+        const auto shares_nodes = [&](size_t earlier) {
+          return std::ranges::find_first_of(site.twin_nodes, sites[earlier].twin_nodes) !=
+                 site.twin_nodes.end();
+        };
+        std::vector<size_t>& failed = readings.failed[row];
+        if (by_row[row][0] > 1 && std::ranges::none_of(failed, shares_nodes))
+          failed.push_back(place);
+      }
+    }
+    if (measure) MeasureLosses(*sites_, walk, compared, readings);
+    return readings;
+  }
+
+  std::string obstacle_;
+  std::unique_ptr<Subjects> subjects_;
+  std::vector<ProbedLayer> layers_;
+  std::vector<Link> outputs_;
+  std::set<size_t> covered_;
+  std::optional<Sites> sites_;
+  std::vector<Checkpoint> checkpoints_;
+  Tensor first_seed_;
+  bool batches_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<TwinCheck> MakeTwinCheck(const Model& reference, const Model& twin,
+                                         const std::vector<std::optional<size_t>>& partners,
+                                         const std::vector<Values>& seeds) {
+  return std::make_unique<LayerCheck>(reference, twin, partners, seeds);
+}
+
+}  // namespace dxp::verdict

@@ -1,0 +1,195 @@
+#include "harnesses/models/verdict/losses.h"
+
+#include <ATen/ATen.h>
+
+namespace dxp::verdict {
+namespace {
+
+using at::Tensor;
+
+// docs/verdict.md gives the figures of healthy and faulty twins from which these come.
+constexpr double kMostClipped = 0.03;  // On a tenth of the seeds.
+constexpr double kLeastUsed = 1.0 / 16;
+constexpr double kMostLost = 0.25;  // On half of the seeds.
+constexpr size_t kFewestSeeds =
+    10;  // One seed alone may well lie far out, or use little of a range.
+
+void SetColumn(Matrix& matrix, size_t column, const Tensor& values) {
+  const Matrix host = ToMatrix(values.nan_to_num(0, 0, 0).unsqueeze(1), values.size(0));
+  for (size_t row = 0; row < host.rows(); ++row) matrix[row][column] = host[row][0];
+}
+
+double Quantile(const Matrix& matrix, size_t column, double share) {
+  std::vector<float> values(matrix.rows());
+  for (size_t row = 0; row < values.size(); ++row) values[row] = matrix[row][column];
+  const auto place = values.begin() + static_cast<ptrdiff_t>(share * (values.size() - 1));
+  std::ranges::nth_element(values, place);
+  return *place;
+}
+
+class Losses {
+ public:
+  Losses(const Sites& sites, const Readings& seeds) : sites_(sites), seeds_(seeds) {}
+
+  std::optional<Fault> FindBadRange(size_t place) const {
+    const Site& site = sites_.all[place];
+    if (site.quantizers.empty() || seeds_.lost.rows() < kFewestSeeds) return std::nullopt;
+    const double clipped = Quantile(seeds_.clipped, place, 0.9);
+    const size_t tightest =
+        std::ranges::max(site.quantizers, {}, [&](size_t one) { return Overshoot(place, one); });
+    if (clipped > kMostClipped && Overshoot(place, tightest) > 0) {
+      return OfRange(
+          place, tightest,
+          fmt::format("That clips {:.0f}% or more of the values on a tenth of the seeds.",
+                      100 * clipped));
+    }
+    const size_t widest =
+        std::ranges::min(site.quantizers, {}, [&](size_t one) { return Use(one); });
+    if (Use(widest) >= kLeastUsed || Quantile(seeds_.lost, place, 0.5) == 0) return std::nullopt;
+    return OfRange(place, widest, fmt::format("They use {:.2g}% of its steps.", 100 * Use(widest)));
+  }
+
+  double Lost(size_t place) const { return Quantile(seeds_.lost, place, 0.5); }
+
+  Fault OfRounding(size_t place) const {
+    const Site& site = sites_.all[place];
+    const Subject& twin = sites_.subjects.twin;
+    if (site.layer != nullptr) {
+      const Bounded weights = WeightsByNeuron(twin, *site.layer->in_twin);
+      std::string words = fmt::format("Its rounding costs {:.2g}% of its values on a typical seed.",
+                                      100 * Lost(place));
+      if (!weights.exact() &&
+          weights.above.max().item<float>() < 1.01F * weights.above.min().item<float>()) {
+        words += fmt::format(
+            " All its neurons share one scale, and {:.0f}% of its weights round to zero. Quantise "
+            "it per channel, or keep it in float.",
+            100 * weights.tensor().eq(0).to(at::kFloat).mean().item<double>());
+      }
+      return sites_.FaultAt(*site.layer->in_twin, words);
+    }
+    const std::string words = fmt::format(
+        "Rounding its results costs {:.2g}% of them on a typical seed. Give them more bits, or "
+        "keep them in float.",
+        100 * Lost(place));
+    if (site.quantizers.empty())
+      return sites_.FaultAt(twin.graph.nodes[site.twin_nodes.back()], words);
+    const size_t coarsest =
+        std::ranges::min(site.quantizers, {}, [&](size_t one) { return Use(one); });
+    return sites_.FaultAt(*sites_.quantizers[coarsest], words);
+  }
+
+ private:
+  Interval RangeOf(size_t quantizer) const {
+    const Grid& grid = *sites_.quantizers[quantizer]->grid;
+    return {grid.Real(grid.low), grid.Real(grid.high)};
+  }
+
+  // Without what a ReLU that was folded into the range takes away on purpose.
+  Interval Reached(size_t place, size_t quantizer) const {
+    Interval reached = seeds_.reached[quantizer];
+    if (seeds_.least[place] >= 0)
+      reached.low = std::max(reached.low, std::min(RangeOf(quantizer).low, 0.0));
+    return reached;
+  }
+
+  double Overshoot(size_t place, size_t quantizer) const {
+    const auto [low, high] = RangeOf(quantizer);
+    const Interval reached = Reached(place, quantizer);
+    return std::max(reached.high - high, low - reached.low) / (high - low);
+  }
+
+  double Use(size_t quantizer) const {
+    const auto [low, high] = RangeOf(quantizer);
+    const Interval& reached = seeds_.reached[quantizer];
+    return std::max(reached.high, low < 0 ? -reached.low : 0) / std::max(high, -low);
+  }
+
+  Fault OfRange(size_t place, size_t quantizer, const std::string& effect) const {
+    const Node& node = *sites_.quantizers[quantizer];
+    const auto [low, high] = RangeOf(quantizer);
+    const Interval reached = Reached(place, quantizer);
+    return sites_.FaultAt(
+        node, fmt::format("Its quantiser `{}` has the range {:.4g} to {:.4g}, but the seeds give "
+                          "it {:.4g} to {:.4g}. {} Calibrate "
+                          "it again, on many inputs that are preprocessed as the seeds are.",
+                          node.file_name(), low, high, reached.low, reached.high, effect));
+  }
+
+  const Sites& sites_;
+  const Readings& seeds_;
+};
+
+}  // namespace
+
+void MeasureLosses(const Sites& sites, Walk& walk,
+                   const std::vector<std::optional<Comparison>>& compared, Readings& readings) {
+  const size_t rows = readings.failed.size();
+  readings.clipped = readings.lost = readings.highest = readings.lowest =
+      Matrix(rows, sites.all.size());
+  for (size_t place = 0; place < sites.all.size(); ++place) {
+    const Site& site = sites.all[place];
+    const Tensor actual = walk.ByRow(walk.actual.Floats(site.link.twin));
+    const Tensor expected =
+        walk.ByRow(compared[place] ? compared[place]->expected
+                                   : site.layer
+                                         ->RunReference(sites.subjects,
+                                                        walk.actual.Floats(site.layer->start.twin),
+                                                        Arithmetic::kUnrounded)
+                                         .tensor());
+    const Tensor size = expected.norm(2, 1);
+    Tensor lost = (actual - expected).norm(2, 1) / size;
+    // One neuron with large weights would hide that the others have lost theirs.
+    constexpr int64_t kFewestPositions = 16;
+    if (site.layer != nullptr && site.link.positions >= kFewestPositions) {
+      const auto by_neuron = [&](const Tensor& values) {
+        return values.reshape({actual.size(0), -1, site.link.channels, site.link.positions})
+            .norm(2, {1, 3});
+      };
+      lost = at::maximum(
+          lost,
+          std::get<0>(
+              (by_neuron(actual - expected) / by_neuron(expected)).nan_to_num(0, 0, 0).median(1)));
+    }
+    SetColumn(readings.lost, place, lost);
+    if (site.layer == nullptr)
+      SetColumn(readings.clipped, place,
+                (walk.ByRow(compared[place]->actual) - expected).norm(2, 1) / size);
+    const auto [lowest, highest] = walk.Feed(site).aminmax(1);
+    SetColumn(readings.highest, place, highest);
+    SetColumn(readings.lowest, place, lowest);
+    readings.least.push_back(expected.nan_to_num(0).min().item<float>());
+  }
+  for (const Node* node : sites.quantizers) {
+    const auto [low, high] = walk.actual.Floats(node->inputs[0]).nan_to_num(0, 0, 0).aminmax();
+    readings.reached.push_back({low.item<double>(), high.item<double>()});
+  }
+}
+
+std::vector<Fault> FindLosses(const Sites& sites, const Readings& seeds, bool at_any_rate) {
+  constexpr size_t kMost = 3;
+  if (seeds.lost.rows() == 0) return {};
+  const Losses losses(sites, seeds);
+  std::vector<Fault> found;
+  const auto add = [&](Fault fault) {
+    if (found.size() < kMost && std::ranges::count(found, fault.layer, &Fault::layer) == 0)
+      found.push_back(std::move(fault));
+  };
+  // A bad range spoils those behind it, so the first comes first.
+  std::vector<size_t> rounding;
+  for (size_t place = 0; place < sites.all.size(); ++place) {
+    if (std::optional<Fault> fault = losses.FindBadRange(place)) add(std::move(*fault));
+    if (!sites.all[place].twin_nodes.empty()) rounding.push_back(place);
+  }
+  std::ranges::stable_sort(rounding, std::greater(),
+                           [&](size_t place) { return losses.Lost(place); });
+  constexpr double kFloatNoise = 1e-5;
+  const double limit = at_any_rate && found.empty()       ? kFloatNoise
+                       : seeds.lost.rows() < kFewestSeeds ? INFINITY
+                                                          : kMostLost;
+  for (const size_t place : rounding) {
+    if (losses.Lost(place) > limit) add(losses.OfRounding(place));
+  }
+  return found;
+}
+
+}  // namespace dxp::verdict

@@ -1,0 +1,303 @@
+#include "harnesses/models/verdict/runtime_check.h"
+
+#include <ATen/ATen.h>
+
+#include "corpus/base/error.h"
+#include "harnesses/models/graph/device.h"
+#include "harnesses/models/graph/ignored_leaks.h"
+#include "harnesses/models/verdict/difference.h"
+
+namespace dxp::verdict {
+namespace {
+
+using at::Tensor;
+
+const BoundModel& Bound(const Model& model) { return dynamic_cast<const BoundModel&>(model); }
+
+// NaNs match each other, and nothing else.
+double Distance(const Tensor& a, const Tensor& b) {
+  if (a.numel() != b.numel() || !a.isfinite().equal(b.isfinite())) return INFINITY;
+  return (a - b).nan_to_num(0, 0, 0).norm().item<double>();
+}
+
+double Length(const Tensor& values) { return values.nan_to_num(0, 0, 0).norm().item<double>(); }
+
+Tensor Flat(const Tensor& values) { return values.to(at::kCPU, at::kDouble).flatten(); }
+
+// The outputs that our graph computes, in one row.
+template <typename Read>
+Tensor Joined(const BoundModel& model, const Read& read) {
+  std::vector<Tensor> parts;
+  const std::vector<ValueId> outputs = OutputsOf(model);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i] != kNoValue) parts.push_back(Flat(read(i, outputs[i])));
+  }
+  return at::cat(parts);
+}
+
+Tensor Joined(const BoundModel& model, const Returned& returned) {
+  return Joined(model, [&](size_t i, ValueId) { return returned.outputs.at(i).values; });
+}
+
+// One input in the runtime and in our graph.
+class Opinions {
+ public:
+  Opinions(const BoundModel& model, std::span<const float> input) : model_(model), input_(input) {
+    const Trace trace = RunFor(model.whole_graph(), Wanted(), model.GraphInput(input), 1);
+    graph_ = Joined(model, [&](size_t, ValueId id) { return trace[id].toTensor(); });
+    runtime_ = Joined(model, model.runtime().Run(model.RuntimeInput({&input, 1})));
+  }
+
+  // What two sound runtimes may differ by, even if the file rounds nothing.
+  double Floor() const {
+    return (model_.whole_graph().approximate ? 1e-2 : 1e-3) * std::max(Length(graph_), 1.0);
+  }
+
+  // A runtime may compute in more bits than the file asks for.
+  double GapOf(const Tensor& runtime) {
+    const double gap = Distance(runtime, graph_);
+    return gap <= Floor() || !model_.whole_graph().approximate
+               ? gap
+               : std::min(gap, Distance(runtime, Unrounded()));
+  }
+  double Gap() { return GapOf(runtime_); }
+
+  double Noise(const Model* reference) {
+    if (!model_.whole_graph().approximate) return 0;
+    double noise = Distance(graph_, Unrounded());
+    // A runtime may round the other factor of a product whose weights alone are quantised.
+    if (reference != nullptr && reference->info().outputs == model_.info().outputs) {
+      const BoundModel& other = Bound(*reference);
+      const double apart =
+          Distance(graph_, Joined(other, other.runtime().Run(other.RuntimeInput({&input_, 1}))));
+      if (std::isfinite(apart) && other.info().hash != model_.info().hash)
+        noise = std::max(noise, apart);
+    }
+    return std::isfinite(noise) ? noise : 0;
+  }
+
+ private:
+  std::vector<ValueId> Wanted() const {
+    std::vector<ValueId> wanted = OutputsOf(model_);
+    std::erase(wanted, kNoValue);
+    return wanted;
+  }
+
+  const Tensor& Unrounded() {
+    if (unrounded_.defined()) return unrounded_;
+    Graph graph = model_.whole_graph();
+    for (Node& node : graph.nodes) {
+      if (!node.unrounded) continue;
+      node.kernel = [kernel = node.unrounded, grid = node.grid](const Call& call) {
+        std::vector<c10::IValue> results = kernel(call);
+        if (grid) results[0] = results[0].toTensor().clamp(grid->low, grid->high);
+        return results;
+      };
+    }
+    const Trace trace = RunFor(graph, Wanted(), model_.GraphInput(input_), 1);
+    return unrounded_ = Joined(model_, [&](size_t, ValueId id) { return trace[id].toTensor(); });
+  }
+
+  const BoundModel& model_;
+  std::span<const float> input_;
+  Tensor graph_;
+  Tensor runtime_;
+  Tensor unrounded_;
+};
+
+// The layer that a node of the file belongs to or follows.
+std::string LayerOf(const Graph& graph, const std::string& name) {
+  std::string layer = "input";
+  for (const size_t index : CanonicalOrder(graph)) {
+    const Node& node = graph.nodes[index];
+    if (node.role == Role::kConvolution || node.role == Role::kDense || node.role == Role::kPool)
+      layer = node.name;
+    if (node.file_name() == name) return layer;
+  }
+  return "";
+}
+
+// The values of several inputs as one batch would hold them, or undefined if it cannot.
+Tensor AsBatch(const std::vector<Tensor>& alone, const Tensor& together, bool inner = false) {
+  if (together.dim() != alone[0].dim() || together.numel() != std::ssize(alone) * alone[0].numel())
+    return {};
+  int64_t axis = 0;
+  while (axis + 1 < together.dim() && together.size(axis) == alone[0].size(axis)) ++axis;
+  return at::stack(alone, axis + (inner ? 1 : 0)).reshape(together.sizes());
+}
+
+// Walks back from the outputs to the node at which the inputs of a batch first mix.
+const Node* FindMixing(const BoundModel& model, TwinCheck::Inputs seeds) {
+  const Graph& graph = model.whole_graph();
+  std::vector<Trace> alone;
+  for (const std::span<const float>& seed : seeds)
+    alone.push_back(RunAll(graph, model.GraphInput(seed)));
+  Trace together(graph.constants.size());
+  together[graph.input] = model.graph()->Admit(model.Rows(seeds));
+  const auto is_mixed = [&](ValueId id) {
+    if (graph.IsConstant(id) || !IsTensor(together[id])) return false;
+    const Tensor& values = together[id].toTensor();
+    if (!values.is_floating_point() || values.dim() == 0) return false;
+    std::vector<Tensor> each;
+    each.reserve(alone.size());
+    for (const Trace& trace : alone) each.push_back(trace[id].toTensor());
+    const auto fits = [&](const Tensor& wanted) {
+      return wanted.defined() && Agree(wanted, values, graph.approximate ? 0.1 : 1e-4);
+    };
+    return !fits(AsBatch(each, values)) && !fits(AsBatch(each, values, true)) &&
+           !std::ranges::all_of(each, fits);
+  };
+  for (const Node& node : graph.nodes) {
+    Call call{.device = together[graph.input].toTensor().device()};
+    for (const ValueId id : node.inputs)
+      call.inputs.push_back(id == kNoValue ? c10::IValue()
+                                           : graph.constants[id].value_or(together[id]));
+    try {
+      std::vector<c10::IValue> results = RunNode(node, call);
+      for (size_t i = 0; i < node.outputs.size(); ++i) {
+        if (node.outputs[i] != kNoValue) together[node.outputs[i]] = std::move(results[i]);
+      }
+    } catch (const Unsupported&) {
+      return &node;
+    }
+  }
+  std::vector<ValueId> suspects = OutputsOf(model);
+  const Node* origin = nullptr;
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    const auto mixed = std::ranges::find_first_of(suspects, node.outputs);
+    if (mixed == suspects.end() || !is_mixed(*mixed)) continue;
+    origin = &node;
+    suspects = node.inputs;
+  }
+  return origin;
+}
+
+}  // namespace
+
+RuntimeCheck::RuntimeCheck(const Model& model, const Model* reference, TwinCheck::Inputs seeds)
+    : model_(model), reference_(reference) {
+  if (!model.info().white_box()) return;
+  const IgnoredLeaks ignored;
+  const at::NoGradGuard no_gradients;
+  // On sound runtimes the gap is about as large as the noise, and on broken ones ten times that.
+  constexpr double kMostTimesNoise = 4;
+  double gaps = 0;
+  double limits = 0;
+  size_t count = 0;
+  std::pair<double, std::span<const float>> widest;
+  for (const std::span<const float>& seed : seeds) {
+    try {
+      Opinions opinions(Bound(model), seed);
+      const double gap = opinions.Gap();
+      noise_ += std::pow(opinions.Noise(reference), 2);
+      gaps += gap * gap;
+      limits += std::pow(opinions.Floor(), 2);
+      ++count;
+      if (gap > widest.first) widest = {gap, seed};
+    } catch (const std::exception&) {
+      continue;  // A runtime that fails is a finding of its own.
+    }
+  }
+  if (gaps > std::max(limits, kMostTimesNoise * kMostTimesNoise * noise_))
+    on_seeds_ = Narrow(widest.second);
+  noise_ = std::sqrt(noise_ / std::max<size_t>(count, 1));
+}
+
+std::vector<size_t> RuntimeCheck::FindStrays(TwinCheck::Inputs inputs) const {
+  // A search looks for the inputs on which a runtime rounds most unluckily.
+  constexpr double kMostTimesNoise = 12;
+  std::vector<size_t> rows;
+  if (!model_.info().white_box() || on_seeds_) return rows;
+  const IgnoredLeaks ignored;
+  const at::NoGradGuard no_gradients;
+  // The search's own kernels give the scores far faster, and those settle most inputs.
+  const Matrix scores =
+      model_.Run({.inputs = {inputs.begin(), inputs.end()}, .graph_will_do = true}).scores;
+  const auto as_output = [&](std::span<const float> row) {
+    const Tensor values = Stack({&row, 1});
+    return model_.info().outputs == OutputKind::kProbabilities ? values.softmax(1) : values;
+  };
+  for (size_t row = 0; row < inputs.size(); ++row) {
+    const Confirmation answer = model_.Confirm(inputs[row]);
+    const Tensor own = as_output(scores[row]);
+    if (answer.outputs.size() == 1 && Distance(own, as_output(answer.scores)) <=
+                                          std::max(1e-3 * Length(own), kMostTimesNoise * noise_))
+      continue;
+    try {
+      Opinions opinions(Bound(model_), inputs[row]);
+      const double gap = opinions.Gap();
+      if (gap > std::max(4 * opinions.Floor(), kMostTimesNoise * noise_) &&
+          gap > kMostTimesNoise * opinions.Noise(reference_))
+        rows.push_back(row);
+    } catch (const std::exception&) {
+      continue;  // As on the seeds.
+    }
+  }
+  return rows;
+}
+
+RuntimeDoubt RuntimeCheck::Narrow(std::span<const float> input) const {
+  const IgnoredLeaks ignored;
+  const at::NoGradGuard no_gradients;
+  const BoundModel& model = Bound(model_);
+  Opinions opinions(model, input);
+  const double gap = std::min(opinions.Gap(), 1e30);
+  const std::optional<RuntimeFault> found = model.runtime().Narrow(
+      model.RuntimeInput({&input, 1}),
+      [&](const Returned& returned) { return opinions.GapOf(Joined(model, returned)) < gap / 3; });
+  if (!found) return {};
+  return {Fault{LayerOf(model.whole_graph(), found->node), {}, found->node, found->words}};
+}
+
+std::optional<Fault> RuntimeCheck::CheckBatch(TwinCheck::Inputs seeds) const {
+  const BoundModel& model = Bound(model_);
+  const Shape& declared = model.declared_port().shape;
+  if (seeds.size() < 2 || declared.size() == 1 || (!declared.empty() && declared[0] > 0))
+    return std::nullopt;
+  const IgnoredLeaks ignored;
+  PrepareThread();
+  const at::NoGradGuard no_gradients;
+  std::vector<Returned> alone;
+  std::string words;
+  try {
+    for (const std::span<const float>& seed : seeds)
+      alone.push_back(model.runtime().Run(model.RuntimeInput({&seed, 1})));
+    const Returned together = model.runtime().Run(model.RuntimeInput(seeds));
+    // Dynamic quantisation takes one range for a whole batch, and a black box may use it.
+    const double share = !model.info().white_box()         ? 0.1
+                         : model.whole_graph().approximate ? 0.02
+                                                           : 1e-3;
+    for (size_t i = 0; i < together.outputs.size() && words.empty(); ++i) {
+      const OutputInfo& info = model.info().all_outputs[i];
+      if (!together.outputs[i].values.defined() || together.outputs[i].labels ||
+          info.holds == OutputInfo::Holds::kVarying)
+        continue;
+      std::vector<Tensor> each;
+      each.reserve(alone.size());
+      for (const Returned& one : alone) each.push_back(one.outputs[i].values);
+      const Tensor wanted = AsBatch(each, together.outputs[i].values);
+      if (!wanted.defined()) continue;
+      const double gap = Distance(Flat(wanted), Flat(together.outputs[i].values));
+      if (gap <= std::max(share * Length(wanted), 4 * noise_ * std::sqrt(seeds.size())) + 1e-6)
+        continue;
+      words = fmt::format(
+          "In a batch of {} seeds, the output `{}` is {:.0f}% off what each seed gives alone.",
+          seeds.size(), info.name, 100 * std::min(gap / Length(wanted), 1e3));
+    }
+  } catch (const std::exception& error) {
+    // A traced file promises no batch size, and a seed that fails alone is a finding of its own.
+    if (declared.empty() || alone.size() < seeds.size() || model.KeepsState()) return std::nullopt;
+    words = fmt::format("It declares any batch size, but fails on a batch of {}: {}", seeds.size(),
+                        FirstLine(error.what()));
+  }
+  if (words.empty()) return std::nullopt;
+  const Node* node = model.info().white_box() ? FindMixing(model, seeds) : nullptr;
+  if (node == nullptr) return Fault{.words = words};
+  return Fault{LayerOf(model.whole_graph(), node->file_name()),
+               {},
+               node->file_name(),
+               fmt::format("{} Its {} is the first node that does not keep the inputs apart.",
+                           words, DescribeNode(*node))};
+}
+
+}  // namespace dxp::verdict

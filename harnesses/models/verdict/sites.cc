@@ -1,0 +1,157 @@
+#include "harnesses/models/verdict/sites.h"
+
+#include <ATen/ATen.h>
+
+#include "harnesses/models/api/input_fit.h"
+
+namespace dxp::verdict {
+namespace {
+
+using at::Tensor;
+
+// A quantised input was rounded, and perhaps saturated, before the graph got it.
+Bounded AsGiven(const Subject& subject, const Tensor& input) {
+  const Port& port = subject.model.info().port;
+  if (!port.scale) return {input};
+  const auto [low, high] = RangeOfType(port);
+  const auto reach = [&](const Tensor& saturated) {
+    return 0.5 + (saturated * (high - low) * 1e3);
+  };
+  return {input, reach(input.le(low)).to(at::kFloat), reach(input.ge(high)).to(at::kFloat)};
+}
+
+}  // namespace
+
+Sites::Sites(const Subjects& subjects, const std::vector<ProbedLayer>& layers,
+             const std::vector<Link>& outputs)
+    : subjects(subjects), layers(layers) {
+  const auto& [reference, twin] = subjects;
+  std::set<std::pair<ValueId, ValueId>> linked;
+  const auto add_between = [&](const Link& link) {
+    if (!linked.emplace(link.reference, link.twin).second) return;
+    Site site{link};
+    std::set<const ProbedLayer*> sources;
+    const auto nodes = [&](const Subject& subject, ValueId Link::* side) {
+      const auto is_end = [&](ValueId id) {
+        const auto source =
+            std::ranges::find(layers, id, [&](const auto& one) { return one.end.*side; });
+        if (source != layers.end()) sources.insert(&*source);
+        return source != layers.end();
+      };
+      return subject.NodesFor(link.*side, is_end);
+    };
+    site.reference_nodes = nodes(reference, &Link::reference);
+    site.twin_nodes = nodes(twin, &Link::twin);
+    site.sources.assign(sources.begin(), sources.end());
+    site.reads_input =
+        link.twin == twin.graph.input || std::ranges::any_of(site.twin_nodes, [&](size_t i) {
+          return std::ranges::count(twin.graph.nodes[i].inputs, twin.graph.input) > 0;
+        });
+    all.push_back(std::move(site));
+  };
+  for (const ProbedLayer& layer : layers) {
+    add_between(layer.start);
+    all.push_back({.link = layer.end,
+                   .layer = &layer,
+                   .twin_nodes = twin.NodesFor(
+                       layer.end.twin, [&](ValueId id) { return id == layer.start.twin; })});
+  }
+  for (const Link& link : outputs) add_between(link);
+
+  for (Site& site : all) {
+    const Tensor usual = reference.Sample(site.link.reference).to(at::kFloat).nan_to_num(0, 0, 0);
+    site.size = site.link.ToTwin(subjects, {usual}).tensor().abs().max().item<float>();
+    for (const size_t index : site.twin_nodes) {
+      const Node* node = &twin.graph.nodes[index];
+      if (!node->grid) continue;
+      site.quantizers.push_back(std::ranges::find(quantizers, node) - quantizers.begin());
+      if (site.quantizers.back() == quantizers.size()) quantizers.push_back(node);
+    }
+  }
+}
+
+const ProbedLayer* Sites::LayerBefore(const Node& node) const {
+  const ProbedLayer* latest = nullptr;
+  subjects.twin.NodesFor(node.outputs[0], [&](ValueId id) {
+    const auto layer = std::ranges::find(layers, subjects.twin.MakerOf(id), &LayerPair::in_twin);
+    if (layer != layers.end() && (latest == nullptr || &*layer > latest)) latest = &*layer;
+    return layer != layers.end();
+  });
+  return latest;
+}
+
+Fault Sites::FaultAt(const Node& node, std::string words) const {
+  const ProbedLayer* layer = LayerBefore(node);
+  Fault fault{
+      layer != nullptr ? layer->in_twin->name : "input", {}, node.file_name(), std::move(words)};
+  if (layer != nullptr && (node.role == Role::kIdentity || &node == layer->in_twin)) {
+    fault.node = layer->in_reference->file_name();
+  } else if (node.role == Role::kPool || node.role == Role::kDense ||
+             node.role == Role::kConvolution) {
+    fault.layer = node.name;
+  }
+  return fault;
+}
+
+Walk::Walk(const Sites& sites, const Tensor& rows, std::function<Tensor(const Tensor&)> change)
+    : actual(sites.subjects.twin, Arithmetic::kAsWritten, rows.size(0)),
+      twin(sites.subjects.twin, Arithmetic::kBounded, rows.size(0)),
+      reference(sites.subjects.reference, Arithmetic::kBounded, rows.size(0)),
+      subjects_(sites.subjects),
+      rows_(rows.size(0)),
+      change_(std::move(change)) {
+  const auto admit = [&](const Pass& pass, const Tensor& given) {
+    return pass.subject.model.graph()->Admit(given);
+  };
+  const Tensor input = admit(actual, rows);
+  actual.Set(actual.subject.graph.input, {input});
+  const bool changes = change_ && !actual.subject.model.info().port.whole() &&
+                       !reference.subject.model.info().port.whole();
+  const Tensor given = changes ? change_(rows) : rows;
+  twin.Set(twin.subject.graph.input, AsGiven(twin.subject, changes ? admit(twin, given) : input));
+  reference.Set(reference.subject.graph.input, AsGiven(reference.subject, admit(reference, given)));
+}
+
+// Float32 sums lose digits by the size of their largest terms, and not by that of their result.
+Tensor Walk::Noise(const Site& site, const Tensor& expected) const {
+  constexpr double kShare = 1e-4;
+  const Tensor largest = ByRow(expected.detach()).nan_to_num(0, 0, 0).abs_().amax(1, true);
+  const Tensor noise = kShare * largest.clamp_min((site.size / 10) + 1e-25);
+  if (rows_ == 1) return noise.squeeze();
+  Shape shape(expected.dim(), 1);
+  shape[0] = expected.size(0);
+  return noise.repeat_interleave(expected.size(0) / rows_).view(shape);
+}
+
+Comparison Walk::Compare(const Site& site) {
+  if (const ProbedLayer* layer = site.layer) {
+    const Tensor operand = actual.Floats(layer->start.twin);
+    const Bounded wanted = layer->RunReference(subjects_, operand, Arithmetic::kBounded);
+    return {layer->RunTwin(subjects_, operand, Arithmetic::kBounded), wanted,
+            Noise(site, wanted.tensor())};
+  }
+  for (const ProbedLayer* source : site.sources) {
+    if (!given_.insert(source).second) continue;
+    const Tensor values =
+        change_ ? change_(actual.Floats(source->end.twin)) : actual.Floats(source->end.twin);
+    twin.Set(source->end.twin, {values});
+    reference.Set(source->end.reference, {source->end.ToReference(subjects_, values)});
+  }
+  const Bounded wanted = site.link.ToTwin(subjects_, reference.Get(site.link.reference));
+  Comparison both(twin.Get(site.link.twin), wanted, Noise(site, wanted.tensor()));
+  // What underflows in half precision can give NaN only as the model is written.
+  if (twin.subject.graph.precision != at::kFloat && !change_) {
+    const Tensor written = actual.Floats(site.link.twin);
+    if (!AllFinite(written.sum()))
+      both.actual = at::where(written.isfinite(), both.actual, written);
+  }
+  return both;
+}
+
+Tensor Walk::Feed(const Site& site) {
+  if (site.layer != nullptr) return ByRow(actual.Floats(site.link.twin));
+  return ByRow(actual.Floats(site.sources.empty() ? actual.subject.graph.input
+                                                  : site.sources.back()->end.twin));
+}
+
+}  // namespace dxp::verdict

@@ -1,0 +1,66 @@
+// The places at which two graphs are compared. Each layer is given the twin's operand, and the
+// nodes between layers are given the twin's results, so that no error is inherited.
+#pragma once
+
+#include "harnesses/models/verdict/probes.h"
+
+namespace dxp::verdict {
+
+// What lies behind a Checkpoint.
+struct Site {
+  Link link;
+  const ProbedLayer* layer = nullptr;  // If the site is its end.
+  // The rest describes the nodes that lead to the site, from a layer's start or from the last ends.
+  std::vector<size_t> reference_nodes;
+  std::vector<size_t> twin_nodes;
+  std::vector<const ProbedLayer*> sources;  // The layers whose ends they read, in order.
+  bool reads_input = false;
+  std::vector<size_t> quantizers;  // Places in Sites::quantizers.
+  float size = 0;                  // The reference's largest value on a seed.
+};
+
+struct Sites {
+  // `outputs` links the outputs. All arguments must outlive it.
+  Sites(const Subjects& subjects, const std::vector<ProbedLayer>& layers,
+        const std::vector<Link>& outputs);
+
+  // The layer whose results a node of the twin works on, or null for the input.
+  const ProbedLayer* LayerBefore(const Node& node) const;
+
+  // Puts a fault at a node of the twin. One that only rounds counts as part of its layer.
+  Fault FaultAt(const Node& node, std::string words) const;
+
+  const Subjects& subjects;
+  const std::vector<ProbedLayer>& layers;
+  std::vector<Site> all;                // In the twin's order.
+  std::vector<const Node*> quantizers;  // The twin's nodes with a grid.
+};
+
+// Some inputs on their way through both graphs. For one thread.
+class Walk {
+ public:
+  // `change` may alter the twin's values on their way into the nodes between layers.
+  Walk(const Sites& sites, const at::Tensor& rows,
+       std::function<at::Tensor(const at::Tensor&)> change = {});
+
+  Comparison Compare(const Site& site);
+
+  // The twin's values that feed a site, as inputs x values.
+  at::Tensor Feed(const Site& site);
+
+  at::Tensor ByRow(const at::Tensor& values) const { return values.reshape({rows_, -1}); }
+
+  Pass actual;  // The twin as it is written.
+  Pass twin;
+  Pass reference;
+
+ private:
+  at::Tensor Noise(const Site& site, const at::Tensor& expected) const;
+
+  const Subjects& subjects_;
+  int64_t rows_;
+  std::function<at::Tensor(const at::Tensor&)> change_;
+  std::set<const ProbedLayer*> given_;
+};
+
+}  // namespace dxp::verdict
