@@ -92,7 +92,8 @@ Fault ExplainSite(const Sites& sites, const Site& site, Walk& walk, bool ordinar
                                                     : site.sources.back();
   if (layer != nullptr && layer->in_twin->name == fault.layer)
     fault.neuron = SoleNeuron(site, excess);
-  const auto place = excess.argmax().item<int64_t>();
+  const Tensor errors = (both.actual - both.expected).abs().nan_to_num(INFINITY);
+  const auto place = at::where(excess > 1, errors, 0).argmax().item<int64_t>();
   const auto actual = both.actual.flatten()[place].item<double>();
   if (std::isfinite(actual)) {
     fault.words +=

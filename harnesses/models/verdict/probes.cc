@@ -141,16 +141,42 @@ bool IsBiasCorrection(const Subjects& subjects, const LayerPair& layer, const Pr
   return Rms(offsets) <= 3 * Rms(layer.end.ByChannel(error) - offsets);
 }
 
-// Returns whether the layer passes, and keeps a correction of its bias that makes it do so.
+// A normalisation may have silenced a neuron for good. Its weights then get so fine a scale that
+// its bias does not fit into 32 bits, but behind a ReLU any negative bias is as good as another.
+Tensor OffsetsOfSilentNeurons(const Subjects& subjects, const LayerPair& layer,
+                              const Probed& probed) {
+  const Subject& reference = subjects.reference;
+  const auto rectifies = [&](size_t index) {
+    const Node& node = reference.graph.nodes[index];
+    const std::string stem = Stem(node);
+    return stem == "relu" || ((stem == "clip" || stem == "hardtanh" || stem == "relu6") &&
+                              reference.Sample(node.outputs[0]).min().item<float>() == 0);
+  };
+  if (!std::ranges::all_of(reference.ReadersOf(layer.end.reference), rectifies)) return {};
+  const auto most = [](const Tensor& values) { return values.amax(0).amax({0, 2}, true); };
+  const Tensor response = most((probed.expected - probed.expected[0]).abs());
+  const Tensor silent = (response < 1e-4 * response.max()) & (most(probed.expected) <= 0) &
+                        (most(probed.actual) <= 1e-4 * response.max());
+  return silent.any().item<bool>() ? probed.Offsets() * silent : Tensor();
+}
+
+// Returns whether the layer passes, and keeps the corrections of its bias that are harmless.
 bool Try(const Subjects& subjects, ProbedLayer& layer) {
-  const Probed probed(subjects, layer, /*dense=*/false);
+  Probed probed(subjects, layer, /*dense=*/false);
+  const auto correct = [&](const Tensor& offsets) {
+    layer.correction = layer.correction.defined() ? layer.correction + offsets : offsets;
+    probed.expected = probed.expected + offsets;
+  };
+  if (!probed.passes()) {
+    if (const Tensor offsets = OffsetsOfSilentNeurons(subjects, layer, probed); offsets.defined())
+      correct(offsets);
+  }
+  if (!probed.passes() && IsBiasCorrection(subjects, layer, probed)) {
+    correct(probed.Offsets());
+    probed.allowance = probed.allowance + probed.allowance[0];
+  }
   layer.error = probed.Worst();
-  if (layer.error.excess() <= 1) return true;
-  if (!IsBiasCorrection(subjects, layer, probed)) return false;
-  layer.correction = probed.Offsets();
-  layer.error = Probed(subjects, layer, /*dense=*/false).Worst();
-  layer.error.error = std::min(layer.error.error, layer.error.allowance);
-  return true;
+  return layer.error.excess() <= 1;
 }
 
 bool Fails(const ProbedLayer& layer) { return layer.error.excess() > 1; }
@@ -225,6 +251,11 @@ void Diagnose(const Subjects& subjects, const WeightChange& weights, ProbedLayer
   } else if (failing.numel() > 0 && All(failing_gains.abs() < 1e-3)) {
     fault.words = fmt::format("It has no weights left for {}, as after pruning.", neurons);
     fault.deliberate = true;
+  } else if (weights.kind != WeightChange::Kind::kNone) {
+    fault.words = weights.words;
+    fault.deliberate = weights.deliberate();
+    layer.constants_differ = true;
+    layer.reordered = weights.kind == WeightChange::Kind::kReordered;
   } else if (failing.numel() > 0 && probed.FitsWith(gains)) {
     const auto neuron = failing[(failing_gains - 1).abs().argmax()].item<int64_t>();
     // A normalisation that was folded wrongly touches most neurons, and a quantiser's scale one.
@@ -235,11 +266,6 @@ void Diagnose(const Subjects& subjects, const WeightChange& weights, ProbedLayer
         folded ? ", so check the variance and epsilon that were folded in" : "", neuron,
         of(gains, neuron));
     layer.constants_differ = true;
-  } else if (weights.kind != WeightChange::Kind::kNone) {
-    fault.words = weights.words;
-    fault.deliberate = weights.deliberate();
-    layer.constants_differ = true;
-    layer.reordered = weights.kind == WeightChange::Kind::kReordered;
   } else {
     fault.words = !attributes.empty() ? attributes
                                       : fmt::format(

@@ -32,8 +32,9 @@ struct Residual {
 bool HoldsSameValues(const Tensor& reference, const Tensor& twin, const Tensor& step) {
   const auto sorted = [](const Tensor& values) { return std::get<0>(values.flatten().sort()); };
   const Tensor apart = (sorted(reference) - sorted(twin)).abs();
-  return apart.max().item<double>() <=
-         step.max().item<double>() + (1e-4 * reference.abs().max().item<double>());
+  const Tensor allowed = step.max() + (1e-4 * reference.abs().max());
+  return (apart.max().le(allowed) & apart.mean().lt((reference - twin).abs().mean() / 10))
+      .item<bool>();
 }
 
 // A wrong zero point moves all weights of a neuron by whole steps.
