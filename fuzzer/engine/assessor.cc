@@ -136,7 +136,13 @@ void Assessor::TakeLayers(const Inspection& inspection, TwinEvidence& twin, cons
     const Input& input = *inspection.inputs[row];
     for (const size_t checkpoint : readings.failed[row]) {
       if (!twin.layer_causes.contains(checkpoint)) {
-        const Fault fault = harness_.Twin(twin.model).Explain(checkpoint, input.values);
+        // Like any finding, it must hold alone.
+        const TwinCheck& check = harness_.Twin(twin.model);
+        const std::span<const float> values = input.values;
+        if (std::ranges::count(check.Check({&values, 1}, /*measure=*/false).failed[0],
+                               checkpoint) == 0)
+          continue;
+        const Fault fault = check.Explain(checkpoint, values);
         if (fault.deliberate) {
           twin.obstacle = fmt::format("the layer {} was trained or pruned", fault.layer);
           return;

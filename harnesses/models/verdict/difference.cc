@@ -50,7 +50,8 @@ Nodes Unmatched(const Stretch& own, const Stretch& other) {
     if (!std::ranges::binary_search(own.nodes, subject.MakerOf(id) - subject.graph.nodes.data()))
       return true;
     const Bounded& value = own.pass.Get(id);
-    // Sizes are not what goes wrong.
+    // Sizes, and the zeros that a recurrent layer starts from, are not what goes wrong.
+    if (subject.MakerOf(id)->op == "ConstantOfShape") return true;
     if (!IsTensor(value.value) ||
         (value.tensor().scalar_type() == at::kLong && value.tensor().dim() < 2))
       return true;
@@ -195,6 +196,37 @@ Difference FindResizedLayer(const Subject& reference, const Subject& twin, Nodes
   return found;
 }
 
+// The weights of recurrent nodes, as matrices with a row for each gate of each unit.
+std::vector<Bounded> RecurrentWeights(const Subject& subject, const Nodes& nodes) {
+  std::vector<Bounded> matrices;
+  for (const Node* node : nodes) {
+    for (const ValueId id : IsRecurrent(*node) ? node->inputs : std::vector<ValueId>()) {
+      if (id == kNoValue || !subject.graph.IsConstant(id)) continue;
+      const Bounded& weights = subject.Constant(id);
+      if (!IsReal(weights) || weights.tensor().squeeze().dim() < 2) continue;
+      const Tensor radius = weights.exact() ? at::zeros_like(weights.tensor()) : weights.above;
+      matrices.push_back(
+          {weights.tensor().flatten(0, -2), radius.flatten(0, -2), radius.flatten(0, -2)});
+    }
+  }
+  return matrices;
+}
+
+// Formats order the gates differently, so each of the twin's rows is looked for among all.
+bool HasRetrainedCells(const std::vector<Bounded>& theirs, const std::vector<Bounded>& ours) {
+  constexpr int64_t kRows = 32;
+  return !theirs.empty() && std::ranges::any_of(ours, [&](const Bounded& own) {
+    const Tensor rows = own.tensor().slice(0, 0, kRows);
+    Tensor found = at::zeros({rows.size(0)}, rows.options().dtype(at::kBool));
+    for (const Bounded& other : theirs) {
+      if (other.tensor().size(1) != rows.size(1)) continue;
+      const Tensor allowed = own.above.max() + other.above.max() + (1e-5 * rows.abs().max());
+      found = found | at::cdist(rows, other.tensor(), INFINITY).amin(1).le(allowed);
+    }
+    return 2 * found.sum().item<int64_t>() < found.numel();
+  });
+}
+
 // The nodes of the same kinds, in order: a longest common subsequence.
 std::vector<std::pair<const Node*, const Node*>> PairNodes(const Nodes& first,
                                                            const Nodes& second) {
@@ -252,11 +284,12 @@ Difference CompareNodes(const Stretch& reference, const Stretch& twin, const Nod
     Difference found{a, b, DescribeAttributes(*a, *b)};
     if (a->op == b->op || KindOf(*a) == "batchnorm")
       CompareConstants(reference.pass.subject, twin.pass.subject, found);
-    if (found.words.empty() && !others.empty()) continue;
+    const bool comes_first = a == theirs[0] && b == ours[0];
+    if (found.words.empty() && !others.empty() && !comes_first) continue;
     if (found.words.empty())
       found.words = fmt::format("Its {} does not compute what the reference's {} does.",
                                 DescribeNode(*b), DescribeNode(*a));
-    if (!others.empty()) found.words += ' ' + others;
+    if (!others.empty() && !comes_first) found.words += ' ' + others;
     return found;
   }
   return {lacking.empty() ? nullptr : lacking.back(), extra.empty() ? nullptr : extra.back(),
@@ -316,6 +349,8 @@ Difference FindDifference(const Stretch& reference, const Stretch& twin) {
   if (found.words.empty())
     found = CompareNodes(reference, twin, without(theirs, rounds), without(ours, rounds));
   found.resized = layer.resized;
+  found.deliberate |= HasRetrainedCells(RecurrentWeights(reference.pass.subject, theirs),
+                                        RecurrentWeights(twin.pass.subject, ours));
   return found;
 }
 

@@ -96,12 +96,30 @@ class Shaker {
     }
   }
 
+  // Where values have saturated, the other model has them all at their far ends at once.
+  void MoveAllToFarEnds() {
+    std::map<size_t, Tensor> moves;
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      const Bounded& input = inputs_[i];
+      if (!input.exact() && !input.above.is_same(input.below)) moves[i] = input.above - input.below;
+    }
+    if (moves.empty()) return;
+    const std::vector<Tensor> changes = Changes(moves);
+    for (size_t out = 0; out < results_.size(); ++out) {
+      Bounded& result = results_[out];
+      if (!changes[out].defined() || result.exact()) continue;
+      result.above = result.above + changes[out].relu();
+      result.below = result.below + changes[out].neg().relu();
+    }
+  }
+
   // In a softmax, a normalisation or a recurrent layer, a common move cancels or piles up. Such a
-  // node shows itself when each value moves its own way, and gets twice the widest change of that.
+  // node shows itself when each value moves its own way, and gets twice the widest change nearby.
   void MoveAtRandom(bool known_to_mix) {
-    constexpr int kDraws = 2;
+    constexpr int kDraws = 3;
+    constexpr double kSafety = 2;
     at::Generator generator = at::detail::createCPUGenerator(1);
-    std::vector<float> widest(results_.size());
+    std::vector<Tensor> widest(results_.size());
     bool mixes = known_to_mix;
     for (int draw = 0; draw < kDraws; ++draw) {
       std::map<size_t, Tensor> moves;
@@ -116,16 +134,22 @@ class Shaker {
         const Tensor& change = changes[out];
         const Bounded& result = results_[out];
         if (!change.defined() || result.exact()) continue;
-        const auto most = change.abs().max().item<float>();
-        widest[out] = std::max(widest[out], most);
-        const Tensor beyond = at::maximum(change - result.above, -change - result.below);
-        mixes |= beyond.max().item<float>() > 0.01F * most;
+        const Tensor size = change.abs();
+        const Tensor most =
+            size.dim() == 0 ? size : at::maximum(size.amax(-1, true), 3 * size.mean());
+        widest[out] = widest[out].defined() ? at::maximum(widest[out], most) : most;
+        if (mixes) continue;
+        const Tensor beyond =
+            at::maximum(change - (1.01 * result.above), -change - (1.01 * result.below));
+        mixes = beyond.gt(1e-6 * result.tensor().to(at::kFloat).abs().nan_to_num(0, 0, 0).max())
+                    .any()
+                    .item<bool>();
       }
     }
     for (size_t out = 0; mixes && out < results_.size(); ++out) {
       Bounded& result = results_[out];
-      if (!result.exact())
-        result.below = result.above = at::full_like(result.below, 2 * widest[out]);
+      if (widest[out].defined())
+        result.below = result.above = (kSafety * widest[out]).expand_as(result.below);
     }
   }
 
@@ -176,12 +200,11 @@ void Bound(const Node& node, const Kernel& kernel, const Call& call,
   }
   Shaker shaker(kernel, call, inputs, results);
   shaker.MoveEachInput();
-  const std::string stem = Stem(node);
-  const bool recurrent = stem.ends_with("lstm") || stem == "gru" || stem.starts_with("rnn");
-  if (recurrent || node.role == Role::kOther || node.role == Role::kSoftmax ||
-      node.role == Role::kNormalization) {
-    shaker.MoveAtRandom(recurrent);
-  }
+  const bool recurrent = IsRecurrent(node);
+  const bool may_mix = recurrent || node.role == Role::kOther || node.role == Role::kSoftmax ||
+                       node.role == Role::kNormalization;
+  if (may_mix) shaker.MoveAtRandom(recurrent || node.role == Role::kSoftmax);
+  if (may_mix || node.role == Role::kArithmetic) shaker.MoveAllToFarEnds();
 }
 
 // The other model may clamp here too, as with a ReLU that a quantiser has folded in, or it may not.
@@ -200,6 +223,11 @@ std::string Stem(const Node& node) {
   std::string stem = Lower(node.op.substr(node.op.find_last_of(".:") + 1));
   std::erase(stem, '_');
   return stem;
+}
+
+bool IsRecurrent(const Node& node) {
+  const std::string stem = Stem(node);
+  return stem.ends_with("lstm") || stem == "gru" || stem.starts_with("rnn");
 }
 
 bool OnlyMovesOrRounds(const Node& node) {

@@ -23,6 +23,8 @@ struct Bounded {
 // An operator's name without its domain, case and underscores: "batchnormalization", "relu".
 std::string Stem(const Node& node);
 
+bool IsRecurrent(const Node& node);
+
 // Whether a node only moves, casts, quantises or dequantises values.
 bool OnlyMovesOrRounds(const Node& node);
 

@@ -87,7 +87,7 @@ Fault Sites::FaultAt(const Node& node, std::string words) const {
   if (layer != nullptr && (node.role == Role::kIdentity || &node == layer->in_twin)) {
     fault.node = layer->in_reference->file_name();
   } else if (node.role == Role::kPool || node.role == Role::kDense ||
-             node.role == Role::kConvolution) {
+             node.role == Role::kConvolution || IsRecurrent(node)) {
     fault.layer = node.name;
   }
   return fault;
