@@ -144,7 +144,8 @@ void Assessor::TakeLayers(const Inspection& inspection, TwinEvidence& twin, cons
           continue;
         const Fault fault = check.Explain(checkpoint, values);
         if (fault.deliberate) {
-          twin.obstacle = fmt::format("the layer {} was trained or pruned", fault.layer);
+          twin.obstacle = fmt::format(
+              "the layer {} has other weights, as after training or pruning", fault.layer);
           return;
         }
         twin.layer_causes[checkpoint] = {fault, Kind::kNode, NameOf(twin.model)};

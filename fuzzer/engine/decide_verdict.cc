@@ -16,7 +16,9 @@ std::vector<state::ModelVerdict::Layer> LayersOf(const TwinCheck& check, const R
     const std::string& name = check.checkpoints()[i].layer;
     auto layer = std::ranges::find(layers, name, &state::ModelVerdict::Layer::name);
     if (layer == layers.end()) layer = layers.insert(layer, {name, readings.errors[i]});
-    if (readings.errors[i].excess() > layer->error.excess()) layer->error = readings.errors[i];
+    if (readings.errors[i].excess() > layer->error.excess() ||
+        (check.checkpoints()[i].weighted && layer->error.error == 0))
+      layer->error = readings.errors[i];
     std::vector<double> lost(readings.lost.rows());
     for (size_t row = 0; row < lost.size(); ++row) lost[row] = readings.lost[row][i];
     layer->lost = std::max<float>(layer->lost, Median(lost));

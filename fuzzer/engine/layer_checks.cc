@@ -116,7 +116,7 @@ std::vector<LayerTarget> LayerChecks::Targets(const std::vector<uint64_t>& measu
   for (const TwinEvidence& twin : campaign_.assessor.twins()) {
     if (!twin.obstacle.empty()) continue;
     const Readings& readings = twin.readings;
-    for (Climb climb : campaign_.harness.Twin(twin.model).Climbs()) {
+    for (Climb climb : campaign_.harness.Twin(twin.model).climbs()) {
       const auto known = twin.layer_causes.find(climb.checkpoint);
       climb.suspect &= known == twin.layer_causes.end() || known->second.artifact.empty();
       std::vector<std::pair<float, size_t>> ranked;

@@ -113,10 +113,7 @@ class Loop {
 void RunLoop(Campaign& campaign, const std::function<void(bool)>& report) {
   StopIfCovered(campaign);
   if (campaign.corpus.seeds().empty() || campaign.stop.stopped()) return;
-  {
-    const ModelCall call(campaign.runner.monitor);
-    campaign.layer_targets = campaign.layer_checks.Targets(campaign.measured_seeds);
-  }
+  campaign.layer_targets = campaign.layer_checks.Targets(campaign.measured_seeds);
   campaign.scheduler = Scheduler(MakeMutators(campaign.config.search.strategy, campaign.context()));
   campaign.stop.NoteProgress();
   // Shards and resumes may be given one seed, and should not all make the same choices.

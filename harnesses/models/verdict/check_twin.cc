@@ -8,6 +8,7 @@
 #include "harnesses/models/graph/ignored_leaks.h"
 #include "harnesses/models/verdict/explain.h"
 #include "harnesses/models/verdict/losses.h"
+#include "harnesses/models/verdict/suspects.h"
 
 namespace dxp::verdict {
 namespace {
@@ -112,34 +113,7 @@ class LayerCheck : public TwinCheck {
     return verdict::FindLosses(*sites_, seeds, at_any_rate);
   }
 
-  // Values beyond any that the seeds give show where the graphs part. That proves nothing yet,
-  // since no input need reach them.
-  std::vector<Climb> Climbs() const override {
-    const Entrance entrance;
-    constexpr double kFactor = 8;
-    std::vector<Climb> climbs;
-    for (const size_t place : FailedProbes()) climbs.push_back({place, Climb::Way::kUp, true});
-    for (const Climb::Way way : {Climb::Way::kUp, Climb::Way::kDown, Climb::Way::kShrink}) {
-      Walk walk(*sites_, first_seed_, [&](const Tensor& values) {
-        if (way == Climb::Way::kShrink) return values / kFactor;
-        return at::where(way == Climb::Way::kUp ? values > 0 : values < 0, values * kFactor,
-                         values);
-      });
-      for (size_t place = 0; place < sites_->all.size(); ++place) {
-        const Site& site = sites_->all[place];
-        if (site.layer != nullptr) {
-          // An overflow within a layer needs only large values.
-          const bool halves = subjects_->twin.MakerOf(site.link.twin)->precision == at::kHalf;
-          if (halves && way != Climb::Way::kShrink && site.size * kFactor > 65504)
-            climbs.push_back({place, way, true});
-        } else if (!site.twin_nodes.empty() || !site.reference_nodes.empty()) {
-          const bool suspect = FailsOnMadeUpValues(walk, site);
-          if (suspect || way == Climb::Way::kUp) climbs.push_back({place, way, suspect});
-        }
-      }
-    }
-    return climbs;
-  }
+  const std::vector<Climb>& climbs() const override { return climbs_; }
 
   std::pair<float, Values> Slope(const Climb& climb, std::span<const float> input) const override {
     const Entrance entrance;
@@ -169,12 +143,6 @@ class LayerCheck : public TwinCheck {
  private:
   Tensor Rows(Inputs inputs) const { return subjects_->twin.model.Rows(inputs); }
 
-  static bool FailsOnMadeUpValues(Walk& walk, const Site& site) try {
-    return walk.Compare(site).Excess().max().item<float>() > 1;
-  } catch (const std::exception&) {
-    return false;  // They may be no valid indices or sizes.
-  }
-
   // Returns the obstacle.
   std::string Align(const std::vector<std::optional<size_t>>& partners,
                     const std::vector<std::span<const float>>& seeds) {
@@ -201,7 +169,7 @@ class LayerCheck : public TwinCheck {
     for (const std::span<const float>& seed : seeds) {
       Walk walk(*sites_, Rows({&seed, 1}));
       for (const Site& site : sites_->all) {
-        if (site.layer != nullptr) continue;
+        if (site.layer != nullptr || walk.Agreement(site)) continue;
         const Comparison both = walk.Compare(site);
         if (both.Excess().max().item<float>() > 1) {
           const Fault fault = ExplainSite(*sites_, site, walk, /*ordinary=*/true);
@@ -219,13 +187,14 @@ class LayerCheck : public TwinCheck {
       checkpoints_.push_back(
           {named != nullptr ? named->in_twin->name : "input", site.layer != nullptr});
     }
+    climbs_ = FindClimbs(*sites_, first_seed_);
     batches_ =
         CanBatch(subjects_->reference, &Link::reference) && CanBatch(subjects_->twin, &Link::twin);
     return "";
   }
 
   static std::string ChangeOnPurpose(const Fault& fault) {
-    return fmt::format("the layer {} was trained or pruned", fault.layer);
+    return fmt::format("the layer {} has other weights, as after training or pruning", fault.layer);
   }
 
   void LinkOutputs(const std::vector<std::optional<size_t>>& partners) {
@@ -309,7 +278,10 @@ class LayerCheck : public TwinCheck {
       if (site.layer != nullptr) {
         // A layer that has passed its probes can only overflow.
         readings.errors[place] = site.layer->error;
-        if (!site.layer->fault && AllFinite(walk.actual.Floats(site.link.twin).sum())) continue;
+        if (!site.layer->fault && AllFinite(walk.actual.Floats(site.link.twin))) continue;
+      } else if (compared[place] = walk.Agreement(site); compared[place]) {
+        readings.errors[place].allowance = compared[place]->allowance.item<float>();
+        continue;
       }
       const Comparison both = walk.Compare(site);
       const Tensor excess = both.Excess();
@@ -340,6 +312,7 @@ class LayerCheck : public TwinCheck {
   std::set<size_t> covered_;
   std::optional<Sites> sites_;
   std::vector<Checkpoint> checkpoints_;
+  std::vector<Climb> climbs_;
   Tensor first_seed_;
   bool batches_ = false;
 };

@@ -36,13 +36,9 @@ std::optional<Fault> FindOverflow(const Sites& sites, const Site& site, Pass& pa
 
 // The one neuron of the layer before the site to which all wrong values belong.
 std::optional<int> SoleNeuron(const Site& site, const Tensor& excess) {
-  if (site.layer == nullptr && site.sources.size() != 1) return std::nullopt;
-  const Link& end = site.layer != nullptr ? site.link : site.sources[0]->end;
-  if (end.channels == 1 || excess.numel() % end.channels != 0) return std::nullopt;
-  const Tensor wrong = excess.flatten() > 1;
-  const Tensor by_neuron = end.positions > 1 ? wrong.view({end.channels, -1}).any(1)
-                                             : wrong.view({-1, end.channels}).any(0);
-  const Tensor neurons = by_neuron.nonzero();
+  const Tensor wrong = site.WrongNeurons(excess);
+  if (site.sources.size() > 1 || !wrong.defined() || wrong.numel() == 1) return std::nullopt;
+  const Tensor neurons = wrong.nonzero();
   return neurons.numel() == 1 ? std::optional(neurons.item<int>()) : std::nullopt;
 }
 

@@ -112,7 +112,7 @@ class Losses {
         node, fmt::format("Its quantiser `{}` has the range {:.4g} to {:.4g}, but the seeds give "
                           "it {:.4g} to {:.4g}. {} Calibrate "
                           "it again, on many inputs that are preprocessed as the seeds are.",
-                          node.file_name(), low, high, reached.low, reached.high, effect));
+                          node.file_name(), low, high, reached.low + 0.0, reached.high, effect));
   }
 
   const Sites& sites_;
@@ -128,40 +128,39 @@ void MeasureLosses(const Sites& sites, Walk& walk,
       Matrix(rows, sites.all.size());
   for (size_t place = 0; place < sites.all.size(); ++place) {
     const Site& site = sites.all[place];
-    const Tensor actual = walk.ByRow(walk.actual.Floats(site.link.twin));
     const Tensor expected =
-        walk.ByRow(compared[place] ? compared[place]->expected
-                                   : site.layer
-                                         ->RunReference(sites.subjects,
-                                                        walk.actual.Floats(site.layer->start.twin),
-                                                        Arithmetic::kUnrounded)
-                                         .tensor());
-    const Tensor size = expected.norm(2, 1);
-    Tensor lost = (actual - expected).norm(2, 1) / size;
+        compared[place]
+            ? compared[place]->expected
+            : site.layer
+                  ->RunReference(sites.subjects, walk.actual.Floats(site.layer->start.twin),
+                                 Arithmetic::kUnrounded)
+                  .tensor();
+    const Tensor sizes = expected.square();
+    const Tensor errors = (walk.actual.Floats(site.link.twin) - expected).square_();
+    const Tensor size = walk.ByRow(sizes).sum(1);
+    Tensor lost = walk.ByRow(errors).sum(1) / size;
     // One neuron with large weights would hide that the others have lost theirs.
     constexpr int64_t kFewestPositions = 16;
     if (site.layer != nullptr && site.link.positions >= kFewestPositions) {
-      const auto by_neuron = [&](const Tensor& values) {
-        return values.reshape({actual.size(0), -1, site.link.channels, site.link.positions})
-            .norm(2, {1, 3});
+      const auto by_neuron = [&](const Tensor& squares) {
+        return site.link.ByChannel(squares).sum(2).view({size.size(0), -1});
       };
       lost = at::maximum(
-          lost,
-          std::get<0>(
-              (by_neuron(actual - expected) / by_neuron(expected)).nan_to_num(0, 0, 0).median(1)));
+          lost, std::get<0>((by_neuron(errors) / by_neuron(sizes)).nan_to_num(0, 0, 0).median(1)));
     }
-    SetColumn(readings.lost, place, lost);
-    if (site.layer == nullptr)
+    SetColumn(readings.lost, place, lost.sqrt());
+    if (site.layer == nullptr && !site.quantizers.empty())
       SetColumn(readings.clipped, place,
-                (walk.ByRow(compared[place]->actual) - expected).norm(2, 1) / size);
-    const auto [lowest, highest] = walk.Feed(site).aminmax(1);
-    SetColumn(readings.highest, place, highest);
-    SetColumn(readings.lowest, place, lowest);
-    readings.least.push_back(expected.nan_to_num(0).min().item<float>());
+                (walk.ByRow((compared[place]->actual - expected).square_()).sum(1) / size).sqrt());
+    const Tensor feed = walk.Feed(site);
+    SetColumn(readings.highest, place, feed.amax(1));
+    SetColumn(readings.lowest, place, feed.amin(1));
+    readings.least.push_back(InMemoryOrder(expected).min().nan_to_num(0).item<float>());
   }
   for (const Node* node : sites.quantizers) {
-    const auto [low, high] = walk.actual.Floats(node->inputs[0]).nan_to_num(0, 0, 0).aminmax();
-    readings.reached.push_back({low.item<double>(), high.item<double>()});
+    const auto [low, high] = InMemoryOrder(walk.actual.Floats(node->inputs[0])).aminmax();
+    readings.reached.push_back(
+        {low.nan_to_num(0, 0, 0).item<double>(), high.nan_to_num(0, 0, 0).item<double>()});
   }
 }
 

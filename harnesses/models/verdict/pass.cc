@@ -53,6 +53,13 @@ bool IsProduct(const Node& node) {
          node.outputs.size() == 1 && node.inputs.size() >= 2;
 }
 
+// Such a node must not be tried on a changed copy of its input, which may be a whole vocabulary.
+bool OnlySelects(const Node& node) {
+  const std::string stem = Stem(node);
+  return node.role == Role::kReshape || stem == "gather" || stem == "embedding" ||
+         stem == "slice" || stem == "select";
+}
+
 // The operator itself gives the hard bound: |x| * r for the weights, and likewise for x.
 Tensor BoundProduct(const Kernel& kernel, Call call, const std::vector<Bounded>& inputs) {
   const auto size = [&](size_t i) { return inputs[i].tensor().abs(); };
@@ -198,6 +205,17 @@ void Bound(const Node& node, const Kernel& kernel, const Call& call,
     results[0].below = results[0].above = BoundProduct(kernel, call, inputs);
     return;
   }
+  if (OnlySelects(node) && std::ranges::all_of(inputs | std::views::drop(1), &Bounded::exact)) {
+    const auto select = [&](const Tensor& distances) {
+      Call of_distances = call;
+      of_distances.inputs[0] = distances.expand_as(inputs[0].tensor());
+      return kernel(of_distances)[0].toTensor();
+    };
+    results[0].above = select(inputs[0].above);
+    results[0].below =
+        inputs[0].below.is_same(inputs[0].above) ? results[0].above : select(inputs[0].below);
+    return;
+  }
   Shaker shaker(kernel, call, inputs, results);
   shaker.MoveEachInput();
   const bool recurrent = IsRecurrent(node);
@@ -223,6 +241,16 @@ std::string Stem(const Node& node) {
   std::string stem = Lower(node.op.substr(node.op.find_last_of(".:") + 1));
   std::erase(stem, '_');
   return stem;
+}
+
+Tensor InMemoryOrder(const Tensor& values) {
+  return values.dim() == 4 && values.stride(1) == 1 ? values.permute({0, 2, 3, 1}) : values;
+}
+
+float Largest(const Tensor& values) {
+  if (values.numel() == 0) return 0;
+  const auto [low, high] = InMemoryOrder(values.detach()).aminmax();
+  return std::max(-low.item<float>(), high.item<float>());
 }
 
 bool IsRecurrent(const Node& node) {
@@ -371,11 +399,13 @@ std::vector<Bounded> Pass::Apply(const Node& node, const std::vector<Bounded>& i
       Bound(node, kernel, call, inputs, results);
   }
   if (arithmetic_ == Arithmetic::kLinear) return results;
-  if (node.grid) Saturate(*node.grid, with_bounds, results[0]);
+  if (node.grid) Saturate(*node.grid, arithmetic_ == Arithmetic::kBounded, results[0]);
   if (node.precision == at::kHalf && IsTensor(results[0].value)) {
     constexpr float kBeyondHalves = 65520;
     const Tensor values = results[0].tensor();
-    results[0].value = at::where(values.abs() < kBeyondHalves, values, values.detach() * INFINITY);
+    if (!(Largest(values) < kBeyondHalves))
+      results[0].value =
+          at::where(values.abs() < kBeyondHalves, values, values.detach() * INFINITY);
   }
   return results;
 }
@@ -398,7 +428,7 @@ Comparison::Comparison(const Bounded& twin, const Bounded& reference, const Tens
 
 Tensor Comparison::Excess() const {
   const Tensor excess = ((actual - expected).abs_() / allowance).detach();
-  if (AllFinite(excess.sum())) return excess;
+  if (AllFinite(excess)) return excess;
   const Tensor judged = at::where(actual.isfinite(), excess.nan_to_num(0), INFINITY);
   return at::where(expected.isfinite(), judged, 0);
 }

@@ -28,7 +28,14 @@ bool IsRecurrent(const Node& node);
 // Whether a node only moves, casts, quantises or dequantises values.
 bool OnlyMovesOrRounds(const Node& node);
 
-inline bool AllFinite(const at::Tensor& values) { return values.isfinite().all().item<bool>(); }
+// A feature map with its channels last if it is stored so, which spares a copy when it is
+// flattened.
+at::Tensor InMemoryOrder(const at::Tensor& values);
+
+// The largest magnitude, or NaN if there is one.
+float Largest(const at::Tensor& values);
+
+inline bool AllFinite(const at::Tensor& values) { return std::isfinite(Largest(values)); }
 
 // One of the two models under comparison. It may be used from several threads.
 class Subject {
@@ -76,7 +83,8 @@ std::vector<ValueId> OutputsOf(const BoundModel& model);
 enum class Arithmetic {
   kAsWritten,
   kUnrounded,  // Computed values are not rounded, but they still saturate and overflow.
-  kBounded,    // The same, with bounds.
+  kClamped,    // The same, with bounds for the weights.
+  kBounded,    // With bounds for saturation too, in case the other model does not clamp.
   kLinear,     // With bounds, and without saturation or overflow.
 };
 

@@ -224,7 +224,27 @@ void AllowForEqualizing(const Subjects& subjects, std::vector<ProbedLayer>& laye
     layers = std::move(fitted);
 }
 
-void Diagnose(const Subjects& subjects, const WeightChange& weights, ProbedLayer& layer) {
+// An optimiser that names folded biases after their input gives two readers of one tensor the same.
+std::string DescribeSharedBias(const Subject& twin, const std::vector<ProbedLayer>& layers,
+                               const ProbedLayer& layer) {
+  const auto bias_of = [&](const Node& node) {
+    const bool has_one =
+        node.inputs.size() > 2 && node.inputs[2] != kNoValue && twin.IsReal(node.inputs[2]);
+    return has_one ? twin.Sample(node.inputs[2]).flatten().slice(0, 0, layer.end.channels)
+                   : Tensor();
+  };
+  const Tensor own = bias_of(*layer.in_twin);
+  for (const ProbedLayer& other : layers) {
+    const Tensor theirs = bias_of(*other.in_twin);
+    if (&other != &layer && own.defined() && theirs.defined() && Largest(own) > 0 &&
+        own.equal(theirs))
+      return fmt::format(" It has the bias of {}.", other.in_twin->name);
+  }
+  return "";
+}
+
+void Diagnose(const Subjects& subjects, const WeightChange& weights,
+              const std::vector<ProbedLayer>& layers, ProbedLayer& layer) {
   const Probed probed(subjects, layer, /*dense=*/false);
   const Tensor failing = probed.Failing().nonzero().flatten();
   const Tensor gains = Probed(subjects, layer, /*dense=*/true).Gains();
@@ -247,7 +267,9 @@ void Diagnose(const Subjects& subjects, const WeightChange& weights, ProbedLayer
         "{}. Neuron {} has {:.4g}, and {:.4g} in the reference.",
         dropped ? "Its bias is missing" : "The bias of " + neurons + " is wrong", neuron,
         of(Probed::Mean(probed.actual[0]), neuron), of(Probed::Mean(probed.expected[0]), neuron));
-    layer.constants_differ = !dropped;
+    const std::string shared = DescribeSharedBias(subjects.twin, layers, layer);
+    fault.words += shared;
+    layer.constants_differ = !dropped && shared.empty();
   } else if (failing.numel() > 0 && All(failing_gains.abs() < 1e-3)) {
     fault.words = fmt::format("It has no weights left for {}, as after pruning.", neurons);
     fault.deliberate = true;
@@ -310,7 +332,7 @@ std::vector<ProbedLayer> ProbeLayers(const Subjects& subjects, const Pairing& pa
     ProbedLayer& layer = layers[i];
     const WeightChange& change = changes[i];
     if (Fails(layer)) {
-      Diagnose(subjects, change, layer);
+      Diagnose(subjects, change, layers, layer);
     } else if (!layer.start.gain.defined() && (change.kind == WeightChange::Kind::kFew ||
                                                change.kind == WeightChange::Kind::kPruned)) {
       // Probes touch only some of the weights.

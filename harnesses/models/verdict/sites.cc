@@ -9,6 +9,8 @@ namespace {
 
 using at::Tensor;
 
+constexpr double kFloatNoise = 1e-4;  // As a share of a site's largest value.
+
 // A quantised input was rounded, and perhaps saturated, before the graph got it.
 Bounded AsGiven(const Subject& subject, const Tensor& input) {
   const Port& port = subject.model.info().port;
@@ -93,12 +95,24 @@ Fault Sites::FaultAt(const Node& node, std::string words) const {
   return fault;
 }
 
-Walk::Walk(const Sites& sites, const Tensor& rows, std::function<Tensor(const Tensor&)> change)
+Tensor Site::WrongNeurons(const Tensor& excess) const {
+  if (layer == nullptr && sources.empty()) return {};
+  const Link& end = layer != nullptr ? link : sources.back()->end;
+  if (excess.numel() % end.channels != 0) return {};
+  const Tensor wrong = excess.flatten() > 1;
+  return end.positions > 1 ? wrong.view({end.channels, -1}).any(1)
+                           : wrong.view({-1, end.channels}).any(0);
+}
+
+Walk::Walk(const Sites& sites, const Tensor& rows) : Walk(sites, rows, {}) {}
+
+Walk::Walk(const Sites& sites, const Tensor& rows, Change change)
     : actual(sites.subjects.twin, Arithmetic::kAsWritten, rows.size(0)),
       twin(sites.subjects.twin, Arithmetic::kBounded, rows.size(0)),
       reference(sites.subjects.reference, Arithmetic::kBounded, rows.size(0)),
       subjects_(sites.subjects),
       rows_(rows.size(0)),
+      clamped_(sites.subjects.twin, Arithmetic::kClamped, rows.size(0)),
       change_(std::move(change)) {
   const auto admit = [&](const Pass& pass, const Tensor& given) {
     return pass.subject.model.graph()->Admit(given);
@@ -107,20 +121,44 @@ Walk::Walk(const Sites& sites, const Tensor& rows, std::function<Tensor(const Te
   actual.Set(actual.subject.graph.input, {input});
   const bool changes = change_ && !actual.subject.model.info().port.whole() &&
                        !reference.subject.model.info().port.whole();
-  const Tensor given = changes ? change_(rows) : rows;
+  const Tensor given = changes ? change_(rows, nullptr) : rows;
   twin.Set(twin.subject.graph.input, AsGiven(twin.subject, changes ? admit(twin, given) : input));
+  clamped_.Set(twin.subject.graph.input, twin.Get(twin.subject.graph.input));
   reference.Set(reference.subject.graph.input, AsGiven(reference.subject, admit(reference, given)));
 }
 
 // Float32 sums lose digits by the size of their largest terms, and not by that of their result.
 Tensor Walk::Noise(const Site& site, const Tensor& expected) const {
-  constexpr double kShare = 1e-4;
   const Tensor largest = ByRow(expected.detach()).nan_to_num(0, 0, 0).abs_().amax(1, true);
-  const Tensor noise = kShare * largest.clamp_min((site.size / 10) + 1e-25);
+  const Tensor noise = kFloatNoise * largest.clamp_min((site.size / 10) + 1e-25);
   if (rows_ == 1) return noise.squeeze();
   Shape shape(expected.dim(), 1);
   shape[0] = expected.size(0);
   return noise.repeat_interleave(expected.size(0) / rows_).view(shape);
+}
+
+void Walk::GiveSources(const Site& site) {
+  for (const ProbedLayer* source : site.sources) {
+    if (!given_.insert(source).second) continue;
+    const Link& end = source->end;
+    const Tensor values = change_ ? change_(subjects_.twin.Sample(end.twin).to(at::kFloat), source)
+                                  : actual.Floats(end.twin);
+    twin.Set(end.twin, {values});
+    clamped_.Set(end.twin, {values});
+    reference.Set(end.reference, {end.ToReference(subjects_, values)});
+  }
+}
+
+std::optional<Comparison> Walk::Agreement(const Site& site) {
+  GiveSources(site);
+  const Tensor& own = clamped_.Get(site.link.twin).tensor();
+  const Tensor wanted =
+      site.link.ToTwin(subjects_, {reference.Get(site.link.reference).value}).tensor();
+  const double noise = kFloatNoise * site.size / 10;
+  if (!(Largest(own - wanted) <= noise) ||
+      (twin.subject.graph.precision != at::kFloat && !AllFinite(actual.Floats(site.link.twin))))
+    return std::nullopt;
+  return Comparison({own}, {wanted}, at::scalar_tensor(noise + 1e-30));
 }
 
 Comparison Walk::Compare(const Site& site) {
@@ -130,26 +168,23 @@ Comparison Walk::Compare(const Site& site) {
     return {layer->RunTwin(subjects_, operand, Arithmetic::kBounded), wanted,
             Noise(site, wanted.tensor())};
   }
-  for (const ProbedLayer* source : site.sources) {
-    if (!given_.insert(source).second) continue;
-    const Tensor values =
-        change_ ? change_(actual.Floats(source->end.twin)) : actual.Floats(source->end.twin);
-    twin.Set(source->end.twin, {values});
-    reference.Set(source->end.reference, {source->end.ToReference(subjects_, values)});
-  }
+  GiveSources(site);
   const Bounded wanted = site.link.ToTwin(subjects_, reference.Get(site.link.reference));
   Comparison both(twin.Get(site.link.twin), wanted, Noise(site, wanted.tensor()));
   // What underflows in half precision can give NaN only as the model is written.
   if (twin.subject.graph.precision != at::kFloat && !change_) {
     const Tensor written = actual.Floats(site.link.twin);
-    if (!AllFinite(written.sum()))
-      both.actual = at::where(written.isfinite(), both.actual, written);
+    if (!AllFinite(written)) both.actual = at::where(written.isfinite(), both.actual, written);
   }
   return both;
 }
 
 Tensor Walk::Feed(const Site& site) {
   if (site.layer != nullptr) return ByRow(actual.Floats(site.link.twin));
+  if (site.limits.defined()) {
+    const Link& end = site.sources.back()->end;
+    return ByRow(end.ByChannel(actual.Floats(end.twin)) / site.limits);
+  }
   return ByRow(actual.Floats(site.sources.empty() ? actual.subject.graph.input
                                                   : site.sources.back()->end.twin));
 }

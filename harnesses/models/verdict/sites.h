@@ -17,6 +17,13 @@ struct Site {
   bool reads_input = false;
   std::vector<size_t> quantizers;  // Places in Sites::quantizers.
   float size = 0;                  // The reference's largest value on a seed.
+  // For each neuron of the last source: the value from which the site fails, if made-up ones show
+  // that. Else it is undefined.
+  at::Tensor limits;
+
+  // For each neuron of the layer before the site, whether any of its values is wrong. Undefined
+  // where the values cannot be told apart by neuron.
+  at::Tensor WrongNeurons(const at::Tensor& excess) const;
 };
 
 struct Sites {
@@ -39,27 +46,40 @@ struct Sites {
 // Some inputs on their way through both graphs. For one thread.
 class Walk {
  public:
-  // `change` may alter the twin's values on their way into the nodes between layers.
-  Walk(const Sites& sites, const at::Tensor& rows,
-       std::function<at::Tensor(const at::Tensor&)> change = {});
+  Walk(const Sites& sites, const at::Tensor& rows);
+
+  // For values that no input need give. `change` alters those that the seed gives at the end of a
+  // layer, or with no layer the seed itself.
+  using Change = std::function<at::Tensor(const at::Tensor& values, const ProbedLayer* layer)>;
+  Walk(const Sites& sites, const at::Tensor& rows, Change change);
+
+  // Most sites agree without any allowance for saturation, and this is far cheaper than Compare.
+  // It is only for sites between layers.
+  std::optional<Comparison> Agreement(const Site& site);
 
   Comparison Compare(const Site& site);
 
-  // The twin's values that feed a site, as inputs x values.
+  // The twin's values that feed a site, as inputs x values, and as shares of its limits if it has
+  // any.
   at::Tensor Feed(const Site& site);
 
-  at::Tensor ByRow(const at::Tensor& values) const { return values.reshape({rows_, -1}); }
+  // As inputs x values, in no particular order of values.
+  at::Tensor ByRow(const at::Tensor& values) const {
+    return InMemoryOrder(values).reshape({rows_, -1});
+  }
 
   Pass actual;  // The twin as it is written.
   Pass twin;
   Pass reference;
 
  private:
+  void GiveSources(const Site& site);
   at::Tensor Noise(const Site& site, const at::Tensor& expected) const;
 
   const Subjects& subjects_;
   int64_t rows_;
-  std::function<at::Tensor(const at::Tensor&)> change_;
+  Pass clamped_;  // The twin again.
+  Change change_;
   std::set<const ProbedLayer*> given_;
 };
 
