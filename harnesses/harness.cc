@@ -141,7 +141,8 @@ const TwinCheck& Harness::Twin(size_t model) const {
   // An `output` that the user names is the only one to compare.
   if (std::ranges::any_of(spec.models, [](const ModelSpec& one) { return !one.output.empty(); }))
     std::ranges::fill(partners, std::nullopt);
-  check = verdict::MakeTwinCheck(*models[0], *models[model], partners, twins->seeds);
+  check =
+      verdict::MakeTwinCheck(*models[0], *models[model], partners, twins->seeds, twins->messages);
   return *check;
 }
 
@@ -305,6 +306,7 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   if (!named)
     harness.constraints = ChooseConstraints(spec, harness, seeds.samples, probes, options);
   harness.twins->seeds = probes.seeds;
+  harness.twins->messages = options.messages;
   if (probes.checks) WatchPrograms(harness, probes, probing.run);
   if (probes.checks) CheckModels(harness, probes, probing.run, options.messages);
   return {std::move(harness), std::move(seeds.samples)};

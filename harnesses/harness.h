@@ -49,6 +49,7 @@ struct Harness {
   // The layer checks are made when they are first asked for, from a few seeds.
   struct Twins {
     std::vector<Values> seeds;
+    Messages messages;
     std::mutex mutex;
     std::map<size_t, std::unique_ptr<TwinCheck>> checks;
   };

@@ -11,9 +11,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from scripts.bench import common, cores, digits, long_runs, races, triage
+from scripts.bench import common, cores, digits, long_runs, races, triage, verdicts
 
 WORKLOADS = [
+    verdicts.twins,
+    verdicts.cases,
     digits.lenets,
     digits.planted,
     digits.int8,

@@ -109,7 +109,8 @@ def read_findings(folder: Path) -> list[Json]:
     logs = sorted(folder.glob("*findings*.jsonl"))
     if not logs:
         raise CannotCheck(f"{folder} holds no findings.jsonl.")
-    return [json.loads(line) for log in logs for line in log.read_text().split("\n")[:-1]]
+    lines = [json.loads(line) for log in logs for line in log.read_text().split("\n")[:-1]]
+    return [line for line in lines if line["kind"] != "layer"]  # Those change no answer.
 
 
 def main(argv: list[str]) -> int:

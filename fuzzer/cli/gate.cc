@@ -163,6 +163,37 @@ state::Verdicts VerdictsAfterSearch(const std::string& prefix, const supervise::
   return all;
 }
 
+// The campaign of -gate_new may have run under milder limits than the gate has.
+void ApplyLimits(const config::VerdictConfig& limits, state::ModelVerdict& verdict) {
+  if (verdict.word == state::VerdictWord::kHealthy &&
+      100.0 * verdict.changed > limits.max_changed * verdict.seeds) {
+    verdict.word = state::VerdictWord::kLossy;
+    verdict.sentence = fmt::format("More than {}% of the untouched seeds change their answer.",
+                                   limits.max_changed);
+  }
+  verdict.flips_pass &= !verdict.fails() && limits.fail_on == "verdict";
+}
+
+// Artifacts alone cannot show that a twin has stopped losing too much on its seeds, or that a fault
+// without an artifact is gone.
+void KeepUntestedVerdicts(bool same_models, analysis::GateEvidence& evidence) {
+  for (size_t i = 0; i < std::min(evidence.verdicts.size(), evidence.old_verdicts.size()); ++i) {
+    const state::ModelVerdict& old = evidence.old_verdicts[i];
+    state::ModelVerdict& now = evidence.verdicts[i];
+    if (now.fails() || old.causes.empty()) continue;
+    const bool needs_seeds = now.word == state::VerdictWord::kUnknown ||
+                             std::ranges::count(old.causes, state::VerdictCause::Kind::kShape,
+                                                &state::VerdictCause::kind) > 0;
+    if (same_models && (needs_seeds || old.word == state::VerdictWord::kLossy)) {
+      now = old;
+    } else if (needs_seeds && old.causes[0].kind != state::VerdictCause::Kind::kFailure) {
+      evidence.search_fault =
+          fmt::format("{} was {}, and only a search with seeds can show that it is mended",
+                      old.model, ToString(old.word));
+    }
+  }
+}
+
 // Returns the prefix of the fresh findings, if there are to be any.
 std::optional<std::string> CheckFlags(const Options& options, const std::string& old) {
   for (const Path output : {options.report, options.export_path}) ProtectOld(old, output);
@@ -192,14 +223,15 @@ std::optional<analysis::GateResult> RunGate(const Options& options) {
   const std::optional<supervise::Replayed> replayed =
       supervise::ReplayForGate(RunOf(options), state::Workdir(old));
   if (!replayed) return std::nullopt;
-  analysis::GateEvidence evidence{
-      .verdicts = replayed->verdicts,
-      .old_verdicts =
-          state::ReadCampaignRecord(state::Workdir(old)).value_or(state::CampaignRecord()).verdicts,
-      .max_changed = options.max_changed,
-      .old = replayed->findings,
-      .old_split = SplitUnder(old),
-      .fatal = replayed->fatal};
+  const auto record =
+      state::ReadCampaignRecord(state::Workdir(old)).value_or(state::CampaignRecord());
+  analysis::GateEvidence evidence{.verdicts = replayed->verdicts,
+                                  .old_verdicts = record.verdicts,
+                                  .max_changed = options.max_changed,
+                                  .old = replayed->findings,
+                                  .old_split = SplitUnder(old),
+                                  .fatal = replayed->fatal};
+  if (!fresh) KeepUntestedVerdicts(record.models_hash == replayed->models_hash, evidence);
   if (!fresh || !evidence.fatal.empty()) return analysis::Decide(evidence, accepted, options);
 
   const int code = Searches(options) ? SearchAfresh(options) : 0;
@@ -210,6 +242,7 @@ std::optional<analysis::GateResult> RunGate(const Options& options) {
   evidence.fresh = found->findings;
   evidence.split = SplitUnder(*fresh);
   evidence.verdicts = VerdictsAfterSearch(*fresh, *found, replayed->verdicts);
+  for (state::ModelVerdict& verdict : evidence.verdicts) ApplyLimits(options, verdict);
   evidence.search_fault = FaultOfSearch(*fresh, *found);
   if (code != 0 && !state::AnyUnknown(evidence.verdicts))
     evidence.search_fault = fmt::format("the search broke off with exit code {}", code);

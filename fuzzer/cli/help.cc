@@ -16,7 +16,7 @@ struct Usage {
 };
 
 constexpr std::string_view kPurpose =
-    "searches for realistic inputs on which neural networks disagree";
+    "tells whether a quantised, converted or retrained neural network is safe to ship";
 
 constexpr std::string_view kFirstExample =
     R"(dxp-fuzz work photos -models=float.onnx,int8.onnx -harness=imagenet \
@@ -24,8 +24,9 @@ constexpr std::string_view kFirstExample =
 )";
 
 constexpr std::string_view kFirstExplanation =
-    R"(This searches for a minute, near the images in photos/, for inputs on which the two models disagree.
-It saves these findings in found/, and its progress in work/. To try it out, use -demo=demo.
+    R"(This compares int8.onnx with float.onnx layer by layer, on the images in photos/ and on inputs near
+them that it searches for. After a minute it says whether the twin is healthy, lossy or faulty.
+It saves what it finds in found/, and its progress in work/. To try it out, use -demo=demo.
 )";
 
 // The help shows these first, in this order.
@@ -61,18 +62,19 @@ constexpr std::string_view kExamples[] = {
 };
 
 constexpr Usage kExitCodes[] = {
-    {"0", "No finding holds."},
+    {"0", "Each verdict is healthy or agrees, and no finding holds but flips from rounding."},
     {"77",
-     "A finding holds, from this run or an earlier one, or the gate fails. Seeds on which the "
-     "models already differ, or that crash a model, are findings too."},
-    {"1", "An error, such as bad usage or input, or nothing could be judged."},
+     "A verdict is lossy, faulty or different, another finding holds, or the gate fails. Findings "
+     "of "
+     "earlier runs count. A replay and -explain exit with it while any finding holds."},
+    {"1", "An error, such as bad usage or input, or the verdict is unknown."},
     {"70", "A model passed -timeout."},
     {"71", "The process passed -rss_limit_mb."},
     {"72", "The run was interrupted."},
 };
 
 constexpr std::string_view kExitRules =
-    R"(A search, a replay, -explain and -gate give a verdict. The other commands, such as -report and
+    R"(A search, a replay, -explain and -gate pass or fail. The other commands, such as -report and
 -export on stored findings, exit with 0 when they have done their work.
 )";
 

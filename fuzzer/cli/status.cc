@@ -55,6 +55,8 @@ void PrintTotals(const state::CampaignRecord& all) {
              fmt::join(all.models, ", "), Grouped(all.runs), Duration(all.seconds),
              Count(all.findings, "finding"), Count(all.buckets, "bucket"), Grouped(all.seeds_split),
              Grouped(all.seeds_agreeing), Percent(all.seeds_split, all.seeds_agreeing));
+  for (const state::ModelVerdict& verdict : all.verdicts)
+    fmt::print("VERDICT: {} {}\n", verdict.model, ToString(verdict.word));
 }
 
 state::CampaignRecord Sum(const std::vector<Stats>& shards) {

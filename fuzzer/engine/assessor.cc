@@ -76,7 +76,8 @@ void Assessor::AddDoubt(size_t model, const verdict::RuntimeDoubt& doubt,
     if (model != 0 && model != twin.model) continue;
     if (doubt.fault) {
       twin.other_causes.push_back({*doubt.fault, Kind::kRuntime, NameOf(model), artifact});
-    } else if (twin.obstacle.empty()) {
+    } else if (twin.obstacle.empty() &&
+               (twin.layer_causes.empty() || runtimes_[model].on_seeds())) {
       twin.obstacle = fmt::format("{} and our graph of {} differ",
                                   harness_.models[model]->info().runtime, NameOf(model));
     }
@@ -196,11 +197,13 @@ void Assessor::TrySize(const Shape& shape, const std::vector<Sample>& seeds, Twi
     resized = LoadForSize(harness_, {0, twin.model}, seeds);
   } catch (const InputError& error) {
     try {
-      LoadForSize(harness_, {0}, seeds);
-      twin.other_causes.push_back(
-          {{.words = fmt::format("{}, only the reference works: {}", on, error.what())},
-           Kind::kShape,
-           NameOf(twin.model)});
+      const Harness alone = LoadForSize(harness_, {0}, seeds);
+      Fault fault =
+          verdict::LocateFixedSize(*harness_.models[0], *harness_.models[twin.model],
+                                   first_seed_->values, *alone.models[0], seeds[0].values);
+      fault.words =
+          fmt::format("{}, only the reference works.{} {}", on, fault.words, error.what());
+      twin.other_causes.push_back({fault, Kind::kShape, NameOf(twin.model)});
     } catch (const InputError&) {
       unchecked_.insert(fmt::format("{}, the reference fails.", on));
     }
@@ -226,7 +229,7 @@ void Assessor::TrySize(const Shape& shape, const std::vector<Sample>& seeds, Twi
   const state::ModelVerdict verdict = assessor.Verdicts({buckets})[0];
   if (verdict.word == state::VerdictWord::kDifferent) {
     twin.differs_at_other_size = true;
-    if (twin.obstacle.empty())
+    if (twin.obstacle.empty() && twin.layer_causes.empty())
       twin.obstacle = fmt::format("their layers do not match on seeds of {}",
                                   Describe(harness_.space.kind, shape));
   }

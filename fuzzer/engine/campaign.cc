@@ -13,6 +13,18 @@ std::vector<int> NeuronCounts(const Harness& harness) {
   return counts;
 }
 
+// Whether an earlier verdict on the same files rests on inputs that this run does not have.
+bool StillStands(const state::ModelVerdict& earlier, const state::ModelVerdict& now,
+                 const config::VerdictConfig& config) {
+  using Kind = state::VerdictCause::Kind;
+  if (earlier.word == state::VerdictWord::kLossy)
+    return earlier.seeds > now.seeds &&
+           100.0 * earlier.changed > config.max_changed * earlier.seeds;
+  return std::ranges::any_of(earlier.causes, [](const state::VerdictCause& cause) {
+    return cause.artifact.empty() && (cause.kind == Kind::kNode || cause.kind == Kind::kShape);
+  });
+}
+
 }  // namespace
 
 Campaign::Campaign(const config::CampaignConfig& config, const Harness& harness, Messages messages,
@@ -64,7 +76,13 @@ state::Verdicts Campaign::Verdicts(bool at_end) const {
   if (at_end && tries == 0 && (counters.seeds_late > 0 || (out_of_time && config.limits.runs != 0)))
     facts.cut_short = out_of_time ? "the time ran out before the search began"
                                   : "the run ended before the search began";
-  return assessor.Verdicts(facts);
+  state::Verdicts verdicts = assessor.Verdicts(facts);
+  for (size_t i = 0; i < std::min(verdicts.size(), earlier_verdicts.size()); ++i) {
+    if (verdicts[i].word < earlier_verdicts[i].word &&
+        StillStands(earlier_verdicts[i], verdicts[i], config.verdict))
+      verdicts[i] = earlier_verdicts[i];
+  }
+  return verdicts;
 }
 
 state::Buckets::Novelty Campaign::Record(size_t seed, const Finding& finding) {
@@ -104,7 +122,7 @@ bool Campaign::Commit(BatchResult result) {
     if (corpus.Keep(discovery.seed, std::move(discovery.input), features)) ++counters.entries_added;
     progress = true;
   }
-  for (InputPtr& input : result.climbed) layer_checks.Queue({std::move(input)});
+  for (InputPtr& input : result.climbed) layer_checks.Queue({std::move(input), {}, true});
   for (const BatchResult::Ended& ended : result.ended) {
     float& distance = corpus.seeds()[ended.seed].distance;
     distance = std::min(distance, ended.result.lead);

@@ -62,7 +62,8 @@ struct Campaign {
   Assessor assessor;
   LayerChecks layer_checks{*this};
   std::vector<state::VerdictWord> said_verdicts;
-  size_t earlier_tries = 0;  // The runs that earlier searches have made.
+  state::Verdicts earlier_verdicts;  // Under the same settings.
+  size_t earlier_tries = 0;          // The runs that earlier searches have made.
   Counters counters;
   Scheduler scheduler{{}};
 

@@ -14,13 +14,16 @@ Checkpoints::Checkpoints(Campaign& campaign, std::function<void(const Status&)> 
     : campaign_(campaign),
       report_(std::move(report)),
       models_hash_(state::HashOfModels(state::Provenance(campaign.harness)["models"])) {
-  if (campaign.config.store.read_only) return;
   const std::map<Path, state::CampaignRecord> records = ReadRecords(campaign.messages);
   for (const auto& [file, record] : records) {
-    seconds_before_ = std::max(seconds_before_, record.seconds);
     campaign.earlier_tries += record.Tried();
+    if (record.rule_hash == campaign.rule_hash)
+      state::JoinVerdicts(record.verdicts, campaign.earlier_verdicts);
     earlier_records_.push_back(record);
   }
+  if (campaign.config.store.read_only) return;
+  for (const auto& [file, record] : records)
+    seconds_before_ = std::max(seconds_before_, record.seconds);
   // A run that was killed just after its first finding has its record in the record folder still.
   for (const Path& file : {FileInRecordFolder(), BesideLog() ? File() : Path()}) {
     if (!records.contains(file)) continue;

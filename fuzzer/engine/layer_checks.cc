@@ -5,7 +5,10 @@
 namespace dxp::engine {
 
 void LayerChecks::Queue(Item item) {
-  if (campaign_.assessor.has_twins()) queue_.push_back(std::move(item));
+  if (!campaign_.assessor.has_twins()) return;
+  // What the search has just found must not wait behind a backlog.
+  const auto place = item.input && item.finding ? queue_.begin() : queue_.end();
+  queue_.insert(place, std::move(item));
 }
 
 void LayerChecks::CheckWitnesses(const std::vector<state::CampaignRecord>& records) {
@@ -25,12 +28,18 @@ void LayerChecks::CheckWitnesses(const std::vector<state::CampaignRecord>& recor
 void LayerChecks::Resume(const std::vector<state::CampaignRecord>& records) {
   CheckWitnesses(records);
   const auto is_complete = [&](const state::CampaignRecord& record) {
-    // A pair that the search showed to be no twins has no witness.
+    // A pair that the search showed to be no twins has no witness, and nor has every cause.
     const auto was_compared = [&](const TwinEvidence& twin) {
       return !twin.obstacle.empty() || (twin.model <= record.verdicts.size() &&
                                         !record.verdicts[twin.model - 1].layers.empty());
     };
-    return record.checked_all && record.rule_hash == campaign_.rule_hash &&
+    const auto has_lost_witness = [](const state::ModelVerdict& verdict) {
+      return std::ranges::any_of(verdict.causes,
+                                 [](const auto& cause) { return cause.artifact.empty(); }) &&
+             verdict.word == state::VerdictWord::kFaulty;
+    };
+    return std::ranges::none_of(record.verdicts, has_lost_witness) && record.checked_all &&
+           record.rule_hash == campaign_.rule_hash &&
            std::ranges::all_of(campaign_.assessor.twins(), was_compared);
   };
   const bool complete = !records.empty() && std::ranges::all_of(records, is_complete);

@@ -153,6 +153,9 @@ void PrintFindings(const Summary& summary) {
   if (summary.files > 0)
     text += fmt::format("; {} listed in {}", Count(summary.files, "file"), summary.logs);
   PrintRow("Findings", text);
+  if (!summary.verdicts.empty() &&
+      std::ranges::all_of(summary.verdicts, &state::ModelVerdict::flips_pass))
+    PrintRow("", "they come from rounding, and fail the run only with -fail_on=disagreement");
 }
 
 void PrintAttempts(const Summary& summary) {

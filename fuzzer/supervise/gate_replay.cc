@@ -155,7 +155,15 @@ class Replayer {
 
   int Work() try {
     if (all_.empty()) {
-      Report({{"models", TryModels(run_)}});
+      const Json models = TryModels(run_);
+      state::Verdicts verdicts;
+      for (const ModelSpec& model : config::SpecOf(run_.harness).models)
+        verdicts.push_back(
+            {.model = model.name,
+             .sentence = "Too little was checked to say, since there is no artifact."});
+      verdicts.erase(verdicts.begin());
+      Report({{"models", models}});
+      Report({{"verdicts", verdicts}});
       return 0;
     }
     Watchdog watchdog(run_.process);

@@ -207,6 +207,7 @@ class Supervisor {
     failed_ |=
         cause ? cause->bucket[0] != '\0' : worker.exit_status().code == run_.process.error_exitcode;
     const std::optional<output::Summary> summary = worker.summary();
+    failed_ |= summary && std::ranges::any_of(summary->verdicts, &state::ModelVerdict::fails);
     if (summary && summary_) summary_->Join(*summary);
     if (!summary_) summary_ = summary;
   }

@@ -21,10 +21,12 @@ constexpr Embedded kFiles[] = {
 
 DemoFiles LayOutDemo(const Path& folder) {
   DemoFiles demo{.seeds = folder / "seeds"};
+  for (const char* name : {"original", "int8", "int8-wrapping", "pruned", "retrained"})
+    demo.models.push_back(folder / "models" / fmt::format("{}.onnx", name));
   std::map<Path, std::string> files;
   for (const auto& [name, bytes] : kFiles) {
     if (name.ends_with(".onnx")) {
-      files[demo.models.emplace_back(folder / "models" / name)] = bytes;
+      files[folder / "models" / name] = bytes;
     } else if (name.ends_with(".txt")) {
       files[folder / name] = bytes;
     } else {

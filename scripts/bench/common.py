@@ -95,7 +95,8 @@ def findings(folder: Path) -> list[dict[str, Any]]:
     """The lines for mutants in found/, each with its `path`."""
     logs = sorted(folder.glob("found/findings*.jsonl"))
     lines = [json.loads(text) for log in logs for text in log.read_text().splitlines()]
-    return [x | {"path": folder / "found" / x["artifact"]} for x in lines if x["kind"] != "seed"]
+    mutants = (line for line in lines if line["kind"] not in ("seed", "layer"))
+    return [line | {"path": folder / "found" / line["artifact"]} for line in mutants]
 
 
 def spread(values: Sequence[float], digits: int = 0) -> str:

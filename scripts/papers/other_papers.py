@@ -142,7 +142,8 @@ def tensorfuzz(trials: int) -> None:
                 strategy=strategy,
                 coverage=strategies[strategy],
             )
-            return "seed" if run.stat("seeds_differing") else "found" if run.code == 77 else "not"
+            found = "found" if run.stat("findings") else "not"
+            return "seed" if run.stat("seeds_differing") else found
 
         rows = []
         for case in cases:

@@ -86,8 +86,8 @@ def read_log(folder="found"):
 
 
 def mutants(folder="found"):
-    """The log's lines, without those for untouched seeds."""
-    return [line for line in read_log(folder) if line["kind"] != "seed"]
+    """The log's lines, without those for untouched seeds and for faults in layers."""
+    return [line for line in read_log(folder) if line["kind"] not in ("seed", "layer")]
 
 
 def inputs(folder):

@@ -255,15 +255,14 @@ class CommandRuntime : public Runtime {
 
   void WatchState(const at::Tensor& sentinel) override {
     sentinel_ = Encode(sentinel);
+    if (sentinel_ != first_request_)
+      first_answer_ = at::tensor(Start()->Exchange(sentinel_).values);
+    const auto is_first_answer = [&](const NpyArray& answer) {
+      return Agree(first_answer_, at::tensor(answer.values), kJitter);
+    };
     // A program that answers otherwise each time that it starts is random, which is no state.
-    const at::Tensor answer = at::tensor(Ask(sentinel_, false).values);
-    if (Agree(answer, at::tensor(Ask(sentinel_, false).values), kJitter)) {
-      expected_ = answer;
-      return;
-    }
-    const at::Tensor fresh = at::tensor(Start()->Exchange(sentinel_).values);
-    if (!Agree(fresh, at::tensor(Start()->Exchange(sentinel_).values), kJitter)) return;
-    expected_ = fresh;
+    if (is_first_answer(Ask(sentinel_, false)) || is_first_answer(Start()->Exchange(sentinel_)))
+      expected_ = first_answer_;
   }
 
   bool KeepsState() const override { return keeps_state_; }
@@ -296,6 +295,10 @@ class CommandRuntime : public Runtime {
     try {
       if (!child) child = Start();
       NpyArray answer = child->Exchange(request);
+      std::call_once(first_, [&] {
+        first_request_ = request;
+        first_answer_ = at::tensor(answer.values);
+      });
       if ((alone || keeps_state_ || ++batches_ % kBatchesBetweenLooks == 0) && IsSpoilt(*child)) {
         keeps_state_ = true;
         // An earlier input may be to blame.
@@ -332,6 +335,10 @@ class CommandRuntime : public Runtime {
   std::string command_;
   std::chrono::seconds patience_;
   Port port_;
+  // The first exchange is that of a fresh process.
+  mutable std::once_flag first_;
+  mutable std::string first_request_;
+  mutable at::Tensor first_answer_;
   std::string sentinel_;
   at::Tensor expected_;  // Its answer; undefined until the program is watched.
   mutable std::atomic<size_t> batches_ = 0;

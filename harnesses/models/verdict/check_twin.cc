@@ -6,6 +6,7 @@
 #include "corpus/base/error.h"
 #include "harnesses/models/graph/device.h"
 #include "harnesses/models/graph/ignored_leaks.h"
+#include "harnesses/models/verdict/difference.h"
 #include "harnesses/models/verdict/explain.h"
 #include "harnesses/models/verdict/losses.h"
 #include "harnesses/models/verdict/suspects.h"
@@ -53,7 +54,8 @@ LayerError WorstOf(const Comparison& both, const Tensor& excess) {
 class LayerCheck : public TwinCheck {
  public:
   LayerCheck(const Model& reference, const Model& twin,
-             const std::vector<std::optional<size_t>>& partners, const std::vector<Values>& seeds) {
+             const std::vector<std::optional<size_t>>& partners, const std::vector<Values>& seeds,
+             const Messages& messages) {
     for (const Model* model : {&reference, &twin}) {
       if (!model->info().white_box()) obstacle_ = model->info().name + " is a black box";
     }
@@ -62,7 +64,7 @@ class LayerCheck : public TwinCheck {
     try {
       subjects_.reset(new Subjects{{dynamic_cast<const BoundModel&>(reference), seeds[0]},
                                    {dynamic_cast<const BoundModel&>(twin), seeds[0]}});
-      obstacle_ = Align(partners, {seeds.begin(), seeds.end()});
+      obstacle_ = Align(partners, {seeds.begin(), seeds.end()}, messages);
     } catch (const std::bad_alloc&) {
       throw;
     } catch (const std::exception& error) {
@@ -145,14 +147,14 @@ class LayerCheck : public TwinCheck {
 
   // Returns the obstacle.
   std::string Align(const std::vector<std::optional<size_t>>& partners,
-                    const std::vector<std::span<const float>>& seeds) {
+                    const std::vector<std::span<const float>>& seeds, const Messages& messages) {
     const Pairing pairing = PairLayers(*subjects_);
     const size_t paired = pairing.choices.size();
     if (2 * paired < pairing.most_layers) return "their layers do not match";
     LinkOutputs(partners);
     if (!Covers(subjects_->reference.model.info().main_output))
       return "their outputs differ in shape";
-    layers_ = ProbeLayers(*subjects_, pairing);
+    layers_ = ProbeLayers(*subjects_, pairing, messages);
     for (const ProbedLayer& layer : layers_) {
       if (layer.fault && layer.fault->deliberate) return ChangeOnPurpose(*layer.fault);
     }
@@ -174,6 +176,8 @@ class LayerCheck : public TwinCheck {
         if (both.Excess().max().item<float>() > 1) {
           const Fault fault = ExplainSite(*sites_, site, walk, /*ordinary=*/true);
           if (fault.deliberate) return ChangeOnPurpose(fault);
+          if (NormalizationsWereTrained(*subjects_))
+            return "their normalisations have other constants, as after training or pruning";
           if (paired == 0) return "they have no layer in common";
         } else if (IsBlind(site, both)) {
           return "some of their rounded layers do not match";
@@ -321,8 +325,9 @@ class LayerCheck : public TwinCheck {
 
 std::unique_ptr<TwinCheck> MakeTwinCheck(const Model& reference, const Model& twin,
                                          const std::vector<std::optional<size_t>>& partners,
-                                         const std::vector<Values>& seeds) {
-  return std::make_unique<LayerCheck>(reference, twin, partners, seeds);
+                                         const std::vector<Values>& seeds,
+                                         const Messages& messages) {
+  return std::make_unique<LayerCheck>(reference, twin, partners, seeds, messages);
 }
 
 }  // namespace dxp::verdict

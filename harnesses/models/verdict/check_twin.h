@@ -1,5 +1,6 @@
 #pragma once
 
+#include "corpus/base/error.h"
 #include "harnesses/models/api/twin_check.h"
 
 namespace dxp::verdict {
@@ -8,6 +9,7 @@ namespace dxp::verdict {
 // models must outlive the result. There must be a seed.
 std::unique_ptr<TwinCheck> MakeTwinCheck(const Model& reference, const Model& twin,
                                          const std::vector<std::optional<size_t>>& partners,
-                                         const std::vector<Values>& seeds);
+                                         const std::vector<Values>& seeds,
+                                         const Messages& messages);
 
 }  // namespace dxp::verdict

@@ -102,9 +102,12 @@ void CompareConstants(const Subject& reference, const Subject& twin, Difference&
     if (ours.inputs[i] == kNoValue || theirs.inputs[i] == kNoValue) continue;
     if (!twin.graph.IsConstant(ours.inputs[i]) || !reference.graph.IsConstant(theirs.inputs[i]))
       continue;
-    const Bounded& actual = twin.Constant(ours.inputs[i]);
-    const Bounded& expected = reference.Constant(theirs.inputs[i]);
+    Bounded actual = twin.Constant(ours.inputs[i]);
+    Bounded expected = reference.Constant(theirs.inputs[i]);
     if (!IsTensor(actual.value) || !IsTensor(expected.value)) continue;
+    const bool are_weights = IsReal(actual) && actual.tensor().squeeze().dim() > 1;
+    actual.value = actual.tensor().to(at::kFloat);
+    expected.value = expected.tensor().to(at::kFloat);
     if (actual.tensor().sizes() != expected.tensor().sizes() || actual.tensor().numel() == 0)
       continue;
     const Tensor excess =
@@ -112,8 +115,7 @@ void CompareConstants(const Subject& reference, const Subject& twin, Difference&
     const auto place = excess.argmax().item<int64_t>();
     if (excess[place].item<double>() <= 1) continue;
     constexpr int64_t kFewestWeights = 64;
-    if (IsReal(actual) && actual.tensor().squeeze().dim() > 1 &&
-        actual.tensor().numel() >= kFewestWeights) {
+    if (are_weights && actual.tensor().numel() >= kFewestWeights) {
       const auto rows = [](const Bounded& one) {
         const Tensor radius = one.exact() ? Tensor() : one.above.flatten(0, -2);
         return Bounded{one.tensor().flatten(0, -2), radius, radius};
@@ -327,6 +329,35 @@ std::string DescribeAttributes(const Node& reference, const Node& twin) {
                                     theirs.empty() ? "not set" : theirs));
   }
   return fmt::to_string(fmt::join(sentences, " "));
+}
+
+bool NormalizationsWereTrained(const Subjects& subjects) {
+  const auto list = [](const Subject& subject) {
+    Nodes nodes;
+    for (const size_t index : CanonicalOrder(subject.graph)) {
+      const Node& node = subject.graph.nodes[index];
+      if (node.role == Role::kNormalization && node.inputs.size() > 1 &&
+          node.inputs[1] != kNoValue && subject.graph.IsConstant(node.inputs[1]))
+        nodes.push_back(&node);
+    }
+    return nodes;
+  };
+  const Nodes theirs = list(subjects.reference);
+  const Nodes ours = list(subjects.twin);
+  size_t changed = 0;
+  for (size_t i = 0; theirs.size() == ours.size() && i < ours.size(); ++i) {
+    Difference found{theirs[i], ours[i]};
+    CompareConstants(subjects.reference, subjects.twin, found);
+    if (found.words.empty()) continue;
+    ++changed;
+    const auto zeros = [](const Subject& subject, const Node& node) {
+      return subject.Sample(node.inputs[1]).eq(0).sum().item<int64_t>();
+    };
+    if (zeros(subjects.twin, *ours[i]) > zeros(subjects.reference, *theirs[i]) + 1 &&
+        !subjects.twin.rounds())
+      return true;
+  }
+  return changed > 1 && 2 * changed > ours.size();
 }
 
 Difference FindDifference(const Stretch& reference, const Stretch& twin) {

@@ -12,6 +12,9 @@ std::string DescribeNode(const Node& node);
 // A sentence on the attributes in which two nodes of one operator differ, or "".
 std::string DescribeAttributes(const Node& reference, const Node& twin);
 
+// Whether most normalisations have other constants, or one has lost the scales of several channels.
+bool NormalizationsWereTrained(const Subjects& subjects);
+
 // The nodes of one graph that lead to a checkpoint, in running order, with their values.
 struct Stretch {
   Pass& pass;

@@ -59,9 +59,13 @@ Fault Locate(const Sites& sites, const Site& site, Walk& walk, const Comparison&
   if (site.layer != nullptr)
     return sites.FaultAt(*site.layer->in_twin, "It errs by more than its rounded weights explain.");
 
-  const Difference found =
-      FindDifference({walk.reference, site.reference_nodes, site.link.reference},
-                     {walk.twin, site.twin_nodes, site.link.twin});
+  Difference found;
+  try {
+    found = FindDifference({walk.reference, site.reference_nodes, site.link.reference},
+                           {walk.twin, site.twin_nodes, site.link.twin});
+  } catch (const c10::Error&) {
+    found = {};  // The fault stands, and its layer is still known.
+  }
   Fault fault{
       site.sources.empty() ? "input" : site.sources.back()->in_twin->name, {}, "", found.words};
   if (found.in_twin != nullptr) fault = sites.FaultAt(*found.in_twin, found.words);

@@ -152,6 +152,19 @@ void MeasureLosses(const Sites& sites, Walk& walk,
     if (site.layer == nullptr && !site.quantizers.empty())
       SetColumn(readings.clipped, place,
                 (walk.ByRow((compared[place]->actual - expected).square_()).sum(1) / size).sqrt());
+    if (site.layer != nullptr && !site.quantizers.empty()) {
+      // Within a layer, the reference has no value to compare with.
+      Tensor most = at::zeros_like(size);
+      for (const size_t quantizer : site.quantizers) {
+        const Node& node = *sites.quantizers[quantizer];
+        const Tensor given = walk.ByRow(walk.actual.Floats(node.inputs[0]));
+        const Tensor cut =
+            given - given.clamp(node.grid->Real(node.grid->low), node.grid->Real(node.grid->high));
+        if (node.grid->Real(node.grid->low) < 0)
+          most = at::maximum(most, cut.norm(2, 1) / given.norm(2, 1));
+      }
+      SetColumn(readings.clipped, place, most);
+    }
     const Tensor feed = walk.Feed(site);
     SetColumn(readings.highest, place, feed.amax(1));
     SetColumn(readings.lowest, place, feed.amin(1));

@@ -21,9 +21,10 @@ c10::IValue AsFloat(const c10::IValue& value) {
   return IsTensor(value) ? c10::IValue(AsFloat(value.toTensor())) : value;
 }
 
-// Whether rounding to this type may have given the values. Ones and halves were meant as they are.
-bool LooksRounded(const Tensor& values, at::ScalarType type) {
-  return values.to(type).to(at::kFloat).equal(values) && (4 * values).frac().any().item<bool>();
+// Whether rounding to this type may have given the values. Quarters up to `exact` were meant so.
+bool LooksRounded(const Tensor& values, at::ScalarType type, float exact = INFINITY) {
+  return values.to(type).to(at::kFloat).equal(values) &&
+         ((4 * values).frac().any().item<bool>() || Largest(values) > exact);
 }
 
 // A file may hold weights that were rounded to half precision as float32.
@@ -315,7 +316,7 @@ const Bounded& Subject::Constant(ValueId id) const {
     Tensor radius;
     if (const auto stored = graph.radii.find(id); stored != graph.radii.end())
       radius = stored->second.to(values.device());
-    if (precision_ != at::kFloat && LooksRounded(values, precision_)) {
+    if (precision_ != at::kFloat && LooksRounded(values, precision_, /*exact=*/16)) {
       // Converters raise what would underflow to the least half.
       const Tensor own =
           precision_ == at::kHalf ? (values.abs() * 0x1p-11) + 0x1p-24 : values.abs() * 0x1p-8;

@@ -270,7 +270,7 @@ void Diagnose(const Subjects& subjects, const WeightChange& weights,
     const std::string shared = DescribeSharedBias(subjects.twin, layers, layer);
     fault.words += shared;
     layer.constants_differ = !dropped && shared.empty();
-  } else if (failing.numel() > 0 && All(failing_gains.abs() < 1e-3)) {
+  } else if (failing.numel() > 1 && All(failing_gains.abs() < 1e-3)) {
     fault.words = fmt::format("It has no weights left for {}, as after pruning.", neurons);
     fault.deliberate = true;
   } else if (weights.kind != WeightChange::Kind::kNone) {
@@ -313,13 +313,20 @@ void Diagnose(const Subjects& subjects, const WeightChange& weights,
 
 }  // namespace
 
-std::vector<ProbedLayer> ProbeLayers(const Subjects& subjects, const Pairing& pairing) {
+std::vector<ProbedLayer> ProbeLayers(const Subjects& subjects, const Pairing& pairing,
+                                     const Messages& messages) {
   std::vector<ProbedLayer> layers;
   std::vector<WeightChange> changes;
   for (const std::vector<LayerPair>& choices : pairing.choices) {
+    messages.progress("Probing layers", layers.size(), pairing.choices.size());
     ProbedLayer& layer = layers.emplace_back(ProbedLayer{choices[0]});
     const WeightChange& change = changes.emplace_back(ChangeOfWeights(subjects, layer));
-    if (Try(subjects, layer) || change.kind != WeightChange::Kind::kNone) continue;
+    if (Try(subjects, layer)) continue;
+    if (change.kind == WeightChange::Kind::kPruned) {
+      layer.fault = {.layer = layer.in_twin->name, .deliberate = true};
+      return layers;
+    }
+    if (change.kind != WeightChange::Kind::kNone) continue;
     for (const LayerPair& choice : choices | std::views::drop(1)) {
       ProbedLayer other{choice};
       if (!Try(subjects, other)) continue;

@@ -17,6 +17,7 @@ struct ProbedLayer : LayerPair {
 
 // Chooses how to draw each layer, allows for equalised channels and corrected biases, and says what
 // is wrong with the layers that still fail.
-std::vector<ProbedLayer> ProbeLayers(const Subjects& subjects, const Pairing& pairing);
+std::vector<ProbedLayer> ProbeLayers(const Subjects& subjects, const Pairing& pairing,
+                                     const Messages& messages);
 
 }  // namespace dxp::verdict

@@ -126,14 +126,38 @@ Tensor AsBatch(const std::vector<Tensor>& alone, const Tensor& together, bool in
   return at::stack(alone, axis + (inner ? 1 : 0)).reshape(together.sizes());
 }
 
+// Fills `trace`, and returns the first node that fails or gives a value which `is_wrong`, if any.
+const Node* RunUntil(const Graph& graph, const Tensor& input, Trace& trace,
+                     const std::function<bool(ValueId, const c10::IValue&)>& is_wrong) {
+  trace.assign(graph.constants.size(), {});
+  trace[graph.input] = input;
+  for (const Node& node : graph.nodes) {
+    Call call{.device = input.device()};
+    for (const ValueId id : node.inputs)
+      call.inputs.push_back(id == kNoValue ? c10::IValue()
+                                           : graph.constants[id].value_or(trace[id]));
+    try {
+      const std::vector<c10::IValue> results = RunNode(node, call);
+      for (size_t i = 0; i < node.outputs.size(); ++i) {
+        const ValueId id = node.outputs[i];
+        if (id != kNoValue && is_wrong(id, trace[id] = results[i])) return &node;
+      }
+    } catch (const Unsupported&) {
+      return &node;
+    }
+  }
+  return nullptr;
+}
+
 // Walks back from the outputs to the node at which the inputs of a batch first mix.
 const Node* FindMixing(const BoundModel& model, TwinCheck::Inputs seeds) {
   const Graph& graph = model.whole_graph();
   std::vector<Trace> alone;
   for (const std::span<const float>& seed : seeds)
     alone.push_back(RunAll(graph, model.GraphInput(seed)));
-  Trace together(graph.constants.size());
-  together[graph.input] = model.graph()->Admit(model.Rows(seeds));
+  Trace together;
+  const Node* failed = RunUntil(graph, model.graph()->Admit(model.Rows(seeds)), together,
+                                [](ValueId, const c10::IValue&) { return false; });
   const auto is_mixed = [&](ValueId id) {
     if (graph.IsConstant(id) || !IsTensor(together[id])) return false;
     const Tensor& values = together[id].toTensor();
@@ -147,22 +171,9 @@ const Node* FindMixing(const BoundModel& model, TwinCheck::Inputs seeds) {
     return !fits(AsBatch(each, values)) && !fits(AsBatch(each, values, true)) &&
            !std::ranges::all_of(each, fits);
   };
-  for (const Node& node : graph.nodes) {
-    Call call{.device = together[graph.input].toTensor().device()};
-    for (const ValueId id : node.inputs)
-      call.inputs.push_back(id == kNoValue ? c10::IValue()
-                                           : graph.constants[id].value_or(together[id]));
-    try {
-      std::vector<c10::IValue> results = RunNode(node, call);
-      for (size_t i = 0; i < node.outputs.size(); ++i) {
-        if (node.outputs[i] != kNoValue) together[node.outputs[i]] = std::move(results[i]);
-      }
-    } catch (const Unsupported&) {
-      return &node;
-    }
-  }
-  std::vector<ValueId> suspects = OutputsOf(model);
-  const Node* origin = nullptr;
+  // A node may fail only because an earlier one has lost the batch.
+  std::vector<ValueId> suspects = failed != nullptr ? failed->inputs : OutputsOf(model);
+  const Node* origin = failed;
   for (const Node& node : std::views::reverse(graph.nodes)) {
     const auto mixed = std::ranges::find_first_of(suspects, node.outputs);
     if (mixed == suspects.end() || !is_mixed(*mixed)) continue;
@@ -236,7 +247,7 @@ std::vector<size_t> RuntimeCheck::FindStrays(TwinCheck::Inputs inputs) const {
   return rows;
 }
 
-RuntimeDoubt RuntimeCheck::Narrow(std::span<const float> input) const {
+RuntimeDoubt RuntimeCheck::Narrow(std::span<const float> input) const try {
   const IgnoredLeaks ignored;
   const at::NoGradGuard no_gradients;
   const BoundModel& model = Bound(model_);
@@ -247,6 +258,8 @@ RuntimeDoubt RuntimeCheck::Narrow(std::span<const float> input) const {
       [&](const Returned& returned) { return opinions.GapOf(Joined(model, returned)) < gap / 3; });
   if (!found) return {};
   return {Fault{LayerOf(model.whole_graph(), found->node), {}, found->node, found->words}};
+} catch (const std::exception&) {
+  return {};  // The runtime may refuse the file under another setting.
 }
 
 std::optional<Fault> RuntimeCheck::CheckBatch(TwinCheck::Inputs seeds) const {
@@ -276,7 +289,17 @@ std::optional<Fault> RuntimeCheck::CheckBatch(TwinCheck::Inputs seeds) const {
       each.reserve(alone.size());
       for (const Returned& one : alone) each.push_back(one.outputs[i].values);
       const Tensor wanted = AsBatch(each, together.outputs[i].values);
-      if (!wanted.defined()) continue;
+      if (!wanted.defined()) {
+        // An output may be the same for every input, as a detector's anchors are.
+        const auto is_same = [&](const Tensor& one) {
+          return Agree(one, together.outputs[i].values, 1e-4);
+        };
+        if (std::ranges::all_of(each, is_same)) continue;
+        words =
+            fmt::format("For a batch of {} seeds, the output `{}` has the shape {}.", seeds.size(),
+                        info.name, Describe(together.outputs[i].values.sizes().vec()));
+        continue;
+      }
       const double gap = Distance(Flat(wanted), Flat(together.outputs[i].values));
       if (gap <= std::max(share * Length(wanted), 4 * noise_ * std::sqrt(seeds.size())) + 1e-6)
         continue;
@@ -298,6 +321,46 @@ std::optional<Fault> RuntimeCheck::CheckBatch(TwinCheck::Inputs seeds) const {
                node->file_name(),
                fmt::format("{} Its {} is the first node that does not keep the inputs apart.",
                            words, DescribeNode(*node))};
+}
+
+Fault LocateFixedSize(const Model& reference, const Model& twin, std::span<const float> seed,
+                      const Model& resized, std::span<const float> other) try {
+  if (!reference.info().white_box() || !twin.info().white_box() || !resized.info().white_box())
+    return {};
+  const at::NoGradGuard no_gradients;
+  const Tensor input = Bound(resized).GraphInput(other);
+  const auto shape_of = [](const c10::IValue& value) {
+    Shape shape = IsTensor(value) && value.toTensor().is_floating_point()
+                      ? value.toTensor().sizes().vec()
+                      : Shape();
+    std::erase(shape, 1);
+    return shape;
+  };
+  // What becomes of each shape in the reference.
+  const Graph& theirs = Bound(reference).whole_graph();
+  const Trace before = RunAll(theirs, Bound(reference).GraphInput(seed));
+  const Trace after = RunAll(theirs, input);
+  std::map<Shape, std::set<Shape>> growth;
+  for (size_t id = 0; id < before.size(); ++id)
+    growth[shape_of(before[id])].insert(shape_of(after[id]));
+
+  const Graph& ours = Bound(twin).whole_graph();
+  const Trace usual = RunAll(ours, Bound(twin).GraphInput(seed));
+  const auto departs = [&](ValueId id, const c10::IValue& value) {
+    const auto known = growth.find(shape_of(usual[id]));
+    return known != growth.end() && !known->second.contains(shape_of(value));
+  };
+  Trace trace;
+  const Node* node = RunUntil(ours, input, trace, departs);
+  return node == nullptr
+             ? Fault()
+             : Fault{LayerOf(ours, node->file_name()),
+                     {},
+                     node->file_name(),
+                     fmt::format(" Its {} is the first node that does not follow the size.",
+                                 DescribeNode(*node))};
+} catch (const std::exception&) {
+  return {};  // A traced reference holds its sizes too.
 }
 
 }  // namespace dxp::verdict

@@ -35,4 +35,10 @@ class RuntimeCheck {
   std::optional<RuntimeDoubt> on_seeds_;
 };
 
+// For a twin that fails on `other`, a seed of another size than `seed`: the first node whose result
+// does not change its shape as the reference's values do. `resized` is the reference for that size.
+// The fault is empty if that cannot be told.
+Fault LocateFixedSize(const Model& reference, const Model& twin, std::span<const float> seed,
+                      const Model& resized, std::span<const float> other);
+
 }  // namespace dxp::verdict

@@ -97,11 +97,13 @@ WeightChange CompareWeights(const Bounded& reference, const Bounded& twin) {
 
   // The fitted gain may itself be off by a step.
   const Tensor wrong = residual.values.abs() > 2 * residual.tolerance;
+  const bool one_row = before.size(0) == 1;
   const bool widespread =
-      Share(residual.beyond) > 0.02 && Share(residual.beyond.any(1)) > 0.5 && before.size(0) > 1;
+      Share(residual.beyond) > (one_row ? 0.2 : 0.02) && Share(residual.beyond.any(1)) > 0.5;
   if (!widespread && Share(wrong) == 0) return {};
   const Tensor zeroed = wrong & after.eq(0);
-  if (2 * Share(zeroed) > Share(wrong) && zeroed.any(1).sum().item<int64_t>() > 1)
+  if (2 * Share(zeroed) > Share(wrong) &&
+      (one_row ? zeroed : zeroed.any(1)).sum().item<int64_t>() > 1)
     return {Kind::kPruned,
             {},
             fmt::format("{:.0f}% of its weights are zero, as after pruning.",
@@ -111,7 +113,8 @@ WeightChange CompareWeights(const Bounded& reference, const Bounded& twin) {
             {},
             "It has the reference's weights in another order, as after a wrong transposition."};
   if (widespread) {
-    if (Share(Residual(Gain(before, after, 0) * before, after, step).beyond) < 0.001)
+    if (before.size(0) > 2 &&
+        Share(Residual(Gain(before, after, 0) * before, after, step).beyond) < 0.001)
       return {Kind::kScaledAcross,
               {},
               "Its weights are scaled by input and not by neuron, so their scales lie on the wrong "

@@ -18,7 +18,7 @@ Graph RecordCall(const std::string& name, const at::Tensor& input, Stack argumen
   for (c10::IValue& argument : arguments) {
     argument = argument.isString() ? x : recorder.Constant(argument);
   }
-  return recorder.Finish(recorder.Apply(*FindOperator(name, ""), arguments, "layer", true)[0]);
+  return recorder.Finish({recorder.Apply(*FindOperator(name, ""), arguments, "layer", true)[0]}, 0);
 }
 
 Primitive Convolution(int64_t dilation) {
