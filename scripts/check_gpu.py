@@ -20,7 +20,8 @@ from typing import Any
 import numpy as np
 
 DEMO = Path(__file__).resolve().parents[1] / "harnesses/demo/files"
-MODELS = sorted(DEMO.glob("*.onnx"))
+# The int8 twins are left out, since two devices may round a value to different steps.
+MODELS = [DEMO / f"{name}.onnx" for name in ("original", "pruned", "retrained")]
 TOLERANCE = 1e-3  # Of the largest value.
 
 

@@ -38,7 +38,7 @@ void Deliver(const Options& options, const analysis::Review& review) {
   if (!options.export_path.empty()) output::Export(review, options.export_path);
   if (options.report.empty()) return;
   output::WriteReport(review, options.report);
-  output::Say("Wrote the report {}: {}", options.report, output::HeadlineOf(review));
+  output::Say("Wrote the report {}: {}", options.report, review.summary);
 }
 
 }  // namespace

@@ -114,6 +114,7 @@ std::vector<Example> ChooseTargets(const analysis::Review& review) {
   const bool keeps_label = review.oracle == "label" || review.oracle == "fairness";
   std::vector<Example> examples;
   for (const analysis::Case& one : review.cases) {
+    if (one.kind == "layer") continue;  // No answer is wrong on it, so it teaches nothing.
     Example example{&one};
     if (review.has_classes) {
       example.label = one.true_label.value_or(keeps_label ? kNoLabel : Majority(one.replies));
@@ -176,7 +177,8 @@ void Export(const analysis::Review& review, const Path& path) {
     CreateFolder(path.parent_path());
     WriteFile(BehindLink(path), EncodeNpz(review, examples));
   }
-  if (const size_t left = review.cases.size() - examples.size(); left > 0)
+  const size_t of_layers = std::ranges::count(review.cases, "layer", &analysis::Case::kind);
+  if (const size_t left = review.cases.size() - of_layers - examples.size(); left > 0)
     Say("WARNING: the export lacks {} on which no model answers.", Count(left, "finding"));
   Say("Exported {} to {}{}{}", Count(examples.size(), "finding"), path.string(),
       SourcesOfLabels(review, examples),

@@ -16,7 +16,12 @@ from numpy.typing import NDArray
 from scripts.bench.common import PROGRAM, SHARED, Run, fuzz, scratch
 
 FIRST_SEED = 101  # The thresholds were set on the pairs of seed 0.
-METHODS = ["The verdict", "Top-1 agreement under 99%", "allclose at 1e-5", "A layer's SQNR under 30 dB"]
+METHODS = [
+    "The verdict",
+    "Top-1 agreement under 99%",
+    "allclose at 1e-5",
+    "A layer's SQNR under 30 dB",
+]
 
 
 def make(tool: str, folder: Path, *flags: object) -> None:
@@ -49,7 +54,10 @@ def values_of(path: Path, names: list[str], inputs: NDArray[Any]) -> list[NDArra
 
 def usual_checks(folder: Path, pair: dict[str, Any]) -> list[bool]:
     """Whether each flags the pair. A layer's SQNR is taken where both files name a layer's input alike."""
-    files, inputs = [folder / pair["reference"], folder / pair["twin"]], np.load(folder / pair["inputs"])
+    files, inputs = (
+        [folder / pair["reference"], folder / pair["twin"]],
+        np.load(folder / pair["inputs"]),
+    )
     [first], [second] = (values_of(file, [], inputs) for file in files)
     reference, twin = (onnx.load(file).graph for file in files)
     made = {name for node in twin.node for name in node.output}
@@ -57,8 +65,16 @@ def usual_checks(folder: Path, pair: dict[str, Any]) -> list[bool]:
     theirs = {name: f"{name}_DequantizeLinear_Output" for name in operands}
     theirs = {name: other if other in made else name for name, other in theirs.items()}
     shared = [name for name in operands if theirs[name] in made]
-    layers = zip(values_of(files[0], shared, inputs), values_of(files[1], [theirs[n] for n in shared], inputs), strict=True)
-    noisy = any(not np.square(a - b.astype(float)).sum() < np.square(a.astype(float)).sum() / 1000 for a, b in layers if a.shape == b.shape)
+    layers = zip(
+        values_of(files[0], shared, inputs),
+        values_of(files[1], [theirs[n] for n in shared], inputs),
+        strict=True,
+    )
+    noisy = any(
+        not np.square(a - b.astype(float)).sum() < np.square(a.astype(float)).sum() / 1000
+        for a, b in layers
+        if a.shape == b.shape
+    )
     agreement = ((first.argmax(1) == second.argmax(1)) & np.isfinite(second).all(1)).mean()
     return [agreement < 0.99, not np.allclose(second, first, 1e-5, 1e-5), noisy]
 
@@ -86,7 +102,10 @@ def twins(trials: int) -> None:
                 counts.update((method, group) for method, flags in flagged if flags)
                 if word != "healthy" if group == "healthy" else not placed:
                     agreement = re.findall(r"Agreement +(\S+ of \S+)", run.text)
-                    print(f"  seed {seed}, {pair['name']}: {word} {cause}; {agreement} agree", flush=True)
+                    print(
+                        f"  seed {seed}, {pair['name']}: {word} {cause}; {agreement} agree",
+                        flush=True,
+                    )
     groups = ("healthy", "faulty", "hidden")
     print("Flagged:", ", ".join(groups))
     for row in ["pairs", *METHODS, "faulty", "lossy", "placed"]:
@@ -99,8 +118,12 @@ def cases(trials: int) -> None:
         right = 0
         for case in sorted(folder.iterdir()):
             facts = json.loads((case / "case.json").read_text())
-            done = subprocess.run([PROGRAM, *facts["args"]], cwd=case, capture_output=True, text=True)
-            word, cause = outcome(Run(0, done.stderr, 0)) if done.returncode != 1 else ("refused", "")
+            done = subprocess.run(
+                [PROGRAM, *facts["args"]], cwd=case, capture_output=True, text=True
+            )
+            word, cause = (
+                outcome(Run(0, done.stderr, 0)) if done.returncode != 1 else ("refused", "")
+            )
             if facts["expect"] == "healthy":
                 good = done.returncode == 0
             else:

@@ -17,7 +17,7 @@ SEEDS = [(5, 4.5), (9, 1), (1, 9)]
 
 def search(twin=((1.2, 0), (0, 1)), **more):
     np.save("seeds.npy", np.float32(SEEDS))
-    models = [networks.dense("a.onnx", np.eye(2)), networks.dense("twin.onnx", twin)]
+    models = [networks.dense("a.onnx", np.eye(2)), networks.unrelated("twin.onnx", twin)]
     usual = {"seed_inputs": "seeds.npy", "range": "0,10", "linf": 1, "runs": 600, "threads": 1}
     return fuzz("work", models=models, **usual | {"artifact_prefix": "found/"} | more)
 

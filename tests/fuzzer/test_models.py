@@ -85,7 +85,7 @@ def test_findings_of_a_dynamically_quantised_model_hold_alone():
     quantize_dynamic(ORIGINAL, "dynamic.onnx", op_types_to_quantize=["Gemm", "MatMul"])
     models = [ORIGINAL, "dynamic.onnx"]
     run = fuzz_digits(models=models, linf=40, min_margin=0.01, runs=40000, max_findings=10)
-    assert run.code == 77
+    assert (run.code, "VERDICT: dynamic.onnx healthy" in run.text) == (0, True)
     files = [f"found/{finding['artifact']}" for finding in mutants()]
     assert "differ on 10 of 10" in fuzz(*files, models=models, min_margin=0.01).text
 

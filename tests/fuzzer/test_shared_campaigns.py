@@ -50,7 +50,7 @@ def test_the_lenets_split_on_most_seeds_that_can_be_split():
 def test_a_planted_fault_is_found(fault):
     models = [LENETS[2], SHARED / f"models/planted/lenet5-{fault}.onnx"]
     campaign(models, max_seeds=1000, linf=32, runs=50000, max_findings=1)
-    assert verified_split(models, 32) == 1
+    assert verified_split(models, 32) == len({line["seed"] for line in mutants()})
     assert mutants()[0]["kind"] == ("nan" if fault == "nan" else "disagreement")
 
 

@@ -116,6 +116,9 @@ def test_a_finding_in_a_second_output_replays_gates_and_minimises():
     assert fuzz(gate="found/", models=pair).code == 77
     assert fuzz(gate="found/", models=[pair[0], heads("c", logits=SAME, box=SAME)]).code == 0
     Path("accepted.txt").write_text(f"{finding['bucket']} It is cropped later.\n")
+    assert fuzz(gate="found/", models=pair, gate_accept="accepted.txt").code == 77
+    with open("accepted.txt", "a") as file:
+        file.write("verdict:faulty The boxes are meant to differ.\nlayer:* The same.\n")
     assert fuzz(gate="found/", models=pair, gate_accept="accepted.txt").code == 0
     assert "b.onnx, its output box" in fuzz(artifact, models=pair, explain=1).text
 
@@ -137,7 +140,7 @@ def test_a_map_is_compared_as_numbers_and_never_as_classes():
     assert (result.code, result.stat("seeds_differing")) == (77, 4)
     assert "the output `y` (1x3x4) is judged as numbers" in result.text
     assert {line["oracle"] for line in read_log()} == {"relative"}
-    assert run(*pair, tolerance=1, artifact_prefix="wide/").code == 0
+    assert run(*pair, tolerance=1, artifact_prefix="wide/").stat("seeds_differing") == 0
     run(*pair, oracle="top1").assert_refused("`y` (1x3x4)", "a.onnx", "-oracle=relative")
 
 

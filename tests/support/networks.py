@@ -24,6 +24,13 @@ def dense(path, *weights):
     return path
 
 
+def unrelated(path, weight):
+    """The function of one dense layer in a network that is no twin of it, so only answers count."""
+    weight = np.array(weight)
+    same = np.eye(len(weight))
+    return dense(path, np.hstack([same, -same]), np.vstack([weight, -weight]))
+
+
 def linear_twins(shape, outputs):
     """Two linear models whose weights differ by a tenth."""
     size = math.prod(shape)

@@ -14,6 +14,9 @@ using at::Tensor;
 
 const BoundModel& Bound(const Model& model) { return dynamic_cast<const BoundModel&>(model); }
 
+// Under dxp-libfuzzer, a user's own code may stand before the model.
+bool IsBound(const Model& model) { return dynamic_cast<const BoundModel*>(&model) != nullptr; }
+
 // NaNs match each other, and nothing else.
 double Distance(const Tensor& a, const Tensor& b) {
   if (a.numel() != b.numel() || !a.isfinite().equal(b.isfinite())) return INFINITY;
@@ -187,7 +190,7 @@ const Node* FindMixing(const BoundModel& model, TwinCheck::Inputs seeds) {
 
 RuntimeCheck::RuntimeCheck(const Model& model, const Model* reference, TwinCheck::Inputs seeds)
     : model_(model), reference_(reference) {
-  if (!model.info().white_box()) return;
+  if (!model.info().white_box() || !IsBound(model)) return;
   const IgnoredLeaks ignored;
   const at::NoGradGuard no_gradients;
   // On sound runtimes the gap is about as large as the noise, and on broken ones ten times that.
@@ -263,6 +266,7 @@ RuntimeDoubt RuntimeCheck::Narrow(std::span<const float> input) const try {
 }
 
 std::optional<Fault> RuntimeCheck::CheckBatch(TwinCheck::Inputs seeds) const {
+  if (!IsBound(model_)) return std::nullopt;
   const BoundModel& model = Bound(model_);
   const Shape& declared = model.declared_port().shape;
   if (seeds.size() < 2 || declared.size() == 1 || (!declared.empty() && declared[0] > 0))

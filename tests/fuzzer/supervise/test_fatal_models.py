@@ -117,7 +117,7 @@ def test_a_seed_that_already_crashes_fails_the_run_which_goes_on(place):
 
 @traps
 def test_the_gate_writes_its_result_when_a_new_model_dies_of_an_old_artifact():
-    twin = networks.dense("old.onnx", [[1.03, 0], [0, 1]])
+    twin = networks.unrelated("old.onnx", [[1.03, 0], [0, 1]])
     before = search("crash", [(9.9, 11.9), (0, 3)], models=["a.onnx", twin])
     assert (before.code, len(mutants())) == (77, 1), before.text
     outputs = {"gate": "found", "gate_json": "gate.json", "gate_junit": "gate.xml"}

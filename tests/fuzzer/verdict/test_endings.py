@@ -21,7 +21,9 @@ FAULTY = HEALTHY | {"models": [ORIGINAL, DEMO / "int8-wrapping.onnx"]}
 def test_flips_from_rounding_are_saved_and_fail_only_on_request():
     run = fuzz_digits("work", **HEALTHY)
     assert (verdict(run), run.code) == ("healthy", 0) and len(mutants()) > 3
-    assert re.search(r"^VERDICT: int8.onnx healthy\n  On [\d,]+ inputs, every layer", run.text, re.M)
+    assert re.search(
+        r"^VERDICT: int8.onnx healthy\n  On [\d,]+ inputs, every layer", run.text, re.M
+    )
     assert fuzz_digits("work", **HEALTHY, runs=0, fail_on="disagreement").code == 77
     assert fuzz(f"found/{mutants()[0]['artifact']}", **HEALTHY).code == 77
     assert fuzz_digits("work", **HEALTHY, fork=2).code == 0
@@ -84,7 +86,11 @@ def test_a_fault_that_an_earlier_search_found_still_counts(record):
 def test_workers_give_one_verdict_for_each_model():
     models = [ORIGINAL, DEMO / "int8.onnx", DEMO / "int8-wrapping.onnx", RETRAINED]
     run = fuzz_digits("work", models=models, linf=32, fork=2)
-    assert verdicts(run) == {"int8.onnx": "healthy", "int8-wrapping.onnx": "faulty", "retrained.onnx": "different"}
+    assert verdicts(run) == {
+        "int8.onnx": "healthy",
+        "int8-wrapping.onnx": "faulty",
+        "retrained.onnx": "different",
+    }
     assert (run.code, run.text.count("VERDICT"), len(causes(run))) == (77, 3, 1)
 
 
@@ -97,7 +103,9 @@ def gate(prefix="fresh/", **flags):
 def test_the_gate_passes_a_healthy_twin_unless_the_user_sets_a_limit():
     assert gate(**HEALTHY).code == 0
     result = json.loads(Path("gate.json").read_text())
-    assert [(one["verdict"], one["outcome"]) for one in result["verdicts"]] == [("healthy", "passed")]
+    assert [(one["verdict"], one["outcome"]) for one in result["verdicts"]] == [
+        ("healthy", "passed")
+    ]
     assert {bucket["outcome"] for bucket in result["buckets"]} == {"rounding"}
     again = {"models": HEALTHY["models"], "min_margin": 0.02, "gate": "old", "gate_new": "fresh"}
     for limit in ({"gate_margin": 0.021}, {"gate_max_split": "0.1%"}, {"fail_on": "disagreement"}):
@@ -109,7 +117,9 @@ def test_the_gate_fails_on_a_verdict_whatever_the_margin_unless_it_is_accepted()
     lossy = {"models": [ORIGINAL, twins.int8(inputs=INPUTS / 2)], "runs": 400, "gate_margin": 100}
     run = gate(**lossy)
     assert run.code == 77 and run.text.endswith("GATE: failed: int8.onnx is lossy\n")
-    [failure] = ElementTree.parse("gate.xml").iterfind(".//testcase[@name='verdict int8.onnx']/failure")
+    [failure] = ElementTree.parse("gate.xml").iterfind(
+        ".//testcase[@name='verdict int8.onnx']/failure"
+    )
     assert failure.get("type") == "lossy" and "CAUSE: int8.onnx input" in failure.text
     Path("accepted.txt").write_text("Verdict: Lossy  The camera never gets that bright\n")
     assert gate(**lossy, gate_accept="accepted.txt").code == 0

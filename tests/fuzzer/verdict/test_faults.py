@@ -27,7 +27,9 @@ def edited(path, change):
 
 
 def weight(name, path=ORIGINAL):
-    return next(numpy_helper.to_array(w) for w in onnx.load(path).graph.initializer if w.name == name)
+    return next(
+        numpy_helper.to_array(w) for w in onnx.load(path).graph.initializer if w.name == name
+    )
 
 
 def assert_faulty(run, cause, words):
@@ -90,14 +92,20 @@ def test_calibration_on_other_inputs_is_lossy_with_both_ranges(factor, words):
 
 
 def test_an_overflow_that_the_processor_hides_names_its_node():
-    nodes = [node("MatMul", "x,w", "h"), node("Mul", "h,h", "square"), node("Add", "square,one", "s")]
+    nodes = [
+        node("MatMul", "x,w", "h"),
+        node("Mul", "h,h", "square"),
+        node("Add", "square,one", "s"),
+    ]
     nodes += [node("Sqrt", "s", "root"), node("Div", "h,root")]
     for one in nodes:
         one.name = one.output[0]
     weights = {"w": 200 * random(6, 4), "one": np.float32(1)}
     onnx.save(model(nodes, ["N", 6], weights, [tensor("y", ["N", 4])], opset=17), "float.onnx")
     np.save("seeds.npy", random(20, 6))
-    run = fuzz(models=["float.onnx", twins.fp16(source="float.onnx")], seed_inputs="seeds.npy", runs=0)
+    run = fuzz(
+        models=["float.onnx", twins.fp16(source="float.onnx")], seed_inputs="seeds.npy", runs=0
+    )
     assert run.stat("seeds_differing") == 0
     assert verdict(run) == "faulty" and causes(run)[0].endswith(" node square")
     assert "float16 ends at 65,504" in run.text
@@ -138,8 +146,12 @@ def test_equalised_channels_and_corrected_biases_are_healthy():
     assert verdict(judge(faults.reweigh("half.onnx", changes))) == "faulty"
 
     rounded = weight("fc1.weight_quantized", twins.int8()).astype(np.float32)
-    rounded = (rounded - weight("fc1.weight_zero_point", "int8.onnx")) * weight("fc1.weight_scale", "int8.onnx")
-    shift = (weight("fc1.weight") - rounded) @ networks.values_after(ORIGINAL, "/Flatten", INPUTS).mean(0)
+    rounded = (rounded - weight("fc1.weight_zero_point", "int8.onnx")) * weight(
+        "fc1.weight_scale", "int8.onnx"
+    )
+    shift = (weight("fc1.weight") - rounded) @ networks.values_after(
+        ORIGINAL, "/Flatten", INPUTS
+    ).mean(0)
     corrected = faults.reweigh("corrected.onnx", {"fc1.bias": lambda b: b + shift})
     assert verdict(judge(twins.int8("twin.onnx", corrected))) == "healthy"
 
@@ -162,10 +174,14 @@ def sparse(path):
 
 
 def masked(path):
-    return faults.reweigh(path, {"conv2.weight": lambda w: w * (np.arange(12) > 2)[:, None, None, None]})
+    return faults.reweigh(
+        path, {"conv2.weight": lambda w: w * (np.arange(12) > 2)[:, None, None, None]}
+    )
 
 
-@pytest.mark.parametrize("make", [lambda _: PRUNED, lambda _: RETRAINED, without_neurons, sparse, masked])
+@pytest.mark.parametrize(
+    "make", [lambda _: PRUNED, lambda _: RETRAINED, without_neurons, sparse, masked]
+)
 @pytest.mark.parametrize("quantised", [False, True])
 def test_a_pruned_or_retrained_twin_is_different(make, quantised):
     twin = make("twin.onnx")

@@ -49,7 +49,9 @@ def test_sums_that_saturate_without_vnni_are_blamed_on_the_runtime():
     def on_an_old_processor(**settings):
         twin = twins.int8(weight_type=QuantType.QInt8, per_channel=True, **settings)
         words = command(models=[ORIGINAL, twin], seed_inputs=DIGITS, max_seeds=4, runs=0, threads=1)
-        done = subprocess.run(["qemu-x86_64", "-cpu", "Haswell", *words], capture_output=True, text=True)
+        done = subprocess.run(
+            ["qemu-x86_64", "-cpu", "Haswell", *words], capture_output=True, text=True
+        )
         return Run(done.returncode, done.stderr)
 
     run = on_an_old_processor()
@@ -99,15 +101,28 @@ def test_a_twin_that_is_right_only_for_a_batch_of_one(middle, words):
         nodes = [node("MatMul", "x,w", "h"), centre, node("Mul", "h,centre")]
         return write(path, nodes, ["N", 6], w=random(6, 4), traced=np.array([1, 4]))
 
-    sound = node("ReduceMean", "h", "centre", axes=[1]) if middle.op_type == "ReduceMean" else node("Identity", "h", "centre")
+    sound = (
+        node("ReduceMean", "h", "centre", axes=[1])
+        if middle.op_type == "ReduceMean"
+        else node("Identity", "h", "centre")
+    )
     np.save("seeds.npy", random(8, 6))
-    run = fuzz(models=[net("a.onnx", sound), net("b.onnx", middle)], seed_inputs="seeds.npy", runs=0)
+    run = fuzz(
+        models=[net("a.onnx", sound), net("b.onnx", middle)], seed_inputs="seeds.npy", runs=0
+    )
     assert (verdict(run), causes(run)) == ("faulty", ["b.onnx h node centre"]) and words in run.text
 
 
 def pooled(path, pool, shape):
-    nodes = [node("Conv", "x,w", "conv"), pool, node("Flatten", "pool", "flat"), node("MatMul", "flat,head")]
-    return write(path, nodes, shape, w=random(4, shape[1], *[1] * (len(shape) - 2)), head=random(4, 3))
+    nodes = [
+        node("Conv", "x,w", "conv"),
+        pool,
+        node("Flatten", "pool", "flat"),
+        node("MatMul", "flat,head"),
+    ]
+    return write(
+        path, nodes, shape, w=random(4, shape[1], *[1] * (len(shape) - 2)), head=random(4, 3)
+    )
 
 
 @pytest.mark.parametrize("kind", ["images", "sequences"])
@@ -115,7 +130,9 @@ def test_a_window_that_was_fixed_at_the_traced_size_fails_on_seeds_of_another(ki
     Path("seeds").mkdir()
     for index, size in enumerate([8] * 9 + [12] * 3):
         if kind == "images":
-            pixels = np.random.default_rng(index).integers(256, size=(size, size, 3), dtype=np.uint8)
+            pixels = np.random.default_rng(index).integers(
+                256, size=(size, size, 3), dtype=np.uint8
+            )
             Image.fromarray(pixels).save(f"seeds/{index:02}.png")
         else:
             np.save(f"seeds/{index:02}.npy", random(2, size, seed=index))
@@ -128,4 +145,7 @@ def test_a_window_that_was_fixed_at_the_traced_size_fails_on_seeds_of_another(ki
     run = fuzz("seeds", models=[reference, pooled("b.onnx", fixed, shape)], runs=0)
     assert (verdict(run), causes(run)) == ("faulty", ["b.onnx pool node pool"]), run.text
     assert "such as 09." in run.text
-    assert verdict(fuzz("seeds", models=[reference, pooled("c.onnx", mean, shape)], runs=0)) == "healthy"
+    assert (
+        verdict(fuzz("seeds", models=[reference, pooled("c.onnx", mean, shape)], runs=0))
+        == "healthy"
+    )

@@ -78,7 +78,7 @@ def test_a_row_that_was_stored_with_other_columns_opens_and_does_not_pass_them_o
     Path("old/row.csv").write_text(f"email,a,b,y,dxp_origin\nann@example.org,{a},{b},1,dxp1:{cell}")
     assert fuzz("old/row.csv", **flags).code == 77
     fuzz("new", "old", runs=500, labels="column:y", artifact_prefix="again/", **flags)
-    assert {line["true_label"] for line in read_log("again")} == {1}
+    assert {line["true_label"] for line in mutants("again")} == {1}
     assert "example.org" not in stored_text("new", "again")
 
 

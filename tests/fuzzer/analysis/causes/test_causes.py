@@ -21,8 +21,9 @@ from tests.support.paths import MNIST, SHARED, needs_shared
 
 
 def causes(run):
+    """Without the nodes, which the tests of the verdict check."""
     assert run.code == 77, run.text
-    return re.findall(r"^CAUSE: (.*)$", run.text, re.M)
+    return re.findall(r"^CAUSE: (.*?)(?: node .*)?$", run.text, re.M)
 
 
 def explain(*models, **flags):

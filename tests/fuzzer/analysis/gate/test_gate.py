@@ -26,8 +26,8 @@ LATE, EARLY = "disagreement:0:1,0", "disagreement:0:0,1"
 def against(boundary):
     """A pair that says 1 above 12.5 and above `boundary`, by a logit of 1 for each count."""
     models = [
-        networks.dense(f"{name}.onnx", [[0, 2], [0, -limit]])
-        for name, limit in (("first", 12.5), ("second", boundary))
+        networks.dense("first.onnx", [[0, 2], [0, -12.5]]),
+        networks.unrelated("second.onnx", [[0, 2], [0, -boundary]]),
     ]
     return {"models": models, "features": "features.csv", "threads": 1}
 
@@ -61,7 +61,8 @@ def cases():
     assert int(suite.get("tests")) == len(suite)
     assert int(suite.get("failures")) == len(suite.findall("*/failure"))
     assert int(suite.get("skipped")) == len(suite.findall("*/skipped"))
-    return {case.get("name"): [(one.tag, one.get("message")) for one in case] for case in suite}
+    buckets = [case for case in suite if not case.get("name").startswith("verdict ")]
+    return {case.get("name"): [(one.tag, one.get("message")) for one in case] for case in buckets}
 
 
 def test_a_finding_that_still_holds_fails_and_one_that_is_fixed_passes(old):
@@ -173,7 +174,7 @@ def test_nothing_that_could_pass_by_mistake_or_change_the_old_folder_is_run(old)
 def test_a_first_gate_starts_from_an_empty_folder_and_bare_artifacts_count(old):
     Path("bare").mkdir()
     assert gate(12.5, **SEARCH, gate="bare").code == 0
-    assert cases() == {"no findings": []}
+    assert [one["verdict"] for one in result()["verdicts"]] == ["agrees"]
     shutil.copy(old, "bare")
     assert (gate(14, gate="bare").code, outcomes()) == (77, {LATE: ("still_failing", "failed")})
 

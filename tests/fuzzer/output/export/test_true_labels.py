@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.support import faults
-from tests.support.cli import DEMO, ORIGINAL, RETRAINED, fuzz, fuzz_digits, read_log
+from tests.support.cli import DEMO, ORIGINAL, RETRAINED, fuzz, fuzz_digits, mutants, read_log
 
 TRUTH = [int(line.split()[1]) for line in (DEMO / "labels.txt").read_text().splitlines()]
 
@@ -66,8 +66,7 @@ def test_two_faulty_twins_do_not_outvote_the_sound_one(labels, place):
     models = [flipped, shutil.copy(flipped, "copy.onnx")]
     models.insert(place, ORIGINAL)
     run = fuzz_digits(models=models, labels=labels, linf=32, explain=1)
-    assert set(re.findall(r"^CAUSE: (\S+) conv2", run.text, re.M)) == {"copy.onnx"}, run.text
-    assert "CAUSE: original.onnx" not in run.text
+    assert "with one cause: copy.onnx, layer conv2." in run.text, run.text
 
 
 def test_a_report_from_the_logs_alone_says_which_model_is_wrong(labels):
@@ -83,6 +82,6 @@ def test_a_report_from_the_logs_alone_says_which_model_is_wrong(labels):
 
 def test_the_demo_knows_its_digits_labels():
     fuzz(demo="demo", runs=3000)
-    lines = read_log("demo/findings")
+    lines = mutants("demo/findings")
     assert lines
     assert all(line["true_label"] == TRUTH[int(line["seed"][-7:-4])] for line in lines)

@@ -22,7 +22,8 @@ def test_findings_are_grouped_by_bucket_and_the_page_says_why(page):
     report_later()
     lines = read_log()
     buckets = {line["bucket"] for line in lines}
-    assert page.open().text("h1") == (
+    assert page.open().text("h1") == "retrained.onnx is different."
+    assert page.text("p.summary") == (
         f"The logs hold {len(lines)} findings in {len(buckets)} buckets; "
         "finding their causes needs the models."
     )

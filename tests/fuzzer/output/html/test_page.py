@@ -12,7 +12,16 @@ from PIL import Image
 from selenium.webdriver.common.keys import Keys
 
 from tests.support import networks
-from tests.support.cli import DIGITS, ORIGINAL, PRUNED, RETRAINED, fuzz_digits, mutants, read_log
+from tests.support.cli import (
+    DEMO,
+    DIGITS,
+    ORIGINAL,
+    PRUNED,
+    RETRAINED,
+    fuzz_digits,
+    mutants,
+    read_log,
+)
 from tests.support.paths import read_digits
 
 NAMES = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
@@ -107,7 +116,12 @@ def test_coverage_progress_and_mutators_are_those_that_the_run_prints(page):
 
 def test_a_run_without_findings_shows_what_it_tried(page):
     assert campaign(models=[ORIGINAL, PRUNED], min_margin=50, runs=500).code == 0
-    assert page.open().each("section", "node.id") == ["progress", "coverage", "mutators"]
+    assert page.open().each("section", "node.id") == [
+        "verdicts",
+        "progress",
+        "coverage",
+        "mutators",
+    ]
     assert page.text(".verdict.good h1")
 
 
@@ -132,3 +146,14 @@ def test_only_an_earlier_report_is_replaced():
     for _ in range(2):
         assert fuzz_digits(runs=100, report="new/r.html").code in (0, 77)
     assert "</html>\n" in Path("new/r.html").read_text()
+
+
+def test_the_verdicts_come_first_with_each_layers_error_beside_its_allowance(page):
+    run = campaign(models=[ORIGINAL, DEMO / "int8.onnx", DEMO / "int8-wrapping.onnx"], runs=20000)
+    assert page.open().text("h1") == "int8.onnx is healthy; int8-wrapping.onnx is faulty."
+    layer = re.search(r"^CAUSE: int8-wrapping.onnx (\S+)", run.text, re.M)[1]
+    assert f"layer {layer}" in page.text(".ruling.bad li")
+    for mood, beyond in (("good", []), ("bad", [layer])):
+        rows = page.rows(f".ruling.{mood}")
+        assert {"conv1", "conv2", "fc1"} <= {row[0] for row in rows}
+        assert [row[0] for row in rows if float(row[2]) > float(row[3])] == beyond

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import fuzz, mutants
-from tests.support.networks import dense
+from tests.support.networks import dense, unrelated
 
 FEATURES = """name,change,mean,std,protected,categories
 count,increase,10,2,no,
@@ -22,7 +22,7 @@ def flags(in_a_fresh_folder):
     Path("features.csv").write_text(FEATURES)
     Path("rows.csv").write_text(ROWS)
     early = dense("early.onnx", [[0, 1], [0, -0.75], [0, 0], [0, 3]])
-    late = dense("late.onnx", [[0, 1], [0, -1.75], [0, 0], [0, 0]])
+    late = unrelated("late.onnx", [[0, 1], [0, -1.75], [0, 0], [0, 0]])
     return {"models": [early, late], "features": "features.csv"}
 
 
