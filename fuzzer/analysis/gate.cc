@@ -91,6 +91,17 @@ void DecideOn(GateBucket& bucket, const std::vector<Acceptance>& accepted,
   }
 }
 
+// Findings of the kind `layer` are only the evidence for a verdict, and are accepted with it.
+void AcceptWithVerdict(const std::vector<GateVerdict>& verdicts, GateBucket& bucket) {
+  if (bucket.outcome != Outcome::kFailed || !bucket.name.starts_with("layer:")) return;
+  for (const GateVerdict& one : verdicts) {
+    if (one.verdict.word != state::VerdictWord::kFaulty || one.outcome != Outcome::kAccepted)
+      continue;
+    bucket.outcome = Outcome::kAccepted;
+    bucket.reason = one.reason;
+  }
+}
+
 // Without a search, only the old findings tell how many seeds change their answer.
 bool SeedsAreWithinLimit(const GateEvidence& evidence, const GateResult& result) {
   if (std::ranges::any_of(evidence.verdicts, [](const auto& verdict) { return verdict.seeds > 0; }))
@@ -169,6 +180,7 @@ GateResult Decide(const GateEvidence& evidence, const std::vector<Acceptance>& a
     DecideOn(bucket, accepted, config,
              state::IsRounding(bucket.name, evidence.verdicts) &&
                  (few_seeds_change || !bucket.name.starts_with("seed:")));
+    AcceptWithVerdict(result.verdicts, bucket);
     if (bucket.outcome == Outcome::kFailed) ++failed[bucket.standing];
     std::erase_if(result.unused, [&](const Acceptance& one) { return one.Matches(bucket.name); });
   }

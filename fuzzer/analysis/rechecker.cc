@@ -96,7 +96,9 @@ const Rechecker::Setting* Rechecker::AsRecorded(const Json& then, const Input& i
 }
 
 void Rechecker::Judge(const Input& input, const Json& then, Rechecked& one) try {
-  Finding finding = ConfirmStored(harness_, input);
+  // A layer's fault does not stand in for a disagreement that is gone; the verdict reports it.
+  const bool of_layer = then.is_null() || then.value("kind", "") == "layer";
+  Finding finding = of_layer ? ConfirmStored(harness_, input) : ConfirmFinding(harness_, input);
   Fill(finding, harness_, one);
   if (one.state == State::kHolds || then.is_null()) return;
 

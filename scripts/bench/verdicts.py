@@ -36,7 +36,7 @@ def outcome(run: Run) -> tuple[str, str]:
 
 
 def is_right_place(cause: str, place: str) -> bool:
-    """A fault of an activation is listed under its layer's node, such as /layer1/layer1.0/conv1/Conv."""
+    """The truth lists an activation's fault under its layer's node, such as /conv1/Conv."""
     layer, _, node = cause.partition(" node ")
     module = ".".join(place.split("/")[-3:-1]).strip(".")
     return place in ("any", node) or layer.split()[0] in (place, module)
@@ -53,7 +53,7 @@ def values_of(path: Path, names: list[str], inputs: NDArray[Any]) -> list[NDArra
 
 
 def usual_checks(folder: Path, pair: dict[str, Any]) -> list[bool]:
-    """Whether each flags the pair. A layer's SQNR is taken where both files name a layer's input alike."""
+    """Whether each flags the pair. SQNR is taken at the layer inputs that both files name alike."""
     files, inputs = (
         [folder / pair["reference"], folder / pair["twin"]],
         np.load(folder / pair["inputs"]),

@@ -118,9 +118,9 @@ def test_a_finding_in_a_second_output_replays_gates_and_minimises():
     Path("accepted.txt").write_text(f"{finding['bucket']} It is cropped later.\n")
     assert fuzz(gate="found/", models=pair, gate_accept="accepted.txt").code == 77
     with open("accepted.txt", "a") as file:
-        file.write("verdict:faulty The boxes are meant to differ.\nlayer:* The same.\n")
+        file.write("verdict:faulty The boxes are meant to differ.\n")
     assert fuzz(gate="found/", models=pair, gate_accept="accepted.txt").code == 0
-    assert "b.onnx, its output box" in fuzz(artifact, models=pair, explain=1).text
+    assert "CAUSE: b.onnx input node box" in fuzz(artifact, models=pair, explain=1).text
 
     assert fuzz(artifact, models=pair, minimize_crash=1, exact_artifact_path="least.npz").code == 0
     assert np.load("least.npz")["input"].ravel() == pytest.approx([11.5, 8], abs=0.01)

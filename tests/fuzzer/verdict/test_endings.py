@@ -123,3 +123,12 @@ def test_the_gate_fails_on_a_verdict_whatever_the_margin_unless_it_is_accepted()
     assert failure.get("type") == "lossy" and "CAUSE: int8.onnx input" in failure.text
     Path("accepted.txt").write_text("Verdict: Lossy  The camera never gets that bright\n")
     assert gate(**lossy, gate_accept="accepted.txt").code == 0
+
+
+def test_an_accepted_fault_takes_the_inputs_that_show_it_along():
+    faulty = {"models": [ORIGINAL, DEMO / "int8-wrapping.onnx"], "runs": 20000, "min_margin": 100}
+    assert gate(**faulty).code == 77
+    Path("accepted.txt").write_text("verdict:faulty No real digit gets there\n")
+    assert gate(**faulty, gate_accept="accepted.txt").code == 0
+    [bucket] = json.loads(Path("gate.json").read_text())["buckets"]
+    assert (bucket["bucket"].split(":")[0], bucket["outcome"]) == ("layer", "accepted")

@@ -202,7 +202,8 @@ def test_a_finding_that_only_the_rounding_of_the_resize_ends_is_neither_fixed_no
     assert fuzz("work", "seeds", **flags, runs=1, artifact_prefix="known/").code == 77
     log = Path("known/findings.jsonl")
     log.write_text(log.read_text().replace('"rounded":true,', ""))
-    flags |= {"gate": "known", "gate_json": "out/gate.json"}
+    Path("ok.txt").write_text("Verdict: Faulty - Its bias is meant to differ\n")
+    flags |= {"gate": "known", "gate_json": "out/gate.json", "gate_accept": "ok.txt"}
     assert fuzz(**flags | {"models": [above(10.25), above(10.75)]}).code == 0
     assert (len(result()["ended"]), result()["fixed"]) == (1, [])
     assert fuzz(**flags | {"models": [above(10.25), above(10.3)]}).code == 0
