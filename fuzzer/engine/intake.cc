@@ -134,6 +134,7 @@ void Intake::BeginVerdicts() {
   constexpr size_t kFew = 4;
   std::vector<RootRef> some;
   const size_t count = std::min(kFew, roots_.size());
+  some.reserve(count);
   for (size_t i = 0; i < count; ++i) some.push_back(roots_[i * roots_.size() / count]);
   campaign_.assessor.Begin(InputsOf(some));
 }

@@ -62,6 +62,7 @@ class LayerCheck : public TwinCheck {
     if (!obstacle_.empty()) return;
     const Entrance entrance;
     try {
+      // NOLINTNEXTLINE(modernize-make-unique): each Subject is built in place.
       subjects_.reset(new Subjects{{dynamic_cast<const BoundModel&>(reference), seeds[0]},
                                    {dynamic_cast<const BoundModel&>(twin), seeds[0]}});
       obstacle_ = Align(partners, {seeds.begin(), seeds.end()}, messages);

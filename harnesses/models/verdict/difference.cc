@@ -302,6 +302,7 @@ Difference CompareNodes(const Stretch& reference, const Stretch& twin, const Nod
 
 std::string DescribeNode(const Node& node) {
   std::vector<std::string> settings;
+  settings.reserve(node.attributes.size());
   for (const auto& [name, value] : node.attributes) settings.push_back(name + ' ' + value);
   return settings.empty() ? node.op : fmt::format("{} ({})", node.op, fmt::join(settings, ", "));
 }
@@ -365,8 +366,7 @@ Difference FindDifference(const Stretch& reference, const Stretch& twin) {
   const Nodes ours = Unmatched(twin, reference);
   if (Difference found = FindMismatchedScaling(twin.pass.subject, ours); !found.words.empty())
     return found;
-  const Difference layer =
-      FindResizedLayer(reference.pass.subject, twin.pass.subject, theirs, ours);
+  Difference layer = FindResizedLayer(reference.pass.subject, twin.pass.subject, theirs, ours);
   if (!layer.words.empty()) return layer;
 
   // Formats spell reshapes in many ways, so those are blamed only if nothing else is.

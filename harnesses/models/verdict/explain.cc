@@ -19,6 +19,7 @@ std::optional<Fault> FindOverflow(const Sites& sites, const Site& site, Pass& pa
     const Node& node = pass.subject.graph.nodes[index];
     if (node.precision != at::kHalf || IsFinite(pass.Get(node.outputs[0]))) continue;
     std::vector<Bounded> inputs;
+    inputs.reserve(node.inputs.size());
     for (const ValueId id : node.inputs)
       inputs.push_back(id == kNoValue ? Bounded() : pass.Get(id));
     if (!std::ranges::all_of(inputs, IsFinite)) continue;

@@ -72,7 +72,7 @@ Tensor BoundProduct(const Kernel& kernel, Call call, const std::vector<Bounded>&
   call.inputs[0] = size(0) + radius(0);
   call.inputs[1] = radius(1);
   if (biased) call.inputs[2] = radius(2);
-  const Tensor bound = kernel(call)[0].toTensor().abs();
+  Tensor bound = kernel(call)[0].toTensor().abs();
   if (inputs[0].exact()) return bound;
   call.inputs[0] = radius(0);
   call.inputs[1] = size(1);
@@ -428,7 +428,7 @@ Comparison::Comparison(const Bounded& twin, const Bounded& reference, const Tens
 }
 
 Tensor Comparison::Excess() const {
-  const Tensor excess = ((actual - expected).abs_() / allowance).detach();
+  Tensor excess = ((actual - expected).abs_() / allowance).detach();
   if (AllFinite(excess)) return excess;
   const Tensor judged = at::where(actual.isfinite(), excess.nan_to_num(0), INFINITY);
   return at::where(expected.isfinite(), judged, 0);

@@ -143,7 +143,9 @@ const Node* RunUntil(const Graph& graph, const Tensor& input, Trace& trace,
       const std::vector<c10::IValue> results = RunNode(node, call);
       for (size_t i = 0; i < node.outputs.size(); ++i) {
         const ValueId id = node.outputs[i];
-        if (id != kNoValue && is_wrong(id, trace[id] = results[i])) return &node;
+        if (id == kNoValue) continue;
+        trace[id] = results[i];
+        if (is_wrong(id, results[i])) return &node;
       }
     } catch (const Unsupported&) {
       return &node;

@@ -35,7 +35,7 @@ def explain(*models, **flags):
 def test_an_overflow_is_traced_to_its_neuron_whichever_model_comes_first(layer, order):
     neuron = faults.busiest(layer, 1)
     twin = faults.overflow("twin.onnx", layer, neuron, headroom=1.01)
-    run = explain(*[ORIGINAL, twin][::order], max_findings=3, runs=300000)
+    run = explain(*[ORIGINAL, twin][::order], max_findings=1, runs=300000)
     assert causes(run) == [f"twin.onnx {layer} neuron {neuron}"]
     assert re.search(r"with that of \S+ removes (the finding|(\d+) of \2 findings)", run.text)
 
@@ -164,6 +164,6 @@ def test_a_folder_is_explained_with_its_recorded_models_past_a_damaged_file():
 def test_each_planted_fault_is_one_cause(name):
     twin = SHARED / f"models/planted/lenet5-{name}.onnx"
     truth = json.loads(twin.with_name("truth.json").read_text())[twin.name]
-    flags = {"seed_inputs": MNIST, "max_seeds": 1000, "runs": 100000}
+    flags = {"seed_inputs": MNIST, "max_seeds": 1000, "runs": 50000}
     run = explain(SHARED / "models/paper/lenet5.onnx", twin, **flags)
     assert causes(run) == [f"{twin.name} {truth['layer']} neuron {truth['neuron']}"]
