@@ -34,7 +34,7 @@ Interval ModelVerdict::Agreement() const {
   const double centre = (kept + (added / 2)) / (seeds + added);
   const double reach =
       kDeviations * std::sqrt((kept * changed / seeds) + (added / 4)) / (seeds + added);
-  return {std::max(centre - reach, 0.0), std::min(centre + reach, 1.0)};
+  return {std::max(centre - reach, 0.0), changed == 0 ? 1 : std::min(centre + reach, 1.0)};
 }
 
 void to_json(Json& json, const ModelVerdict& verdict) {

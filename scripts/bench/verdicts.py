@@ -1,6 +1,7 @@
 """How often the verdict is right on pairs of known truth, beside the usual checks."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -113,6 +114,8 @@ def twins(trials: int) -> None:
 
 
 def cases(trials: int) -> None:
+    # One case starts `python3`, which needs this environment's packages.
+    os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     with scratch() as folder:
         make("make_cases.py", folder)
         right = 0

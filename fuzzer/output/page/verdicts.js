@@ -19,7 +19,7 @@ function layerRow(layer) {
 function layerTable(verdict) {
   const headings = ["Layer", "Error against its allowance", "Error", "Allowed", "Lost on seeds"];
   return html(
-    "details.layers",
+    "details.errors",
     { open: verdict.layers.length <= 12 || verdict.causes.length > 0 },
     html("summary", count(verdict.layers.length, "layer")),
     table(headings, verdict.layers.map(layerRow)),
