@@ -57,6 +57,7 @@ TEST_F(RunCampaignTest, TwoRunAtOnceAndOneStopsByItsTokenWithNothingPrinted) {
   std::stop_source source;
   size_t announced = 0;
   const auto stop_at_a_finding = [&](const Finding& finding, const Path& file) {
+    if (finding.confirmed.layer) return;  // It belongs to the verdict, and is not counted.
     announced += finding.holds() && Exists(file) ? 1 : 0;
     source.request_stop();
   };
