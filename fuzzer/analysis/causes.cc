@@ -21,13 +21,14 @@ std::tuple<Blame::Kind, size_t, std::string, bool> KeyOf(const Blame& blame) {
 }
 
 // Whatever the margins, the first cases are those in which the blamed model misses the true label
-// and another model gives it.
+// and another model gives it. Those in which no answer changes come last.
 void SumUpCases(const Review& review, size_t blamed, Cause& cause) {
   std::ranges::stable_sort(cause.cases, {}, [&](size_t i) {
     const Case& one = review.cases[i];
     const auto is_right = [&](const Reply& reply) { return reply.label == one.true_label; };
     const bool all_wrong = one.true_label && std::ranges::none_of(one.replies, is_right);
-    return std::tuple(is_right(one.replies[blamed]), all_wrong, -one.margin, one.distance);
+    return std::tuple(one.kind == "layer", is_right(one.replies[blamed]), all_wrong, -one.margin,
+                      one.distance);
   });
   std::set<uint64_t> seeds;
   std::set<std::string> buckets;

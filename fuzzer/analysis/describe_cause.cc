@@ -186,8 +186,11 @@ void CauseText::Layer() {
   if (worst_.located) Departs(*worst_.pair, *worst_.located);
   NameNeurons();
   if (!worst_.located) return;
-  const size_t mended =
-      CountCases([](const Blame& blame) { return blame.located && blame.located->mends; });
+  // A finding that consists of the layer's error alone ends with it.
+  const size_t mended = std::ranges::count_if(cause_.cases, [&](size_t i) {
+    const auto& located = evidence_[i].blame.located;
+    return review_.cases[i].kind == "layer" || (located && located->mends);
+  });
   if (worst_.located->by_loss) {
     Add("Silencing the neurons of {} that {} lacks there removes {}.", reference_, model_,
         Share(mended));
