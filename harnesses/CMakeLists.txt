@@ -48,6 +48,12 @@ dxp_folder(harnesses USES harnesses/domains/set harnesses/domains/table harnesse
 dxp_folder(harnesses/file USES harnesses LINK tomlplusplus::tomlplusplus)
 dxp_folder(harnesses/demo USES corpus/formats)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS file/imagenet_classes.txt)
+file(STRINGS file/imagenet_classes.txt names REGEX "^[^#]")
+list(JOIN names "\",\n\"" names)
+file(CONFIGURE OUTPUT ${generated}/imagenet_classes.inc CONTENT "\"${names}\"\n" @ONLY)
+target_include_directories(dxp_harnesses_file SYSTEM PRIVATE ${generated})
+
 # The demo's files become string literals, so that the program needs nothing beside it.
 file(GLOB demo_files CONFIGURE_DEPENDS demo/files/*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${demo_files})

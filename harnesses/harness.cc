@@ -111,6 +111,12 @@ void SettleOutputs(const HarnessSpec& spec, Harness& harness, const Messages& me
     harness.oracle = MakeOracle(harness.oracle_spec);
   }
   CheckClasses(harness);
+  if (!raw && !spec.usual_class_names.empty()) {
+    std::vector<std::string> names = spec.usual_class_names;
+    // Models from TensorFlow have one more class, in front.
+    if (harness.classes() == std::ssize(names) + 1) names.insert(names.begin(), "background");
+    if (harness.classes() == std::ssize(names)) harness.class_names = std::move(names);
+  }
 
   const auto names_output = [](const ModelSpec& model) { return !model.output.empty(); };
   harness.other_outputs =

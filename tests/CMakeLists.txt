@@ -19,6 +19,12 @@ target_include_directories(dxp-probe PRIVATE ${PROJECT_SOURCE_DIR})
 dxp_target(dxp-probe dxp_pch)
 target_link_libraries(dxp-probe PRIVATE dxp_harnesses_models_load dxp::torch dxp_onnx_schema)
 
+# A CUDA device for the tests, which preload it.
+add_library(stand-in-gpu MODULE tools/stand_in_gpu.cc)
+set_target_properties(stand-in-gpu PROPERTIES DEFINE_SYMBOL "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+dxp_target(stand-in-gpu dxp_torch_pch)
+target_link_libraries(stand-in-gpu PRIVATE dxp::torch)
+
 # For the benchmark of the kernels against the processor's peak.
 add_executable(dxp-peak tools/peak.cc)
 dxp_target(dxp-peak dxp_pch)

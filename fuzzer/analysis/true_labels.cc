@@ -248,7 +248,7 @@ TrueLabels::TrueLabels(const config::SeedConfig& config, const Harness& harness,
     for (const LabelWord& entry : WordsOf(RootOf(sample))) words.insert(entry.word);
   }
   classes_ = {harness.classes(),
-              config.label_names.empty() ? harness.class_names : config.label_names, words,
+              config.label_names.empty() ? harness.spec.class_names : config.label_names, words,
               messages};
   for (const LabelWord& entry : listed_.all()) classes_.Read(entry.word, entry.place);
 

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "corpus/base/text.h"
 #include "fuzzer/output/console.h"
 #include "fuzzer/state/campaign_record.h"
 #include "fuzzer/state/relative_paths.h"
@@ -27,9 +28,9 @@ std::vector<Path> LooseArtifacts(const Path& folder) {
 
 void CopyVerdictOptions(const Options& from, Options& to) {
   const auto copy = [&](auto... fields) { ((to.*fields = from.*fields), ...); };
-  copy(&Options::models, &Options::harness, &Options::features, &Options::oracle,
-       &Options::tolerance, &Options::top_k, &Options::scale, &Options::mean, &Options::std,
-       &Options::min_margin);
+  copy(&Options::models, &Options::harness, &Options::preprocess, &Options::features,
+       &Options::oracle, &Options::tolerance, &Options::top_k, &Options::scale, &Options::mean,
+       &Options::std, &Options::min_margin);
 }
 
 analysis::Artifact ArtifactOf(const state::Logged& logged) {
@@ -107,6 +108,7 @@ std::optional<Options> WithRecordedModels(const Options& options, const std::str
     if (!path.empty() && !Exists(path) && Exists(there)) path = there;
   };
   rebase(merged.harness);
+  rebase(merged.preprocess);
   rebase(merged.features);
   for (std::string& source : merged.models) {
     ModelSpec model;
@@ -117,7 +119,9 @@ std::optional<Options> WithRecordedModels(const Options& options, const std::str
   }
   try {
     const auto usable = [](const ModelSpec& one) {
-      return !IsCommand(one.source) && Exists(one.path);
+      const bool may_unpickle = one.options.contains("runtime") &&
+                                Lower(one.options.at("runtime")).find("torch") != std::string::npos;
+      return !IsCommand(one.source) && !may_unpickle && Exists(one.path);
     };
     if (std::ranges::all_of(config::SpecOf(merged).models, usable)) return merged;
   } catch (const InputError&) {

@@ -17,7 +17,7 @@ std::vector<analysis::Artifact> ListArtifacts(const std::vector<Path>& paths);
 LoadedHarness LoadFor(const Options& options, const std::vector<analysis::Artifact>& artifacts);
 
 // The options with the models and settings that the campaign under a prefix recorded, if those
-// files are still there. A recorded `cmd:` model is never run unasked.
+// files are still there. A recorded `cmd:` model is never run unasked, nor is PyTorch's loader.
 std::optional<Options> WithRecordedModels(const Options& options, const std::string& prefix);
 
 }  // namespace dxp::inline cli

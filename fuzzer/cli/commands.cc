@@ -119,7 +119,8 @@ Options PrepareDemo(Options options) {
 }
 
 void PrepareOutput(const Options& options, const std::string& flag, const Path& path) {
-  std::vector<Path> inputs = {options.features, options.harness, options.gate_accept};
+  std::vector<Path> inputs = {options.features, options.harness, options.preprocess,
+                              options.gate_accept};
   for (const auto* names :
        {&options.seed_inputs, &options.profile, &options.models, &options.labels}) {
     for (const std::string& name : *names) {

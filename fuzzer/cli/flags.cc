@@ -92,15 +92,20 @@ std::vector<std::string> AllConstraints() {
 std::vector<Flag> ModelFlags() {
   return {
       {"models", "A,B",
-       "The models to compare, with the reference first: .onnx, .pt2, TorchScript, or cmd:PROGRAM "
-       "for any other runtime. "
-       "Runtime options follow a colon, as in a.onnx:opt=none.",
+       "The models to compare, with the reference first: .onnx, .pt2, TorchScript, .tflite, or "
+       "cmd:PROGRAM "
+       "for any other runtime. Options follow a colon, as in a.onnx:runtime=openvino or "
+       "a.onnx:opt=none.",
        Set(&Options::models, ReadWords)},
       {"harness", "NAME|FILE",
        fmt::format("A preset ({}), or a TOML file with settings for each model. Flags override it. "
                    "Without it, the settings are inferred and printed.",
                    fmt::join(PresetNames(), ", ")),
        Set(&Options::harness, ReadWord)},
+      {"preprocess", "FILE",
+       "Resize, crop and normalise images as this config.json of timm or preprocessor_config.json "
+       "of Hugging Face says. It may be their folder.",
+       Set(&Options::preprocess, ReadWord)},
       {"scale", "F", "Each model sees (value * scale - mean) / std. Images default to 1/255.",
        [](const std::string& text, Options& options) {
          options.scale = ReadNumber(text);

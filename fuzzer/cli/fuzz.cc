@@ -101,6 +101,8 @@ int FuzzHere(const Options& options, config::RunConfig run) {
       .on_status =
           [&](const engine::Status& status) {
             afl_files.Write(status);
+            output::TellListener(
+                "status", {{"runs", status.counters.runs}, {"findings", status.record.findings}});
             if (options.verbosity > 0) output::PrintStatusLine(status);
           },
       .on_turn = [](size_t runs, size_t findings) { supervise::TellSupervisor(runs, findings); },

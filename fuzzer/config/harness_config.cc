@@ -3,6 +3,7 @@
 
 #include "harnesses/constraints.h"
 #include "harnesses/file/harness_file.h"
+#include "harnesses/file/preprocess_config.h"
 
 namespace dxp::config {
 namespace {
@@ -45,10 +46,14 @@ HarnessSpec SpecOf(const HarnessConfig& config, const Messages& messages) {
   NameModels(spec.models);
   for (ModelSpec& model : spec.models) {
     model.every_position = config.neurons == "positions";
+    if (!config.preprocess.empty()) ReadPreprocessConfig(config.preprocess, model.preprocessing);
     if (config.scale) model.preprocessing.scale = config.scale;
     if (!config.mean.empty()) model.preprocessing.mean = config.mean;
     if (!config.std.empty()) model.preprocessing.std = config.std;
   }
+  // A preset's size is a guess, where the config knows.
+  if (!spec.models[0].preprocessing.resize.empty() && FindPreset(config.harness) != nullptr)
+    spec.input.size.clear();
   if (!config.features.empty()) spec.input.features = config.features;
   if (!config.range.empty()) spec.input.range = config.range;
   if (!config.constraints.empty()) spec.constraints = config.constraints;

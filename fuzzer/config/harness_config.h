@@ -13,6 +13,7 @@ namespace dxp::config {
 struct HarnessConfig {
   std::vector<std::string> models;
   std::string harness;
+  std::string preprocess;
   std::optional<double> scale;
   std::vector<double> mean;
   std::vector<double> std;

@@ -38,6 +38,42 @@ Harness LoadForSize(const Harness& harness, const std::vector<size_t>& models,
   return LoadHarness(spec, {}, options).harness;
 }
 
+// Whether two rows of scores are further apart than the smaller is large. Log-probabilities are
+// class scores for certain, and any shift of them means the same.
+bool IsFarOff(const Values& first, const Values& second) {
+  const auto is_normalised = [](const Values& scores) {
+    double sum = 0;
+    for (const float score : scores) sum += std::exp(score);
+    return std::abs(sum - 1) < 1e-2;
+  };
+  std::array<double, 2> sizes{};
+  double gap = 0;
+  for (size_t i = 0; i < first.size(); ++i) {
+    sizes[0] += first[i] * first[i];
+    sizes[1] += second[i] * second[i];
+    gap += std::pow(first[i] - second[i], 2);
+  }
+  return gap > std::ranges::min(sizes) && !is_normalised(first) && !is_normalised(second);
+}
+
+// Several numbers are taken as class scores where nothing says otherwise. If they are quantities,
+// the same largest one is no agreement.
+bool HidesBehindLabels(const Harness& harness, size_t model, TwinCheck::Inputs seeds) {
+  const Model& reference = *harness.models[0];
+  const Model& twin = *harness.models[model];
+  const auto is_guessed = [&](size_t one) {
+    return harness.models[one]->info().outputs == OutputKind::kLogits &&
+           harness.spec.models[one].output_kind == OutputKind::kAuto;
+  };
+  if (twin.info().white_box() && reference.info().white_box()) return false;
+  if (!harness.spec.oracle.is_open() || !harness.spec.class_names.empty() || !is_guessed(0) ||
+      !is_guessed(model))
+    return false;
+  return std::ranges::all_of(seeds, [&](std::span<const float> seed) {
+    return IsFarOff(reference.Confirm(seed).scores, twin.Confirm(seed).scores);
+  });
+}
+
 }  // namespace
 
 void Assessor::Begin(const std::vector<InputPtr>& seeds) {
@@ -53,6 +89,7 @@ void Assessor::Begin(const std::vector<InputPtr>& seeds) {
     const TwinCheck& check = harness_.Twin(model);
     TwinEvidence& twin = twins_.emplace_back(TwinEvidence{model, check.obstacle()});
     const bool comparable = twin.obstacle.empty();
+    twin.far_off = HidesBehindLabels(harness_, model, values);
     checks_.push_back(comparable ? &check : nullptr);
     runtimes_.emplace_back(*harness_.models[model], comparable ? harness_.models[0].get() : nullptr,
                            values);

@@ -185,6 +185,11 @@ class Decision {
       Say(VerdictWord::kDifferent,
           "It disagrees with {} on some inputs, and no layer is to blame, since {}.", reference_,
           reason);
+    } else if (evidence_.far_off) {
+      Say(VerdictWord::kDifferent,
+          "Its largest output is always that of {}, but its values are off by more than their own "
+          "size. If only the label matters, set -oracle=top1.",
+          reference_);
     } else {
       Say(VerdictWord::kAgrees,
           "It showed no disagreement with {} in {}, but only their outputs were compared, since "

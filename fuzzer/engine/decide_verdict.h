@@ -16,6 +16,8 @@ struct TwinEvidence {
   Readings readings;
   size_t inputs_checked = 0;
   bool differs_at_other_size = false;
+  // Whether its outputs are nothing like the reference's, and only a guess makes them class scores.
+  bool far_off = false;
   state::ModelVerdict counts;  // Only its counts of seeds are filled in.
 };
 

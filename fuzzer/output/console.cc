@@ -24,9 +24,11 @@ class ProgressBar {
       due_ = 0.5;
     }
     const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
-    if (!kTerminal || seconds < due_ || done <= 0) return;
+    if (seconds < due_ || done <= 0) return;
     due_ = seconds + 0.1;
     const double share = std::min(done / total, 1.0);
+    TellListener("progress", {{"step", step}, {"share", share}});
+    if (!kTerminal) return;
     fmt::print(stderr, "\r{} [{:<{}}] {:3.0f}%, {:.0f} s left\x1b[K", step,
                std::string(static_cast<size_t>(share * kWidth), '='), kWidth, 100 * share,
                seconds * (1 - share) / share);
@@ -46,12 +48,20 @@ class ProgressBar {
 };
 
 ProgressBar bar;
+Listener own_listener;
 
 }  // namespace
+
+void SetListener(Listener listener) { own_listener = std::move(listener); }
+
+void TellListener(const char* key, const Json& value) {
+  if (own_listener) own_listener(ToLine({{key, value}}));
+}
 
 void PrintLine(std::string line) {
   const auto is_control = [](unsigned char byte) { return byte < ' ' && byte != '\t'; };
   std::ranges::replace_if(line, is_control, '?');
+  if (own_listener) TellListener("line", line);
   line += '\n';
   bar.Clear();
   std::fwrite(line.data(), 1, line.size(), stderr);

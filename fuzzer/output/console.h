@@ -6,8 +6,16 @@
 
 #include "corpus/base/error.h"
 #include "corpus/base/files.h"
+#include "corpus/base/json.h"
 
 namespace dxp::output {
+
+// A program that embeds dxp-fuzz can have what the console shows as JSON objects, each with one of
+// the keys `line`, `progress`, `status` and `verdict`. Any thread may call the listener. It is set
+// before a run begins.
+using Listener = std::function<void(const std::string& json)>;
+void SetListener(Listener listener);
+void TellListener(const char* key, const Json& value);
 
 // Prints one line. Control characters, which a file's name may hold, are shown as '?'.
 void PrintLine(std::string line);

@@ -7,6 +7,7 @@ namespace dxp::output {
 namespace {
 
 void PrintVerdict(const state::ModelVerdict& verdict, const Path& folder) {
+  TellListener("verdict", verdict);
   Say("VERDICT: {} {}", verdict.model, ToString(verdict.word));
   Say("  {}", verdict.sentence);
   if (verdict.seeds > 0) {

@@ -32,6 +32,8 @@ std::string SettingsOf(const config::HarnessConfig& config) {
     const Preprocessing& steps = model.preprocessing;
     settings.push_back(Json::array({model.options, steps.resize, steps.crop, steps.bgr,
                                     steps.scale.value_or(0), steps.mean, steps.std, steps.layout}));
+    if (steps.filter)
+      settings.push_back(Json::array({*steps.filter, steps.keeps_aspect, steps.crop_rounds_down}));
     for (const auto& [name, input] : model.fixed_inputs)
       settings.push_back(Json::array({name, input.values, input.shape}));
   }

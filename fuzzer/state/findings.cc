@@ -193,8 +193,9 @@ void Findings::ResumeLine(Logged logged, const Rejudge& rejudge) {
   const std::vector<std::string> changes = Changes(line.fields, provenance_);
   const bool same_rule = changes.empty() || RuleChanges(line.fields, provenance_).empty();
   // A program may have changed in files that its hash does not cover, and a hang ends with a limit.
-  const bool runs_programs = std::ranges::any_of(
-      harness_.models, [](const auto& model) { return IsCommand(model->info().source); });
+  const bool runs_programs = std::ranges::any_of(harness_.models, [](const auto& model) {
+    return IsCommand(model->info().source) || IsInMemory(model->info().source);
+  });
   const bool in_doubt = !changes.empty() || runs_programs || IsFatalBucket(line.bucket);
   const std::optional<Finding> finding = in_doubt && rejudge ? rejudge(logged) : std::nullopt;
   if (!finding) return Learn(logged, nullptr, same_rule);

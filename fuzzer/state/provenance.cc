@@ -36,27 +36,33 @@ Json Record(const ModelInfo& info, const ModelSpec& spec) {
   for (const auto& [name, input] : spec.fixed_inputs)
     fixed[name] = Hex(Hash(ToLine(Json::array({input.values, input.shape}))));
   const bool quantised = info.port.scale && !steps.unrounded;
-  return {{"name", info.name},
-          {"source", StoredSource(info.source)},
-          {"hash", Hex(info.hash)},
-          {"runtime", info.runtime},
-          {"options", info.options},
-          {"output", spec.output},
-          {"probabilities", info.outputs == OutputKind::kProbabilities},
-          {"preprocessing",
-           {{"resize", steps.resize},
-            {"crop", steps.crop},
-            {"rounded", !steps.unrounded},
-            {"bgr", steps.bgr},
-            {"scale", steps.scale.value_or(1)},
-            {"mean", steps.mean},
-            {"std", steps.std},
-            {"quantization",
-             quantised ? Json::array({*info.port.scale, info.port.zero_point}) : Json()},
-            {"fixed_inputs", fixed},
-            {"channels_first", steps.layout == Layout::kChannelsFirst},
-            {"shape", info.port.shape},
-            {"type", info.port.type}}}};
+  Json record = {{"name", info.name},
+                 {"source", StoredSource(info.source)},
+                 {"hash", Hex(info.hash)},
+                 {"runtime", info.runtime},
+                 {"options", info.options},
+                 {"output", spec.output},
+                 {"probabilities", info.outputs == OutputKind::kProbabilities},
+                 {"preprocessing",
+                  {{"resize", steps.resize},
+                   {"crop", steps.crop},
+                   {"rounded", !steps.unrounded},
+                   {"bgr", steps.bgr},
+                   {"scale", steps.scale.value_or(1)},
+                   {"mean", steps.mean},
+                   {"std", steps.std},
+                   {"quantization",
+                    quantised ? Json::array({*info.port.scale, info.port.zero_point}) : Json()},
+                   {"fixed_inputs", fixed},
+                   {"channels_first", steps.layout == Layout::kChannelsFirst},
+                   {"shape", info.port.shape},
+                   {"type", info.port.type}}}};
+  // These are left out where they are not used, since stored hashes cover the object.
+  Json& stored = record["preprocessing"];
+  if (steps.filter) stored["filter"] = kFilterNames[static_cast<size_t>(*steps.filter)];
+  if (steps.keeps_aspect) stored["keeps_aspect"] = true;
+  if (steps.crop_rounds_down) stored["crop_rounds_down"] = true;
+  return record;
 }
 
 Json Field(const Json& object, const std::string& key) {
@@ -112,7 +118,10 @@ std::vector<std::string> SettingChanges(const Json& then, const Json& now) {
   Compare("`probabilities`" + Of(now), Field(then, "probabilities"), now["probabilities"], changes);
   const Json before = Field(then, "preprocessing");
   const Json& steps = now["preprocessing"];
-  for (const auto& [key, value] : steps.items()) {
+  Json keys = steps;
+  for (const char* key : {"filter", "keeps_aspect", "crop_rounds_down"})
+    keys[key] = Field(steps, key);
+  for (const auto& [key, value] : keys.items()) {
     // A line from before the rounding does not say what the other inputs were.
     if (key == "rounded" || (key == "fixed_inputs" && !before.contains(key))) continue;
     Compare(fmt::format("`{}`{}", key, Of(now)), Field(before, key), value, changes);

@@ -29,6 +29,7 @@ std::string FileWord(const Path& file) {
 std::vector<std::string> StoredFlags(config::HarnessConfig config) {
   for (std::string& source : config.models) source = StoredSource(source);
   config.harness = StoredPath(config.harness);
+  config.preprocess = StoredPath(config.preprocess);
   config.features = StoredPath(config.features);
   return VerdictFlags(config);
 }
@@ -40,6 +41,7 @@ std::vector<std::string> VerdictFlags(const config::HarnessConfig& config) {
   };
   add("models", config.models);
   if (!config.harness.empty()) add("harness", std::array{config.harness});
+  if (!config.preprocess.empty()) add("preprocess", std::array{config.preprocess});
   if (!config.features.empty()) add("features", std::array{config.features});
   if (!config.oracle.empty()) add("oracle", std::array{config.oracle});
   if (config.tolerance) add("tolerance", std::array{*config.tolerance});

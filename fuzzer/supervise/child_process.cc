@@ -70,6 +70,7 @@ ChildProcess::ChildProcess(const std::function<int()>& work, int output) {
   if (pid_ > 0) return;
   forked_by = parent;
   if (output >= 0) {
+    output::SetListener({});
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
   }

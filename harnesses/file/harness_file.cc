@@ -6,6 +6,7 @@
 #include "corpus/base/text.h"
 #include "harnesses/constraints.h"
 #include "harnesses/domains/named_domain.h"
+#include "harnesses/file/preprocess_config.h"
 #include "harnesses/file/toml.h"
 #include "harnesses/settings/harness_spec.h"
 
@@ -13,11 +14,22 @@ namespace dxp::inline harness_file {
 namespace {
 
 std::vector<std::string> SettingKeys() {
-  return {"resize", "crop",   "channels",    "layout", "scale", "mean",   "std",
-          "input",  "output", "output_kind", "layers", "fixed", "options"};
+  return {"preprocess", "resize", "filter", "crop",        "channels", "layout", "scale",  "mean",
+          "std",        "input",  "output", "output_kind", "layers",   "fixed",  "options"};
 }
 
-void ReadPreprocessing(const TableReader& table, Preprocessing& steps) {
+// A file that was written on Windows may have backslashes between folders.
+Path Beside(const Path& file, std::string path) {
+  if (!Exists(file.parent_path() / path)) std::ranges::replace(path, '\\', '/');
+  return file.parent_path() / path;
+}
+
+void ReadPreprocessing(const TableReader& table, const Path& file, Preprocessing& steps) {
+  if (const auto config = table.Text("preprocess"))
+    ReadPreprocessConfig(Beside(file, *config), steps);
+  if (const auto filter = table.Choice("filter", kFilterNames))
+    steps.filter = static_cast<Filter>(*filter);
+  if (table.Find("resize") != nullptr) steps.keeps_aspect = false;
   steps.resize = table.Size("resize").value_or(steps.resize);
   steps.crop = table.Size("crop").value_or(steps.crop);
   if (const auto order = table.Choice("channels", {"rgb", "bgr"})) steps.bgr = *order == 1;
@@ -57,8 +69,8 @@ void ReadOptions(const TableReader& table, const std::string& prefix, ModelSpec&
   }
 }
 
-void ReadSettings(const TableReader& table, ModelSpec& spec) {
-  ReadPreprocessing(table, spec.preprocessing);
+void ReadSettings(const TableReader& table, const Path& file, ModelSpec& spec) {
+  ReadPreprocessing(table, file, spec.preprocessing);
   spec.input = table.Text("input").value_or(spec.input);
   spec.output = table.Text("output").value_or(spec.output);
   if (const auto kind = table.Choice("output_kind", {"auto", "logits", "probabilities"})) {
@@ -77,16 +89,10 @@ void ReadSettings(const TableReader& table, ModelSpec& spec) {
   }
 }
 
-// A file that was written on Windows may have backslashes between folders.
-Path Beside(const Path& file, std::string path) {
-  if (!Exists(file.parent_path() / path)) std::ranges::replace(path, '\\', '/');
-  return file.parent_path() / path;
-}
-
 // Reads [defaults] and each [[model]] of a harness file.
 void ReadModels(const TableReader& top, const Path& file, HarnessSpec& spec) {
   if (const auto defaults = top.Table("defaults", SettingKeys())) {
-    ReadSettings(*defaults, spec.defaults);
+    ReadSettings(*defaults, file, spec.defaults);
   }
   if (top.Find("model") == nullptr) return;
   if (!top.Find("model")->is_array_of_tables()) top.Fail("model", "must be written [[model]]");
@@ -95,7 +101,7 @@ void ReadModels(const TableReader& top, const Path& file, HarnessSpec& spec) {
   for (const toml::node& node : *top.Find("model")->as_array()) {
     const TableReader table(*node.as_table(), file.string(), keys);
     ModelSpec& model = spec.models.emplace_back(spec.defaults);
-    ReadSettings(table, model);
+    ReadSettings(table, file, model);
     model.name = table.Text("name").value_or("");
     const std::string path = table.Text("path").value_or("");
     if (path.empty()) table.Fail("path", "is missing from this [[model]]");
@@ -171,6 +177,7 @@ HarnessSpec ReadHarness(const std::string& name) {
     top.Fail("version", fmt::format("must be {}; a later one needs a later dxp-fuzz", kVersion));
   }
   HarnessSpec spec{.class_names = ReadClasses(top, name), .oracle = ReadOracle(top)};
+  if (name == "imagenet") spec.usual_class_names = ImageNetClasses();
   ReadInput(top, name, spec);
   ReadModels(top, name, spec);
   return spec;

@@ -18,4 +18,7 @@ const char* FindPreset(const std::string& name);
 
 std::vector<std::string> PresetNames();
 
+// The names of the 1,000 classes of ILSVRC 2012, in their usual order.
+std::vector<std::string> ImageNetClasses();
+
 }  // namespace dxp::inline harness_file

@@ -52,4 +52,10 @@ std::vector<std::string> PresetNames() {
   return names;
 }
 
+std::vector<std::string> ImageNetClasses() {
+  return {
+#include <imagenet_classes.inc>
+  };
+}
+
 }  // namespace dxp::inline harness_file

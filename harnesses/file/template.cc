@@ -25,12 +25,19 @@ std::string Line(const std::string& key, const T& value, const Json& example,
   return Line(key, !value.empty(), value, example, comment);
 }
 
-std::string ImageLines(const Inspection& model) {
+std::string ImageLines(const Inspection& model, const Path& folder) {
   const Preprocessing& steps = model.spec.preprocessing;
   const std::optional<ImagePort> port = AsImagePort(model.declared, steps.layout);
   const Shape size = port && port->height > 0 ? Shape{port->height, port->width} : Shape{224, 224};
   const char* layout = !port || port->channels_first ? "nchw" : "nhwc";
-  return Line("resize", steps.resize, size, "Height and width, for this model alone.") +
+  const std::string config =
+      steps.file.empty() ? "" : std::filesystem::proximate(steps.file, folder).string();
+  return Line("preprocess", config, "config.json", "From timm or Hugging Face.") +
+         Line("resize", steps.keeps_aspect ? Shape() : steps.resize, size,
+              "Height and width, for this model alone.") +
+         Line("filter", steps.filter.has_value(),
+              kFilterNames[static_cast<size_t>(steps.filter.value_or(Filter::kBilinear))],
+              "bilinear", "Or bicubic, lanczos or nearest.") +
          Line("crop", steps.crop, size, "The centre, after resizing.") +
          Line("channels", steps.bgr, "bgr", "rgb", "Or \"bgr\".") +
          Line("layout", steps.layout != Layout::kAuto,
@@ -101,7 +108,7 @@ std::string ModelSection(const Inspection& model, const Path& folder) {
   text += model.info ? fmt::format("# It is fed {}, and gives {} scores.\n", model.info->input,
                                    model.info->classes)
                      : fmt::format("# It did not run: {}\n", model.problem);
-  if (image) text += ImageLines(model);
+  if (image) text += ImageLines(model, folder);
   text += Line("scale", steps.scale.has_value(), steps.scale.value_or(1),
                image && !model.declared.whole() ? Json("1/255") : Json(1),
                "The model sees (value * scale - mean) / std.");

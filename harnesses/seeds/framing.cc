@@ -43,6 +43,8 @@ Framing::Framing(std::span<const Sample> first, std::vector<Consumer> consumers,
     : consumers_(std::move(consumers)), spec_(std::move(spec)), kind_(first[0].kind) {
   all_resize_ = std::ranges::none_of(
       consumers_, [](const Consumer& one) { return one.spec.preprocessing.resize.empty(); });
+  keeps_aspect_ =
+      !all_resize_ || !spec_.size.empty() || consumers_[0].spec.preprocessing.keeps_aspect;
   const bool image = kind_ == InputKind::kImage;
   for (const Shape& shape : image ? ImageShapes(first) : std::vector<Shape>{first[0].shape}) {
     const auto takes = [&](const Consumer& one) { return one.Takes(kind_, shape); };
@@ -59,17 +61,19 @@ std::vector<Shape> Framing::ImageShapes(std::span<const Sample> first) const {
   std::vector<Shape> sizes;
   std::vector<int64_t> depths{1};
   bool all_colour = true;
+  int64_t largest = kLargestOwnArea;
   for (const Consumer& one : consumers_) {
     const Preprocessing& steps = one.spec.preprocessing;
     const auto port = AsImagePort(one.port, steps.layout);
     all_colour = all_colour && port && port->channels == 3;
     if (!steps.resize.empty()) sizes.push_back(steps.resize);
+    if (!steps.resize.empty() && steps.filter) largest = std::min(largest, Volume(steps.resize));
     if (port && port->height > 0 && port->width > 0) sizes.push_back({port->height, port->width});
   }
   std::ranges::stable_sort(sizes, std::greater(), Volume);
 
   const Shape own{first[0].shape[0], first[0].shape[1]};
-  bool keep_own = Volume(own) <= kLargestOwnArea;
+  bool keep_own = Volume(own) <= largest;
   for (const Sample& sample : first) {
     if (sample.kind != kind_) continue;
     keep_own = keep_own && sample.shape[0] == own[0] && sample.shape[1] == own[1];
@@ -129,9 +133,18 @@ bool Framing::Fit(Sample& sample) const {
   if (!CanFit(sample, shape_)) Refuse(sample);
   if (sample.shape == shape_) return false;
   const bool scaled = sample.shape[0] != shape_[0] || sample.shape[1] != shape_[1];
-  if (scaled) {
-    sample.values = ResizeImage(sample.values, sample.shape, shape_[0], shape_[1],
-                                /*keep_aspect=*/!all_resize_ || !spec_.size.empty());
+  const auto exact = std::ranges::find_if(consumers_, [&](const Consumer& one) {
+    const Preprocessing& steps = one.spec.preprocessing;
+    return steps.filter && steps.resize == Shape{shape_[0], shape_[1]};
+  });
+  if (scaled && exact != consumers_.end()) {
+    const Preprocessing& steps = exact->spec.preprocessing;
+    if (Volume(steps.Resized(sample.shape[0], sample.shape[1])) > 16 * kLargestOwnArea)
+      throw Mismatch("{} is {}, which is too narrow to scale.", sample.file.string(),
+                     Describe(sample.shape));
+    sample.values = ResizeAsSteps(sample.values, sample.shape, steps);
+  } else if (scaled) {
+    sample.values = ResizeImage(sample.values, sample.shape, shape_[0], shape_[1], keeps_aspect_);
   }
   if (sample.shape[2] != shape_[2]) {
     sample.values = shape_[2] == 1 ? ToGrey(sample.values) : ToRgb(sample.values);

@@ -32,6 +32,7 @@ class Framing {
   std::vector<Consumer> consumers_;
   InputSpec spec_;
   bool all_resize_ = false;
+  bool keeps_aspect_ = true;
   InputKind kind_;
   Shape shape_;
 };

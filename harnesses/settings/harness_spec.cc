@@ -24,6 +24,7 @@ std::string WithOptions(std::string name, const ModelSpec& spec) {
 
 // The last file that a command names is most likely its model. Else it is known by its program.
 Path FileOf(const ModelSpec& spec) {
+  if (IsInMemory(spec.path)) return spec.path.substr(spec.path.find(':') + 1);
   if (!IsCommand(spec.path)) return spec.path;
   std::vector<std::string> words = Split(spec.path.substr(spec.path.find(':') + 1), ' ');
   for (std::string& word : words) {

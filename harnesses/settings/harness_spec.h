@@ -32,6 +32,8 @@ struct HarnessSpec {
   std::map<std::string, double> bounds;  // By the name of the constraint.
   std::vector<std::string> class_names;
   OracleSpec oracle;
+  // A preset's names, which are only shown, and only if the models have as many classes.
+  std::vector<std::string> usual_class_names;
 };
 
 // Splits "a.onnx:opt=none" into the path and the runtime's options of `spec`.

@@ -3,7 +3,7 @@
 
 add_library(dxp_common INTERFACE)
 target_compile_options(dxp_common INTERFACE
-  -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -fno-math-errno
+  -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -fno-math-errno -fPIC
   $<$<CXX_COMPILER_ID:Clang>:-fpch-instantiate-templates>)
 target_link_libraries(dxp_common INTERFACE fmt::fmt nlohmann_json::nlohmann_json)
 

@@ -40,6 +40,13 @@ dxp_install_output(-completion=fish fish/vendor_completions.d/dxp-fuzz.fish)
 install(PROGRAMS scripts/slurm/submit.sh scripts/slurm/shard.sh
   DESTINATION ${CMAKE_INSTALL_DATADIR}/dxp-fuzz/slurm COMPONENT programs)
 
+# The part of the Python package that drives other runtimes. The program looks for it here.
+set(python share/dxp-fuzz/python)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${python})
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/dxp_fuzz ${PROJECT_BINARY_DIR}/${python}/dxp_fuzz SYMBOLIC)
+install(DIRECTORY python/dxp_fuzz DESTINATION ${python} COMPONENT programs
+  PATTERN __pycache__ EXCLUDE)
+
 get_property(libraries GLOBAL PROPERTY DXP_LIBRARIES)
 install(TARGETS dxp_api dxp_onnx_schema ${libraries} EXPORT libraries)
 install(EXPORT libraries NAMESPACE dxp-fuzz:: DESTINATION ${package})

@@ -22,12 +22,13 @@ target_compile_options(dxp_asan INTERFACE -O1 -gline-tables-only -UNDEBUG -D_GLI
 dxp_instrumented(dxp_file_parsers LINK dxp_asan dxp::xxhash tomlplusplus::tomlplusplus SOURCES
   corpus/formats/*.cc corpus/base/text.cc fuzzer/state/findings_log.cc fuzzer/state/provenance.cc
   harnesses/domains/*.cc harnesses/file/*.cc harnesses/seeds/*.cc harnesses/settings/*.cc)
+target_include_directories(dxp_file_parsers SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/harnesses/generated)
 dxp_instrumented(dxp_model_parsers LINK dxp_asan dxp::torch dxp_onnx_schema
   HEADERS <ATen/ATen.h> <ATen/core/grad_mode.h> <ATen/core/ivalue.h> SOURCES
   harnesses/models/import/onnx/*.cc harnesses/models/import/pytorch/archive.cc
   harnesses/models/import/pytorch/exported/*.cc harnesses/models/import/pytorch/operator.cc
   harnesses/models/import/pytorch/signature.cc harnesses/models/runtimes/foreign_formats.cc
-  harnesses/models/runtimes/runtimes.cc harnesses/models/runtimes/torch_export.cc)
+  harnesses/models/runtimes/import_file.cc harnesses/models/runtimes/torch_export.cc)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(dxp-parsers EXCLUDE_FROM_ALL ${sources})

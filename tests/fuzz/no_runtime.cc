@@ -1,7 +1,8 @@
-// Takes the place of onnx_runtime.cc. ONNX Runtime has fuzzers of its own, and opening a session
-// would take most of the time.
+// Takes the place of onnx_runtime.cc and python_runtime.cc. Those runtimes have fuzzers of their
+// own, and opening one would take most of the time.
 
 #include "harnesses/models/runtimes/onnx_runtime.h"
+#include "harnesses/models/runtimes/python_runtime.h"
 
 namespace dxp::inline runtimes {
 
@@ -9,5 +10,9 @@ std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& /*spec*/, const onnx::Port
                                      bool /*loops*/) {
   return nullptr;
 }
+
+bool RunsInPython(const ModelSpec& /*spec*/, std::string_view /*bytes*/) { return false; }
+
+ImportedModel ImportInPython(const ModelSpec& /*spec*/, std::string&& /*bytes*/) { return {}; }
 
 }  // namespace dxp::inline runtimes

@@ -44,7 +44,7 @@ std::optional<InputFit> FitInput(const Port& port, const Preprocessing& steps, I
   Shape given = shape;
   if (kind == InputKind::kImage) {
     Shape& frame = fit.frame;
-    if (!steps.resize.empty()) std::ranges::copy(steps.resize, frame.begin());
+    std::ranges::copy(steps.Resized(shape[0], shape[1]), frame.begin());
     if (!steps.crop.empty()) {
       if (steps.crop[0] > frame[0] || steps.crop[1] > frame[1]) return std::nullopt;
       std::ranges::copy(steps.crop, frame.begin());

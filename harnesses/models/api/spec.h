@@ -1,6 +1,7 @@
 // What the user says about a model, on the command line or in a harness file.
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,6 +12,10 @@
 namespace dxp::inline model_api {
 
 enum class Layout { kAuto, kChannelsFirst, kChannelsLast };
+
+// Pillow's, in the order of its numbers for them.
+enum class Filter { kNearest, kLanczos, kBilinear, kBicubic };
+inline const std::vector<std::string> kFilterNames = {"nearest", "lanczos", "bilinear", "bicubic"};
 
 // The steps from an input in the user's units to the model's input, in the order below.
 struct Preprocessing {
@@ -26,6 +31,27 @@ struct Preprocessing {
   // Leaves resized pixels unrounded and rounds the crop's corner down, as for the findings that
   // version 0.2.0 stored. It only serves to tell which of those the rounding ends.
   bool unrounded = false;
+
+  // Of the resize, which is else bilinear. If it is named, seeds are scaled with it as they are
+  // read.
+  std::optional<Filter> filter;
+  bool keeps_aspect = false;      // Whether `resize` is a square that gives the shorter side.
+  bool crop_rounds_down = false;  // As in Hugging Face's processors.
+  std::string file;               // The config that the steps come from, if any.
+
+  // The height and width of an image after the resize.
+  Shape Resized(int64_t height, int64_t width) const {
+    if (resize.empty()) return {height, width};
+    if (!keeps_aspect) return resize;
+    const int64_t shorter = std::min(height, width);
+    return {resize[0] * height / shorter, resize[0] * width / shorter};
+  }
+
+  // Where the crop begins on an axis of this length. torchvision takes a half to the even number.
+  int64_t CropStart(size_t axis, int64_t length) const {
+    const double margin = (length - crop[axis]) / 2.0;
+    return unrounded || crop_rounds_down ? std::floor(margin) : std::nearbyint(margin);
+  }
 };
 
 // The value of an input that is not fuzzed. A single number fills the input's whole shape.
@@ -59,6 +85,9 @@ struct ModelSpec {
   bool every_position = false;      // Whether each position of a feature map is a neuron.
   std::vector<std::string> layers;  // Glob patterns of the layers that count; empty: all.
 };
+
+// Whether a path names a model that dxp_fuzz.compare holds in its Python process.
+inline bool IsInMemory(const std::string& path) { return path.starts_with("python:"); }
 
 // A model's fuzzed input, as its file declares it.
 struct Port {

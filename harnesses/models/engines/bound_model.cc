@@ -8,6 +8,7 @@
 #include "corpus/base/text.h"
 #include "harnesses/models/engines/chain/chain_engine.h"
 #include "harnesses/models/engines/chain/pieces.h"
+#include "harnesses/models/engines/gpu_engine.h"
 #include "harnesses/models/engines/packed_layers.h"
 #include "harnesses/models/engines/set_engine.h"
 #include "harnesses/models/graph/device.h"
@@ -72,7 +73,7 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
   }
   if (graph_ && imported.whole_graph)
     KeepWholeGraph(std::move(*imported.whole_graph), probes.narrow(0, 0, 1));
-  info_.scored_by_runtime |= !graph_ || options.score_by_runtime;
+  info_.scored_by_runtime |= !graph_ || options.score_by_runtime || imported.always_asked;
 }
 
 // Learns what the outputs are, and returns the main one, a row for each probe.
@@ -151,8 +152,8 @@ std::string BoundModel::GraphFailure() const {
 
 void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
                        const at::Tensor& expected, const BindOptions& options) {
-  graph_ = std::make_unique<GraphEngine>(std::move(graph), preprocessor_, probes, spec,
-                                         info_.outputs, at::Device(options.device));
+  graph_ =
+      std::make_unique<GraphEngine>(std::move(graph), preprocessor_, probes, spec, info_.outputs);
   const Graph& lowered = graph_->graph();
   const std::span<const float> probe(probes.data_ptr<float>(), probes.size(1));
   const Trace trace = graph_->TraceOne(probe);
@@ -186,7 +187,11 @@ void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& pro
         std::make_unique<SetEngine>(*graph_, spec, probes, info_, at::Device(options.device));
     info_.cost -= engine->saving();
     faster_ = std::move(engine);
-  } else if (options.lane_kernels && options.device == "cpu") {
+    return;
+  }
+  if (options.device != "cpu")
+    faster_ = TryGpu(*graph_, options.device, probe, info_.name, options.messages);
+  if (!faster_ && options.lane_kernels) {
     auto chain = TryChain(*graph_, preprocessor_, probes);
     if (chain) pieces_ = PiecesOf(chain->chain());
     faster_ = std::move(chain);

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "harnesses/models/engines/chain/chain_engine.h"
+#include "harnesses/models/graph/device.h"
 #include "harnesses/models/graph/scores.h"
 
 namespace dxp::inline engines {
@@ -70,27 +71,24 @@ SetEngine::SetEngine(const GraphEngine& whole, const ModelSpec& spec, const at::
   if (weights.size(0) != width_) return;
 
   const int64_t units = weights.size(1);
-  const at::Tensor sums = probes.to(device).mm(weights).cpu();
+  const at::Tensor sums = probes.mm(weights);
   const Preprocessor as_it_is({}, {.shape = {-1, units}},
                               {.kind = InputKind::kTensor, .shape = {units}});
-  auto rest = std::make_unique<GraphEngine>(Behind(graph, *first), as_it_is, sums, spec,
-                                            whole.outputs(), device);
+  auto rest =
+      std::make_unique<GraphEngine>(Behind(graph, *first), as_it_is, sums, spec, whole.outputs());
   if (rest->layers().size() != whole.layers().size()) return;
   weights_ = weights;
-  if (device.is_cpu()) rest_ = TryChain(*rest, as_it_is, sums);
+  ranking_weights_ = weights.to(device);
+  rest_ = TryChain(*rest, as_it_is, sums);
   if (!rest_) rest_ = std::move(rest);
-}
-
-at::Tensor SetEngine::Select(const at::Tensor& places) const {
-  return weights_.index({places.to(weights_.device())});
 }
 
 Response SetEngine::Run(const Request& request) const {
   const size_t count = request.inputs.size();
   std::vector<at::Tensor> sums;
   for (size_t row = 0; rest_ && row < count; ++row)
-    sums.push_back(Select(Places(request.inputs[row])).sum(0));
-  const at::Tensor rows = rest_ ? at::stack(sums).cpu() : Densify(request.inputs, width_);
+    sums.push_back(weights_.index({Places(request.inputs[row])}).sum(0));
+  const at::Tensor rows = rest_ ? at::stack(sums) : Densify(request.inputs, width_);
   Request inner = request;
   for (size_t row = 0; row < count; ++row) {
     inner.inputs[row] = {rows.data_ptr<float>() + (row * rows.size(1)),
@@ -100,15 +98,15 @@ Response SetEngine::Run(const Request& request) const {
   if (request.objectives.empty()) return response;
 
   Matrix gradients = std::exchange(response.gradients, {});
-  at::Tensor slopes = at::from_blob(gradients.data.data(), rows.sizes());
-  if (rest_) slopes = slopes.to(weights_.device());
+  const at::Tensor slopes = at::from_blob(gradients.data.data(), rows.sizes());
   std::vector<int64_t> ranking;
   for (size_t row = 0; row < count; ++row) {
     const at::Tensor support =
         Places(request.supports.empty() ? std::span<const int>() : request.supports[row]);
     Values& gradient = response.set_gradients.emplace_back();
     if (support.numel() > 0) {
-      gradient = ToValues(rest_ ? Select(support).mv(slopes[row]) : slopes[row].index({support}));
+      gradient = ToValues(rest_ ? weights_.index({support}).mv(slopes[row])
+                                : slopes[row].index({support}));
     } else if (rest_) {
       ranking.push_back(row);
     } else {
@@ -119,13 +117,16 @@ Response SetEngine::Run(const Request& request) const {
   return response;
 }
 
-// One pass over the weights serves all these rows. It goes in parts, to need little memory.
+// One pass over the weights serves all these rows. On the CPU it goes in parts, to need little
+// memory.
 void SetEngine::RankAll(const at::Tensor& slopes, const std::vector<int64_t>& rows,
                         Response& response) const {
   constexpr int64_t kPart = 8192;
-  const at::Tensor chosen = slopes.index({at::tensor(rows).to(slopes.device())});
+  const at::Device device = ranking_weights_.device();
+  UseOwnStream(device);
+  const at::Tensor chosen = slopes.index({at::tensor(rows)}).to(device);
   for (const int64_t row : rows) response.set_gradients[row].reserve(width_);
-  for (const at::Tensor& part : weights_.split(kPart)) {
+  for (const at::Tensor& part : ranking_weights_.split(device.is_cpu() ? kPart : width_)) {
     const Matrix products = ToMatrix(chosen.mm(part.t()), std::ssize(rows));
     for (size_t i = 0; i < rows.size(); ++i) {
       Values& gradient = response.set_gradients[rows[i]];

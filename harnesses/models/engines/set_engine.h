@@ -9,7 +9,7 @@ at::Tensor Densify(std::span<const std::span<const float>> sets, int64_t width);
 
 // Runs a model on sparse sets. If it starts with a dense layer, that becomes a sum of the few rows
 // of its weights that a set selects, and nothing as wide as the input is made except a gradient
-// that ranks all features.
+// that ranks all features. That gradient is the only work that is worth a GPU.
 class SetEngine : public Engine {
  public:
   // `whole` must outlive it. `probes` holds several different inputs, densified.
@@ -24,11 +24,11 @@ class SetEngine : public Engine {
  private:
   void RankAll(const at::Tensor& slopes, const std::vector<int64_t>& rows,
                Response& response) const;
-  at::Tensor Select(const at::Tensor& places) const;
 
   const GraphEngine& whole_;
   int64_t width_;
   at::Tensor weights_;            // Features x units; a view of the graph's own.
+  at::Tensor ranking_weights_;    // The same on the device.
   std::unique_ptr<Engine> rest_;  // From the layer's sums on.
 };
 

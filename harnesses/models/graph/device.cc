@@ -2,6 +2,7 @@
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
 #include <unistd.h>
 
 #include <charconv>
@@ -43,17 +44,27 @@ std::string ResolveDevice(const std::string& wanted) {
   if (index < count) {
     // TF32 keeps ten bits of mantissa, which is coarser than the differences that we look for.
     at::globalContext().setAllowTF32CuDNN(false);
+    at::globalContext().setDeterministicCuDNN(true);
     return fmt::format("cuda:{}", index);
   }
   if (wanted == "auto") return "cpu";
   if (!at::detail::getCUDAHooks().isBuilt()) {
     throw InputError(
-        "-device={}: this build has no CUDA. Build with `scripts/build.sh --cuda`, or use "
-        "-device=cpu.",
+        "-device={}: LibTorch has no CUDA here. That takes NVIDIA's driver, and the wheel with a "
+        "CUDA build of PyTorch or `scripts/build.sh --cuda`. Else use -device=cpu.",
         wanted);
   }
   throw InputError("-device={}: {} CUDA devices were found. Check the driver, or use -device=cpu.",
                    wanted, count);
+}
+
+void UseOwnStream(c10::Device device) try {
+  thread_local c10::Device prepared = at::kCPU;
+  if (device.is_cpu() || std::exchange(prepared, device) == device) return;
+  const c10::impl::VirtualGuardImpl backend(device.type());
+  backend.exchangeStream(backend.getStreamFromGlobalPool(device));
+} catch (const c10::Error&) {
+  return;  // The default stream is only slower.
 }
 
 void PrepareThread() {

@@ -2,6 +2,10 @@
 
 #include <string>
 
+namespace c10 {
+struct Device;
+}
+
 namespace dxp::inline graph {
 
 // Turns `auto`, `cpu`, `cuda` or `cuda:N` into a device that exists: "cpu" or "cuda:N".
@@ -10,5 +14,8 @@ std::string ResolveDevice(const std::string& wanted);
 
 // Makes LibTorch use the calling thread alone. N workers with a thread each beat one with N.
 void PrepareThread();
+
+// Gives the calling thread a stream of its own on a GPU, so that it waits for its own work alone.
+void UseOwnStream(c10::Device device);
 
 }  // namespace dxp::inline graph

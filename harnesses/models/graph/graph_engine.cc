@@ -2,12 +2,12 @@
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
-#include <torch/csrc/autograd/autograd.h>
 
 #include <array>
 #include <bit>
-#include <map>
 
+#include "harnesses/models/graph/device.h"
+#include "harnesses/models/graph/objectives.h"
 #include "harnesses/models/graph/scores.h"
 #include "harnesses/models/graph/vector_kernels.h"
 
@@ -103,20 +103,18 @@ Batching ChooseBatching(const Graph& graph, const at::Tensor& inputs, int64_t ro
 }
 
 GraphEngine::GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tensor& probes,
-                         const ModelSpec& spec, OutputKind outputs, at::Device device)
+                         const ModelSpec& spec, OutputKind outputs)
     : graph_(std::move(graph)),
       preprocessor_(std::move(preprocessor)),
-      device_(device),
       scores_(graph_.output),
       outputs_(outputs),
       scores_kind_(outputs) {
   const at::NoGradGuard no_gradients;
   Simplify(graph_);
-  MoveWeights(graph_, device);
-  const at::Tensor rows = probes.to(device);
-  const Trace trace = RunAll(graph_, preprocessor_(rows.narrow(0, 0, 1)));
+  MoveWeights(graph_, at::kCPU);
+  const Trace trace = RunAll(graph_, preprocessor_(probes.narrow(0, 0, 1)));
   layers_ = FindLayers(graph_, trace, spec.layers);
-  batching_ = ChooseBatching(graph_, preprocessor_(rows), rows.size(0), layers_);
+  batching_ = ChooseBatching(graph_, preprocessor_(probes), probes.size(0), layers_);
 
   if (!batches()) *most_rows_ = 1;
   if (spec.every_position) SpreadPositions(layers_);
@@ -130,11 +128,21 @@ GraphEngine::GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tenso
       scores_kind_ = OutputKind::kLogits;
     }
   }
+  classes_ = ToScores(trace[scores_].toTensor().reshape({1, -1}), scores_kind_).size(1);
+}
+
+GraphEngine GraphEngine::On(at::Device device) const {
+  GraphEngine copy = *this;
+  copy.device_ = device;
+  copy.most_rows_ = std::make_shared<std::atomic<size_t>>(most_rows_->load());
+  copy.preprocessor_.MoveTo(device);
+  MoveWeights(copy.graph_, device);
+  return copy;
 }
 
 Trace GraphEngine::TraceOne(std::span<const float> input) const {
   const at::NoGradGuard no_gradients;
-  return RunAll(graph_, preprocessor_(Stack({&input, 1}).to(device_)));
+  return RunAll(graph_, preprocessor_(Stack({&input, 1})));
 }
 
 Response GraphEngine::Run(const Request& request) const {
@@ -153,7 +161,13 @@ Response GraphEngine::RunBatch(const Request& request) const {
   std::vector<std::span<const float>> inputs = request.inputs;
   const int64_t batch = packed_ ? std::ssize(inputs) : PaddedSize(std::ssize(inputs));
   inputs.resize(batch, request.inputs[0]);
-  const at::Tensor rows = Stack(inputs).to(device_).requires_grad_(differentiate);
+  at::Tensor rows = Stack(inputs);
+  BatchObjectives objectives(request.objectives, layers_, batch, classes_);
+  std::vector<at::Tensor*> uploads = objectives.uploads();
+  uploads.insert(uploads.begin(), &rows);
+  UseOwnStream(device_);
+  Upload(uploads, device_);
+  rows.requires_grad_(differentiate);
 
   std::vector<ValueId> wanted{scores_};
   const bool aims_within = std::ranges::any_of(request.objectives, [](const Objective& one) {
@@ -168,13 +182,22 @@ Response GraphEngine::RunBatch(const Request& request) const {
   const at::Tensor scores = ToScores(trace[scores_].toTensor().reshape({batch, -1}), scores_kind_);
 
   Response response;
-  response.scores = ToMatrix(scores, std::ssize(request.inputs));
-  if (request.taps != Taps::kNone && !layers_.empty()) ReadTaps(trace, batch, request, response);
-  if (differentiate) Differentiate(trace, rows, scores, request, response);
+  Matrix values;
+  Downloads downloads(std::ssize(request.inputs));
+  downloads.Add(scores, response.scores);
+  if (request.taps != Taps::kNone && !layers_.empty())
+    ReadTaps(trace, batch, request.taps, downloads, response);
+  if (differentiate) {
+    const BatchObjectives::Result result = objectives.Differentiate(trace, rows, scores);
+    downloads.Add(result.values, values);
+    downloads.Add(result.gradients, response.gradients);
+  }
+  downloads.Finish();
+  response.objectives = std::move(values.data);
   return response;
 }
 
-void GraphEngine::ReadTaps(const Trace& trace, int64_t batch, const Request& request,
+void GraphEngine::ReadTaps(const Trace& trace, int64_t batch, Taps taps, Downloads& downloads,
                            Response& response) const {
   const at::NoGradGuard no_gradients;
   std::vector<at::Tensor> means;
@@ -186,80 +209,19 @@ void GraphEngine::ReadTaps(const Trace& trace, int64_t batch, const Request& req
     const at::Tensor low = after.least.amin(1, /*keepdim=*/true);
     const at::Tensor range = after.most.amax(1, /*keepdim=*/true) - low;
     means.push_back(after.means);
-    scaled.push_back(at::where(range > 0, (means.back() - low) / range, 0));
-    if (request.taps != Taps::kDetailed) continue;
+    scaled.push_back(((means.back() - low) / range).masked_fill((range > 0).logical_not(), 0));
+    if (taps != Taps::kDetailed) continue;
     const Summary before = layer.before.value == layer.after.value
                                ? after
                                : Summarise(layer.before.View(trace, batch));
     drives.push_back(after.means + (kDriveLeak * before.means));
     peaks.push_back(before.most);
   }
-  const auto rows = std::ssize(request.inputs);
-  response.neurons = ToMatrix(at::cat(means, 1), rows);
-  response.scaled = ToMatrix(at::cat(scaled, 1), rows);
-  if (request.taps != Taps::kDetailed) return;
-  response.drives = ToMatrix(at::cat(drives, 1), rows);
-  response.peaks = ToMatrix(at::cat(peaks, 1), rows);
-}
-
-const TappedLayer& GraphEngine::LayerOf(int neuron) const {
-  return *std::ranges::partition_point(
-      layers_, [&](const TappedLayer& one) { return one.layer.first + one.layer.size <= neuron; });
-}
-
-// Rows do not depend on each other, so one backward pass serves a different objective in each.
-void GraphEngine::Differentiate(const Trace& trace, const at::Tensor& rows,
-                                const at::Tensor& scores, const Request& request,
-                                Response& response) const {
-  struct Source {
-    at::Tensor values;  // Inputs x scores, or inputs x neurons.
-    Matrix host;
-    at::Tensor weights;
-  };
-  const int64_t batch = rows.size(0);
-  const auto read = [&](Objective::Kind kind, const TappedLayer* layer) {
-    if (layer == nullptr) return scores;
-    const at::Tensor before = layer->before.View(trace, batch);
-    if (kind == Objective::Kind::kPeak) return before.amax(2);
-    if (kind == Objective::Kind::kPosition || kind == Objective::Kind::kLargest)
-      return before.flatten(1);
-    const at::Tensor mean = layer->after.View(trace, batch).mean(2);
-    return kind == Objective::Kind::kMean ? mean : mean + (kDriveLeak * before.mean(2));
-  };
-
-  std::map<std::pair<Objective::Kind, const TappedLayer*>, Source> sources;
-  response.objectives.resize(request.objectives.size());
-  for (size_t row = 0; row < request.objectives.size(); ++row) {
-    for (const Objective* term = &request.objectives[row]; term != nullptr; term = term->plus) {
-      const TappedLayer* layer = term->of_scores() ? nullptr : &LayerOf(term->index);
-      Source& source = sources[{term->kind, layer}];
-      if (!source.values.defined()) {
-        source.values = read(term->kind, layer);
-        source.host = ToMatrix(source.values, batch);
-        source.weights = at::zeros(source.values.sizes(), at::kFloat);
-      }
-      const size_t width = source.host.columns;
-      response.objectives[row] +=
-          Weigh(*term, layer != nullptr ? &layer->layer : nullptr, source.host[row],
-                {source.weights.data_ptr<float>() + (row * width), width});
-    }
-  }
-
-  std::vector<at::Tensor> outputs;
-  std::vector<at::Tensor> weights;
-  for (const auto& [key, source] : sources) {
-    if (!source.values.requires_grad()) continue;
-    outputs.push_back(source.values);
-    weights.push_back(source.weights.to(source.values.options()));
-  }
-  at::Tensor gradient;
-  if (!outputs.empty()) {
-    gradient = torch::autograd::grad(outputs, {rows}, weights, /*retain_graph=*/false,
-                                     /*create_graph=*/false, /*allow_unused=*/true)[0];
-  }
-  const auto count = std::ssize(request.inputs);
-  response.gradients = gradient.defined() ? ToMatrix(gradient.nan_to_num(0, 0, 0), count)
-                                          : Matrix(count, rows.size(1));
+  downloads.Add(at::cat(means, 1), response.neurons);
+  downloads.Add(at::cat(scaled, 1), response.scaled);
+  if (taps != Taps::kDetailed) return;
+  downloads.Add(at::cat(drives, 1), response.drives);
+  downloads.Add(at::cat(peaks, 1), response.peaks);
 }
 
 }  // namespace dxp::inline graph

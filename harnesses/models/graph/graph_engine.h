@@ -5,6 +5,7 @@
 #include "harnesses/models/api/engine.h"
 #include "harnesses/models/graph/layers.h"
 #include "harnesses/models/graph/preprocessor.h"
+#include "harnesses/models/graph/transfers.h"
 
 namespace dxp::inline graph {
 
@@ -22,13 +23,12 @@ enum class Batching {
 Batching ChooseBatching(const Graph& graph, const at::Tensor& inputs, int64_t rows,
                         std::vector<TappedLayer>& layers);
 
-// Runs a graph node by node on ATen, with autograd for input gradients. It takes any graph, on
-// any device.
+// Runs a graph node by node on ATen, with autograd for input gradients. It takes any graph.
 class GraphEngine : public Engine {
  public:
   // `probes` holds several different inputs, one a row. Throws Unsupported if the graph fails.
   GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tensor& probes,
-              const ModelSpec& spec, OutputKind outputs, at::Device device);
+              const ModelSpec& spec, OutputKind outputs);
 
   Response Run(const Request& request) const override;
 
@@ -40,8 +40,12 @@ class GraphEngine : public Engine {
     return copy;
   }
 
-  // Preprocesses flat inputs, one a row, on the graph's device.
-  at::Tensor Admit(const at::Tensor& rows) const { return preprocessor_(rows.to(device_)); }
+  // A copy whose Run works on a GPU. It waits twice for a batch: for one copy to the device, and
+  // for one back. Its other methods are of no use.
+  GraphEngine On(at::Device device) const;
+
+  // Preprocesses flat inputs, one a row.
+  at::Tensor Admit(const at::Tensor& rows) const { return preprocessor_(rows); }
 
   // Every value of the graph for one input.
   Trace TraceOne(std::span<const float> input) const;
@@ -58,18 +62,16 @@ class GraphEngine : public Engine {
 
  private:
   Response RunBatch(const Request& request) const;
-  void ReadTaps(const Trace& trace, int64_t batch, const Request& request,
+  void ReadTaps(const Trace& trace, int64_t batch, Taps taps, Downloads& downloads,
                 Response& response) const;
-  void Differentiate(const Trace& trace, const at::Tensor& rows, const at::Tensor& scores,
-                     const Request& request, Response& response) const;
-  const TappedLayer& LayerOf(int neuron) const;
 
   Graph graph_;
   Preprocessor preprocessor_;
-  at::Device device_;
+  at::Device device_ = at::kCPU;
   std::vector<TappedLayer> layers_;
   Batching batching_ = Batching::kOneByOne;
   ValueId scores_ = kNoValue;
+  int64_t classes_ = 0;
   OutputKind outputs_;
   OutputKind scores_kind_;
   std::shared_ptr<std::atomic<size_t>> most_rows_ = std::make_shared<std::atomic<size_t>>(SIZE_MAX);

@@ -3,9 +3,6 @@
 #include <ATen/ATen.h>
 #include <fmt/ranges.h>
 
-#include <cmath>
-#include <span>
-
 #include "corpus/base/error.h"
 #include "corpus/base/hash.h"
 #include "harnesses/models/api/input_fit.h"
@@ -18,56 +15,6 @@ std::string Brief(const char* name, const std::vector<double>& numbers) {
   constexpr size_t kLongest = 4;
   const std::string text = fmt::format("{}", numbers);
   return numbers.size() <= kLongest ? text : fmt::format("{}#{:.8}", name, Hex(Hash(text)));
-}
-
-// Gives `rounded` the gradient of `values`.
-at::Tensor StraightThrough(const at::Tensor& values, const at::Tensor& rounded) {
-  return values.requires_grad() ? rounded.detach() + (values - values.detach()) : rounded;
-}
-
-// Resizes one axis of 8-bit images, to the same bits as Pillow: the weights of the triangle filter
-// are multiples of 2^-22, so sums of doubles are exact, and halves round up.
-at::Tensor ResizeAxis(const at::Tensor& images, int64_t axis, int64_t size) {
-  const int64_t before = images.size(axis);
-  if (before == size) return images;
-  const double ratio = static_cast<double>(before) / size;
-  const double reach = std::max(ratio, 1.0);
-  std::vector<int64_t> starts;
-  std::vector<int64_t> sources;
-  std::vector<double> weights;
-  for (int64_t place = 0; place < size; ++place) {
-    const double centre = (place + 0.5) * ratio;
-    const int64_t end = std::min<int64_t>(std::floor(centre + reach + 0.5), before);
-    starts.push_back(std::ssize(sources));
-    double sum = 0;
-    for (auto source = std::max<int64_t>(std::floor(centre - reach + 0.5), 0); source < end;
-         ++source) {
-      sources.push_back(source);
-      sum += weights.emplace_back(std::max(0.0, 1 - (std::abs(source - centre + 0.5) / reach)));
-    }
-    for (double& weight : std::span(weights).subspan(starts.back()))
-      weight = std::round(weight / sum * 0x1p22) * 0x1p-22;
-  }
-  const at::Tensor lines = images.movedim(axis, 0);
-  const at::Device device = images.device();
-  // A weighted sum of a few rows for each row of the result, on any device and with its gradient.
-  const at::Tensor sums = std::get<0>(at::embedding_bag(
-      lines.reshape({before, -1}), at::tensor(sources).to(device), at::tensor(starts).to(device),
-      /*scale_grad_by_freq=*/false, /*mode=*/0, /*sparse=*/false, at::tensor(weights).to(device)));
-  Shape shape = lines.sizes().vec();
-  shape[0] = size;
-  return StraightThrough(sums, (sums.detach() + 0.5).floor_()).view(shape).movedim(0, axis);
-}
-
-at::Tensor Resize(const at::Tensor& images, const Shape& size, bool unrounded) {
-  // Pixels with fractions, as a user's own preprocessing may leave them, are no 8-bit image.
-  if (unrounded || !images.equal(images.detach().round())) {
-    return at::_upsample_bilinear2d_aa(images.permute({0, 3, 1, 2}), size, /*align_corners=*/false)
-        .permute({0, 2, 3, 1});
-  }
-  return ResizeAxis(ResizeAxis(images.to(at::kDouble), 2, size[1]), 1, size[0])
-      .to(images.scalar_type())
-      .contiguous();
 }
 
 }  // namespace
@@ -90,24 +37,49 @@ Preprocessor::Preprocessor(const ModelSpec& spec, const Port& port, const Space&
   port_.shape = fit->shape;
   shape_ = fit->shape;
   shape_[0] = -1;
+  // A tensor may be an image with its channels first, as PyTorch has them.
+  const auto count = std::max(std::ssize(steps_.mean), std::ssize(steps_.std));
+  if (space.kind == InputKind::kTensor && space.shape.size() == 3 && count > 1 &&
+      count != channels_ && count == space.shape[0]) {
+    channels_ = count;
+    by_channel_ = {-1, 1, 1};
+  }
   for (const auto& [name, values] : {std::pair{"mean", steps_.mean}, {"std", steps_.std}}) {
     if (values.size() > 1 && std::ssize(values) != channels_) {
       throw InputError("{} has {} numbers, but the input of {} has {} channel(s).", name,
                        values.size(), spec.path, channels_);
     }
   }
+  MoveTo(at::kCPU);
+}
+
+void Preprocessor::MoveTo(at::Device device) {
+  mean_ = at::tensor(steps_.mean).view(by_channel_).to(device);
+  std_ = at::tensor(steps_.std).view(by_channel_).to(device);
+  if (space_.kind != InputKind::kImage || steps_.resize.empty()) return;
+  resampler_.emplace(space_.shape, steps_.Resized(space_.shape[0], space_.shape[1]),
+                     steps_.filter.value_or(Filter::kBilinear), device);
+}
+
+// Pixels with fractions, as a user's own preprocessing may leave them, are no 8-bit image. To look
+// for them on a GPU would cost a wait, and the runtime's input is made on the CPU.
+at::Tensor Preprocessor::Resize(const at::Tensor& images) const {
+  if (!steps_.unrounded && (!images.is_cpu() || images.equal(images.detach().round())))
+    return (*resampler_)(images);
+  const at::Tensor planes = images.permute({0, 3, 1, 2});
+  const Shape size = steps_.Resized(images.size(1), images.size(2));
+  return (steps_.filter == Filter::kBicubic
+              ? at::_upsample_bicubic2d_aa(planes, size, /*align_corners=*/false)
+              : at::_upsample_bilinear2d_aa(planes, size, /*align_corners=*/false))
+      .permute({0, 2, 3, 1});
 }
 
 // Resizes, crops and orders the channels of a batch of height x width x channels.
 at::Tensor Preprocessor::Reframe(at::Tensor images) const {
-  if (!steps_.resize.empty()) images = Resize(images, steps_.resize, steps_.unrounded);
-  for (size_t axis = 0; axis < steps_.crop.size(); ++axis) {
-    const int64_t size = steps_.crop[axis];
-    const double margin = (images.size(axis + 1) - size) / 2.0;
-    // torchvision uses Python's `round`, which takes a half to the even number.
-    images = images.narrow(axis + 1, steps_.unrounded ? std::floor(margin) : std::nearbyint(margin),
-                           size);
-  }
+  if (resampler_) images = Resize(images);
+  for (size_t axis = 0; axis < steps_.crop.size(); ++axis)
+    images =
+        images.narrow(axis + 1, steps_.CropStart(axis, images.size(axis + 1)), steps_.crop[axis]);
   if (images.size(3) != channels_) images = images.repeat({1, 1, 1, channels_});
   return steps_.bgr ? images.flip(3) : images;
 }
@@ -118,8 +90,8 @@ at::Tensor Preprocessor::operator()(const at::Tensor& rows) const {
   at::Tensor values = rows.view(batch);
   if (space_.kind == InputKind::kImage) values = Reframe(values);
   if (scale_ != 1) values = values * scale_;
-  if (!steps_.mean.empty()) values = values - at::tensor(steps_.mean).to(values.options());
-  if (!steps_.std.empty()) values = values / at::tensor(steps_.std).to(values.options());
+  if (!steps_.mean.empty()) values = values - mean_.to(values.scalar_type());
+  if (!steps_.std.empty()) values = values / std_.to(values.scalar_type());
   // The permuted tensor is channels-last in memory, which is where convolutions are fastest.
   if (channels_first_) values = values.permute({0, 3, 1, 2});
   values = values.reshape(shape_);
@@ -142,6 +114,9 @@ std::string Preprocessor::Describe() const {
   if (!steps_.std.empty()) formula += fmt::format(" / {}", Brief("std", steps_.std));
   std::string text = fmt::format("{} {} = {}", DescribeOneInput(port_), port_.type, formula);
   if (!steps_.resize.empty()) text += ", resized to " + dxp::Describe(steps_.resize);
+  if (steps_.keeps_aspect) text += " at least";
+  if (steps_.filter)
+    text += fmt::format(" ({})", kFilterNames[static_cast<size_t>(*steps_.filter)]);
   if (!steps_.crop.empty()) text += ", cropped to " + dxp::Describe(steps_.crop);
   if (steps_.bgr) text += ", BGR";
   if (port_.scale) {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "harnesses/models/api/spec.h"
+#include "harnesses/models/graph/resampler.h"
 
 namespace dxp::inline graph {
 
@@ -17,6 +17,9 @@ class Preprocessor {
   // `rows` holds one flat input a row. The result keeps its type and device.
   at::Tensor operator()(const at::Tensor& rows) const;
 
+  // From now on it takes rows on this device, in place of the CPU.
+  void MoveTo(at::Device device);
+
   const Port& port() const { return port_; }
   const Preprocessing& steps() const { return steps_; }
 
@@ -24,6 +27,7 @@ class Preprocessor {
   std::string Describe() const;
 
  private:
+  at::Tensor Resize(const at::Tensor& images) const;
   at::Tensor Reframe(at::Tensor images) const;
 
   Space space_;
@@ -33,6 +37,10 @@ class Preprocessor {
   int64_t channels_ = 1;
   bool channels_first_ = false;
   Shape shape_;  // The model's input for a batch, with -1 for the batch.
+  Shape by_channel_ = {-1};
+  at::Tensor mean_;
+  at::Tensor std_;
+  std::optional<Resampler> resampler_;
 };
 
 }  // namespace dxp::inline graph

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "harnesses/models/graph/device.h"
+#include "harnesses/models/graph/resampler.h"
 #include "harnesses/models/graph/scores.h"
 
 namespace dxp::inline graph {
@@ -21,6 +22,22 @@ Values ResizeImage(const Values& image, const Shape& shape, int64_t height, int6
   pixels = at::_upsample_bilinear2d_aa(pixels.permute({2, 0, 1}).unsqueeze(0), {height, width},
                                        /*align_corners=*/false);
   return ToMatrix(pixels.permute({0, 2, 3, 1}).round().clamp(0, 255).reshape({1, -1}), 1).data;
+}
+
+Values ResizeAsSteps(const Values& image, const Shape& shape, const Preprocessing& steps) {
+  PrepareThread();
+  const std::span<const float> values = image;
+  const Shape size = steps.Resized(shape[0], shape[1]);
+  at::Tensor pixels = Resampler(shape, size, steps.filter.value_or(Filter::kBilinear))(
+      Stack({&values, 1}).view(shape).unsqueeze(0));
+  for (size_t axis = 0; axis < size.size(); ++axis) {
+    const int64_t spare = size[axis] - steps.resize[axis];
+    const int64_t start = steps.crop.empty() ? spare / 2
+                                             : steps.CropStart(axis, size[axis]) -
+                                                   steps.CropStart(axis, steps.resize[axis]);
+    pixels = pixels.narrow(axis + 1, std::clamp<int64_t>(start, 0, spare), steps.resize[axis]);
+  }
+  return ToMatrix(pixels.reshape({1, -1}), 1).data;
 }
 
 }  // namespace dxp::inline graph

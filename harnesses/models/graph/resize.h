@@ -1,6 +1,6 @@
 #pragma once
 
-#include "corpus/base/space.h"
+#include "harnesses/models/api/spec.h"
 
 namespace dxp::inline graph {
 
@@ -8,5 +8,9 @@ namespace dxp::inline graph {
 // With `keep_aspect` it takes the largest centred part that has the proportions of the result.
 Values ResizeImage(const Values& image, const Shape& shape, int64_t height, int64_t width,
                    bool keep_aspect);
+
+// Brings such an image to the size `steps.resize`, so that the steps make the same of the result as
+// of the image itself.
+Values ResizeAsSteps(const Values& image, const Shape& shape, const Preprocessing& steps);
 
 }  // namespace dxp::inline graph

@@ -85,7 +85,9 @@ struct ImportedModel {
   // cannot compute is left out as kNoValue.
   std::optional<Graph> whole_graph;
   std::string black_box_reason;  // Why there is no graph: "we lack the operator Foo".
-  std::vector<Ending> endings;   // For each output; empty if the file shows no operators.
+  // Whether the runtime judges every input, even if our graph agrees with it on the probes.
+  bool always_asked = false;
+  std::vector<Ending> endings;  // For each output; empty if the file shows no operators.
 };
 
 }  // namespace dxp::inline graph

@@ -17,14 +17,11 @@ constexpr std::string_view kFromKeras =
     "Load it in Keras and save it with model.export(\"model.onnx\", format=\"onnx\").";
 constexpr std::string_view kFromSavedModel =
     "Convert it with python -m tf2onnx.convert --saved-model FOLDER --output model.onnx.";
-constexpr std::string_view kFromTflite =
-    "Convert it with python -m tf2onnx.convert --tflite FILE --output model.onnx, or run it as it "
-    "is through cmd:PROGRAM.";
 constexpr std::string_view kFromPickle =
     "Load it in Python, and save it with torch.export.save or convert it to ONNX (skl2onnx does "
     "that for scikit-learn).";
 constexpr std::string_view kAsCommand = "Run it in its own runtime through cmd:PROGRAM.";
-constexpr std::string_view kUsable = "Give an ONNX, .pt2 or TorchScript file.";
+constexpr std::string_view kUsable = "Give an ONNX, .pt2, TorchScript or TFLite file.";
 
 struct Foreign {
   std::string_view mark;  // Bytes of a file, or the name of a member.
@@ -44,12 +41,10 @@ constexpr auto kFiles = std::to_array<Foreign>({
     // The upper half of the header's length, and the start of the header.
     {"\0\0\0\0{"sv, "a safetensors file, which holds weights but no graph", kFromPyTorch, 4},
     {"\x89HDF\r\n", "a Keras HDF5 file", kFromKeras},
-    {"TFL3", "a TFLite model", kFromTflite, 4},
     {"PTMF", "a PyTorch Mobile flatbuffer", kFromPyTorch, 4},
     {"ET12", "an ExecuTorch program", kAsCommand, 4},
     {"ORTM", "in ONNX Runtime's own format", "Give the .onnx file that it was made from.", 4},
     {"GGUF", "a GGUF file", kAsCommand},
-    {"<?xml", "XML, perhaps an OpenVINO model", kAsCommand},
     {"<!DOCTYPE", "a web page, not a model", "Download the raw file."},
     {"<!doctype", "a web page, not a model", "Download the raw file."},
     {"\x1f\x8b", "compressed with gzip", "Unpack it first."},

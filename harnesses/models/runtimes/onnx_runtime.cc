@@ -1,6 +1,8 @@
 #include "harnesses/models/runtimes/onnx_runtime.h"
 
 #include <ATen/ATen.h>
+#include <dlfcn.h>
+#define ORT_API_MANUAL_INIT
 #include <onnxruntime/core/session/onnxruntime_cxx_api.h>
 
 #include <future>
@@ -10,11 +12,32 @@
 #include "corpus/base/files.h"
 #include "corpus/base/hash.h"
 #include "harnesses/models/graph/ignored_leaks.h"
-#include "harnesses/models/import/onnx/file/prefix.h"
 #include "harnesses/models/runtimes/runtime_options.h"
 
 namespace dxp::inline runtimes {
 namespace {
+
+// The library is opened by its name and not linked, so that any release can stand in for the one
+// that we were built with. The Python package loads the user's own beforehand.
+const OrtApiBase& Library() {
+  static const OrtApiBase* const kLibrary = [] {
+    constexpr int kOldestApi = 17;
+    void* handle = dlopen("libonnxruntime.so.1", RTLD_NOW);
+    if (handle == nullptr) throw InputError("ONNX Runtime cannot be loaded: {}", dlerror());
+    const OrtApiBase* base =
+        reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(handle, "OrtGetApiBase"))();
+    const OrtApi* api = base->GetApi(kOldestApi);
+    if (api == nullptr) {
+      throw InputError("ONNX Runtime {} is too old. Run pip install --upgrade onnxruntime.",
+                       base->GetVersionString());
+    }
+    Ort::InitApi(api);
+    return base;
+  }();
+  return *kLibrary;
+}
+
+std::string Version() { return Library().GetVersionString(); }
 
 Ort::SessionOptions ReadOptions(const ModelSpec& spec) {
   static const std::map<std::string, GraphOptimizationLevel> kLevels = {
@@ -30,9 +53,10 @@ Ort::SessionOptions ReadOptions(const ModelSpec& spec) {
       options.SetGraphOptimizationLevel(kLevels.at(value));
     } else if (key.find('.') != std::string::npos) {
       options.AddConfigEntry(key.c_str(), value.c_str());
-    } else if (key != "timeout") {
+    } else if (key != "timeout" && key != "runtime") {
       throw InputError(
-          "{} has the unknown option {}={}. Use opt=none|basic|extended|all, timeout=SECONDS, or a "
+          "{} has the unknown option {}={}. Use runtime=NAME, provider=NAME, "
+          "opt=none|basic|extended|all, timeout=SECONDS, or a "
           "session config entry of ONNX Runtime such as session.disable_quant_qdq=1.",
           spec.path, key, value);
     }
@@ -49,15 +73,15 @@ void RefuseIfTooNew(const ModelSpec& spec, const std::string& message) {
   std::smatch most;
   if (std::regex_search(message, found, format)) {
     throw InputError(
-        "{0} has IR version {1}, but our ONNX Runtime {2} reads up to {3}. Save it with "
-        "`model.ir_version = {3}`, or run it in a newer runtime as cmd:PROGRAM.",
-        spec.path, found.str(1), Ort::GetVersionString(), found.str(2));
+        "{0} has IR version {1}, but ONNX Runtime {2} reads up to {3}. Save it with "
+        "`model.ir_version = {3}`, or use dxp-fuzz's Python package with a newer onnxruntime.",
+        spec.path, found.str(1), Version(), found.str(2));
   }
   if (std::regex_search(message, found, opset) && std::regex_search(message, most, limit)) {
     throw InputError(
-        "{0} uses opset {1} of {2}, but our ONNX Runtime {3} runs up to {4}. Export it with opset "
-        "{4} or lower, or run it in a newer runtime as cmd:PROGRAM.",
-        spec.path, found.str(1), most.str(1), Ort::GetVersionString(), most.str(2));
+        "{0} uses opset {1} of {2}, but ONNX Runtime {3} runs up to {4}. Export it with opset "
+        "{4} or lower, or use dxp-fuzz's Python package with a newer onnxruntime.",
+        spec.path, found.str(1), most.str(1), Version(), most.str(2));
   }
 }
 
@@ -74,18 +98,11 @@ ModelSpec WithOption(ModelSpec spec, const std::string& key, const std::string& 
 
 Ort::Session OpenSession(const ModelSpec& spec) try {
   const IgnoredLeaks ignored;
+  Library();
   return {Environment(), spec.path.c_str(), ReadOptions(spec)};
 } catch (const Ort::Exception& error) {
   RefuseIfTooNew(spec, error.what());
   throw InputError("ONNX Runtime refuses {}: {}", spec.path, FirstLine(error.what()));
-}
-
-// A contiguous tensor of the type that the runtime wants. Integers saturate.
-at::Tensor Store(at::Tensor values, const onnx::TypeInfo& info) {
-  if (info.whole() && values.is_floating_point()) {
-    values = values.to(at::kDouble).round().clamp(info.low, info.high);
-  }
-  return values.to(info.stored, false, false, at::MemoryFormat::Contiguous).contiguous();
 }
 
 at::Tensor CopyTensor(const Ort::Value& value) {
@@ -123,9 +140,25 @@ at::Tensor HashStrings(const Ort::Value& value) {
 at::Tensor CopyOutput(const onnx::OutputPort& port, const Ort::Value& value) {
   if (port.maps) return CopyMaps(value);
   if (port.type == onnx::Type::kString) return HashStrings(value);
-  if (onnx::FindType(port.type) == nullptr) return {};
-  const at::Tensor values = CopyTensor(value);
-  return port.scale ? (values - port.zero_point) * *port.scale : values;
+  return onnx::FindType(port.type) == nullptr ? at::Tensor() : CopyTensor(value);
+}
+
+std::vector<Ort::Value> Infer(Ort::Session& session, const Feed& feed,
+                              const std::vector<const char*>& wanted,
+                              const Ort::RunOptions& options = Ort::RunOptions(nullptr)) {
+  static const auto* const kMemory =
+      new Ort::MemoryInfo(Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault));
+  std::vector<const char*> names;
+  std::vector<Ort::Value> values;
+  for (const auto& [name, stored] : feed) {
+    const at::Tensor& data = stored.tensor;
+    names.push_back(name.c_str());
+    values.push_back(Ort::Value::CreateTensor(*kMemory, data.data_ptr(), data.nbytes(),
+                                              data.sizes().data(), data.dim(),
+                                              static_cast<ONNXTensorElementDataType>(stored.type)));
+  }
+  return session.Run(options, names.data(), values.data(), values.size(), wanted.data(),
+                     wanted.size());
 }
 
 class OrtRuntime : public Runtime {
@@ -138,29 +171,17 @@ class OrtRuntime : public Runtime {
         patience_(TimeoutOption(spec)) {
     ports_.outline = {};
     for (const onnx::OutputPort& port : ports_.outputs) wanted_.push_back(port.name.c_str());
-    names_.push_back(ports_.input.name.c_str());
-    for (auto& [name, literal] : ports_.fixed) {
-      names_.push_back(name.c_str());
-      literal.tensor = Store(literal.tensor, onnx::Info(literal.type));
-    }
   }
 
-  std::string Describe() const override { return "ONNX Runtime " + Ort::GetVersionString(); }
+  std::string Describe() const override { return "ONNX Runtime " + Version(); }
 
   Returned Run(const at::Tensor& input) const override {
-    const onnx::Literal fuzzed = Fuzzed(input);
-    const std::vector<Ort::Value> values = Feed(fuzzed);
+    const Feed feed = FeedOf(ports_, input);
     const std::vector<Ort::Value> outputs =
-        loops_ ? InferInTime(values) : Infer(values, Ort::RunOptions(nullptr));
-    Returned returned{.main = ports_.main};
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const onnx::OutputPort& port = ports_.outputs[i];
-      at::Tensor copy = CopyOutput(port, outputs[i]);
-      if (ports_.copies > 1 && copy.defined() && copy.dim() > 0 && copy.size(0) == ports_.copies)
-        copy = copy.narrow(0, 0, 1);
-      returned.outputs.push_back({port.name, copy, port.labels});
-    }
-    return returned;
+        loops_ ? InferInTime(feed) : Infer(session_, feed, wanted_);
+    std::vector<at::Tensor> copies(outputs.size());
+    std::ranges::transform(ports_.outputs, outputs, copies.begin(), CopyOutput);
+    return ReturnedOf(ports_, std::move(copies));
   }
 
   std::optional<RuntimeFault> Narrow(
@@ -169,10 +190,15 @@ class OrtRuntime : public Runtime {
     const auto is_right_under = [&](const ModelSpec& spec) {
       return is_right(OrtRuntime(spec, ports_, loops_).Run(input));
     };
+    const Feed feed = FeedOf(ports_, input);
+    const auto node_apart = [&](const ModelSpec& wrong, const ModelSpec& right) {
+      return FirstNodeApart(spec_.path, ports_, RunnerOfPrefixes(wrong, feed),
+                            RunnerOfPrefixes(right, feed));
+    };
     const ModelSpec precise = WithOption(spec_, "session.x64quantprecision", "1");
     if (ports_.output().ending.quantised && is_right_under(precise)) {
       return RuntimeFault{
-          FirstNodeApart(input, spec_, precise),
+          node_apart(spec_, precise),
           fmt::format(
               "{} saturates its sums of 8-bit products on this processor, which lacks VNNI. "
               "Quantise with reduce_range=True, or run with session.x64quantprecision=1.",
@@ -185,7 +211,7 @@ class OrtRuntime : public Runtime {
       if (level == 0) break;
       const char* below = kLevels.at(level - 1);
       return RuntimeFault{
-          FirstNodeApart(input, spec, WithOption(spec_, "opt", below)),
+          node_apart(spec, WithOption(spec_, "opt", below)),
           fmt::format("{} computes it wrongly from the optimisation level `{}` on, though the file "
                       "is sound. Run it at the level `{}`, or in another version.",
                       Describe(), kLevels.at(level), below)};
@@ -194,92 +220,41 @@ class OrtRuntime : public Runtime {
   }
 
  private:
-  onnx::Literal Fuzzed(const at::Tensor& input) const {
-    const at::Tensor batch = ports_.copies == 1 ? input : input.repeat_interleave(ports_.copies, 0);
-    return {Store(batch, onnx::Info(ports_.input.type)), ports_.input.type};
-  }
-
-  std::vector<Ort::Value> Feed(const onnx::Literal& fuzzed) const {
-    std::vector<Ort::Value> values;
-    values.push_back(View(fuzzed));
-    for (const auto& [name, literal] : ports_.fixed) values.push_back(View(literal));
-    return values;
-  }
-
-  std::vector<Ort::Value> RunPrefix(const onnx::Prefix& prefix, const ModelSpec& spec,
-                                    const std::vector<Ort::Value>& values) const {
-    Ort::SessionOptions options = ReadOptions(spec);
-    options.AddConfigEntry("session.model_external_initializers_file_folder_path",
-                           (Path(spec.path).parent_path() / ".").c_str());
-    std::vector<const char*> wanted;
-    wanted.reserve(prefix.outputs.size());
-    for (const std::string& name : prefix.outputs) wanted.push_back(name.c_str());
-    return Ort::Session(Environment(), prefix.bytes.data(), prefix.bytes.size(), options)
-        .Run(Ort::RunOptions(nullptr), names_.data(), values.data(), values.size(), wanted.data(),
-             wanted.size());
-  }
-
-  // Asking a runtime for an inner value stops the fusions across it. So the model is cut short
-  // instead, and bisection finds the shortest part on which the two settings differ.
-  std::string FirstNodeApart(const at::Tensor& input, const ModelSpec& wrong,
-                             const ModelSpec& right) const try {
-    const IgnoredLeaks ignored;
-    const std::string model = ReadFile(spec_.path, SIZE_MAX);
-    const onnx::Literal fuzzed = Fuzzed(input);
-    const std::vector<Ort::Value> values = Feed(fuzzed);
-    const double tolerance = ports_.output().ending.quantised ? 0.02 : 1e-3;
-    const auto is_near = [&](const Ort::Value& a, const Ort::Value& b) {
-      if (!a.IsTensor()) return true;
-      const at::Tensor expected = CopyTensor(b);
-      const at::Tensor gap = (CopyTensor(a) - expected).nan_to_num(0).norm();
-      return gap.le(tolerance * (expected - expected.mean()).norm() + 1e-6).item<bool>();
-    };
-    const auto agree = [&](size_t nodes) {
-      const onnx::Prefix prefix = onnx::TakePrefix(model, nodes);
-      return prefix.outputs.empty() ||
-             std::ranges::equal(RunPrefix(prefix, wrong, values), RunPrefix(prefix, right, values),
-                                is_near);
-    };
-    const auto counts = std::views::iota(size_t{1}, onnx::CountNodes(model) + 1);
-    const auto first = std::ranges::partition_point(counts, agree);
-    return first == counts.end() ? "" : onnx::TakePrefix(model, *first).last_node;
-  } catch (const std::exception&) {
-    return "";  // Not every part of a model is a model that the runtime takes.
-  }
-
-  std::vector<Ort::Value> Infer(const std::vector<Ort::Value>& values,
-                                const Ort::RunOptions& options) const {
-    return session_.Run(options, names_.data(), values.data(), values.size(), wanted_.data(),
-                        wanted_.size());
-  }
-
-  std::vector<Ort::Value> InferInTime(const std::vector<Ort::Value>& values) const {
+  std::vector<Ort::Value> InferInTime(const Feed& feed) const {
     Ort::RunOptions options;
-    auto answer = std::async(std::launch::async, [&] { return Infer(values, options); });
+    auto answer =
+        std::async(std::launch::async, [&] { return Infer(session_, feed, wanted_, options); });
     if (answer.wait_for(patience_) == std::future_status::ready) return answer.get();
     options.SetTerminate();
     throw std::runtime_error(fmt::format(
         "its loop did not end in {} s. The option `timeout` allows more time.", patience_.count()));
   }
 
-  Ort::Value View(const onnx::Literal& stored) const {
-    const at::Tensor& data = stored.tensor;
-    return Ort::Value::CreateTensor(memory_, data.data_ptr(), data.nbytes(), data.sizes().data(),
-                                    data.dim(),
-                                    static_cast<ONNXTensorElementDataType>(stored.type));
-  }
-
   ModelSpec spec_;
   mutable Ort::Session session_;  // Run is thread-safe, though not const.
-  Ort::MemoryInfo memory_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
   onnx::Ports ports_;
   bool loops_;
   std::chrono::seconds patience_;
-  std::vector<const char*> names_;   // Of the fuzzed input, then the fixed ones.
   std::vector<const char*> wanted_;  // The outputs.
 };
 
 }  // namespace
+
+PrefixRunner RunnerOfPrefixes(const ModelSpec& spec, const Feed& feed) {
+  return [=](const onnx::Prefix& prefix) {
+    Ort::SessionOptions options = ReadOptions(spec);
+    options.AddConfigEntry("session.model_external_initializers_file_folder_path",
+                           (Path(spec.path).parent_path() / ".").c_str());
+    std::vector<const char*> wanted;
+    wanted.reserve(prefix.outputs.size());
+    for (const std::string& name : prefix.outputs) wanted.push_back(name.c_str());
+    Ort::Session session(Environment(), prefix.bytes.data(), prefix.bytes.size(), options);
+    std::vector<at::Tensor> outputs;
+    for (const Ort::Value& value : Infer(session, feed, wanted))
+      outputs.push_back(value.IsTensor() ? CopyTensor(value) : at::Tensor());
+    return outputs;
+  };
+}
 
 std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& spec, const onnx::Ports& ports, bool loops) {
   return std::make_unique<OrtRuntime>(spec, ports, loops);

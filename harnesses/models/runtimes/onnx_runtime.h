@@ -3,8 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "harnesses/models/graph/runtime.h"
-#include "harnesses/models/import/onnx/ports.h"
+#include "harnesses/models/runtimes/onnx_calls.h"
 
 namespace dxp::inline runtimes {
 
@@ -12,5 +11,8 @@ namespace dxp::inline runtimes {
 // options, `opt` is the level of graph optimisation and dotted keys are session config entries.
 // If the model `loops`, each run has a time limit.
 std::unique_ptr<Runtime> OpenRuntime(const ModelSpec& spec, const onnx::Ports& ports, bool loops);
+
+// Runs parts of a file that OpenRuntime has opened before, likewise.
+PrefixRunner RunnerOfPrefixes(const ModelSpec& spec, const Feed& feed);
 
 }  // namespace dxp::inline runtimes

@@ -36,10 +36,9 @@ std::optional<int64_t> CountOption(const ModelSpec& spec, const std::string& nam
                    spec.path, spec.options.at(name), most);
 }
 
-std::chrono::seconds TimeoutOption(const ModelSpec& spec) {
-  constexpr int64_t kDefault = 60;
+std::chrono::seconds TimeoutOption(const ModelSpec& spec, std::chrono::seconds otherwise) {
   constexpr int64_t kMost = 86'400;
-  return std::chrono::seconds(CountOption(spec, "timeout", kMost).value_or(kDefault));
+  return std::chrono::seconds(CountOption(spec, "timeout", kMost).value_or(otherwise.count()));
 }
 
 std::optional<Shape> ShapeOption(const ModelSpec& spec, const std::string& name) {

@@ -20,6 +20,7 @@ std::optional<int64_t> CountOption(const ModelSpec& spec, const std::string& nam
 std::optional<Shape> ShapeOption(const ModelSpec& spec, const std::string& name);
 
 // How long one run of the model may take: the option `timeout`.
-std::chrono::seconds TimeoutOption(const ModelSpec& spec);
+std::chrono::seconds TimeoutOption(const ModelSpec& spec,
+                                   std::chrono::seconds otherwise = std::chrono::minutes(1));
 
 }  // namespace dxp::inline runtimes

@@ -1,4 +1,5 @@
-// The table of runtimes. A new runtime is one file in this folder and one row in runtimes.cc.
+// The table of runtimes. A new runtime is one file in this folder and one row in runtimes.cc, or
+// one function in python/dxp_fuzz/runtimes/.
 #pragma once
 
 #include "harnesses/models/graph/runtime.h"

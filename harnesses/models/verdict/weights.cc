@@ -12,10 +12,12 @@ using Kind = WeightChange::Kind;
 
 double Share(const Tensor& flags) { return flags.to(at::kFloat).mean().item<double>(); }
 
-// The least-squares factor from `from` to `to` along an axis, where `to` is not zero.
+// The least-squares factor from `from` to `to` along an axis, where `to` is not zero. Weight decay
+// leaves a dead neuron with weights whose squares a float cannot hold.
 Tensor Gain(const Tensor& from, const Tensor& to, int64_t axis) {
-  const Tensor kept = from * to.ne(0);
-  return (kept * to).sum(axis, true) / kept.square().sum(axis, true).clamp_min(1e-30);
+  const Tensor kept = (from * to.ne(0)).to(at::kDouble);
+  return ((kept * to).sum(axis, true) / kept.square().sum(axis, true).clamp_min(1e-300))
+      .to(at::kFloat);
 }
 
 struct Residual {

@@ -14,8 +14,10 @@ import torch
 from onnxruntime.quantization import QuantFormat
 from torch import nn
 
+from tests.harnesses.models.onnx.making import random
 from tests.support import twins
 from tests.support.cli import fuzz
+from tests.support.networks import dense
 from tests.support.twins import causes, verdict
 
 
@@ -212,3 +214,11 @@ def test_a_twin_that_was_trained_further_is_never_faulty(kind, layer, form):
     run = judge(kind, to_onnx, form, train)
     assert verdict(run) in ("different", "agrees"), run.text
     assert not causes(run)
+
+
+def test_a_dead_neuron_with_vanishing_weights_is_no_fault():
+    first, second = random(6, 8), random(8, 3)
+    first[:, 2] *= np.float32(1e-28)
+    np.save("seeds.npy", random(20, 6))
+    models = [dense(name, first, second) for name in ("a.onnx", "b.onnx")]
+    assert verdict(fuzz(seed_inputs="seeds.npy", models=models, runs=0)) == "healthy"

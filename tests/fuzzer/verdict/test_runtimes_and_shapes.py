@@ -62,8 +62,8 @@ def test_sums_that_saturate_without_vnni_are_blamed_on_the_runtime():
 
 PROGRAM = """import sys
 import numpy as np, onnxruntime
-sys.path.insert(0, {root!r})
-from scripts.openvino_model import serve
+sys.path.insert(0, {package!r})
+from dxp_fuzz import serve
 
 session, spoilt = onnxruntime.InferenceSession({path!r}), False
 
@@ -79,7 +79,9 @@ serve(np.zeros((1, 1, 28, 28), np.float32), answer)
 
 def test_a_program_that_one_input_spoils_is_faulty_and_only_that_input_is_a_finding():
     limit = INPUTS.mean((1, 2, 3)).max() + 0.002
-    Path("serve.py").write_text(PROGRAM.format(root=str(ROOT), path=str(ORIGINAL), limit=limit))
+    Path("serve.py").write_text(
+        PROGRAM.format(package=str(ROOT / "python"), path=str(ORIGINAL), limit=limit)
+    )
     models = [ORIGINAL, f"cmd:{sys.executable} serve.py"]
     run = fuzz_digits(models=models, runs=100000, linf=32, threads=1)
     assert (verdict(run), run.code) == ("faulty", 77)

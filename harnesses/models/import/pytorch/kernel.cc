@@ -125,6 +125,33 @@ Operator OutOfPlace(Operator op, Role role) {
   return op;
 }
 
+// Overrides what a file says about cuDNN, and keeps on the host what must be there.
+Operator FitForGpu(Operator op) {
+  std::vector<std::pair<size_t, c10::IValue>> settings;
+  const auto set = [&](const char* name, const c10::IValue& value) {
+    if (const auto place = op.Find(name)) settings.emplace_back(*place, value);
+  };
+  set("allow_tf32", false);
+  set("benchmark", false);
+  set("deterministic", true);
+  // cuDNN's recurrent layers have a backward pass only in training mode, which else means dropout.
+  if (op.Find("has_biases") && op.Find("train")) {
+    set("train", true);
+    set("dropout", 0.0);
+  }
+  const std::optional<size_t> lengths =
+      op.Stem() == "_pack_padded_sequence" ? op.Find("lengths") : op.Find("batch_sizes");
+  if (settings.empty() && !lengths) return op;
+  op.run = [run = op.run, settings, lengths](Stack& stack) {
+    if (stack[0].isTensor() && !stack[0].toTensor().is_cpu()) {
+      for (const auto& [place, value] : settings) stack[place] = value;
+      if (lengths && stack[*lengths].isTensor()) stack[*lengths] = stack[*lengths].toTensor().cpu();
+    }
+    run(stack);
+  };
+  return op;
+}
+
 // The form of an operator that is safe in our graph.
 Operator MakeSafe(Operator op, const Stack& example, Role role) {
   const std::string stem = op.Stem();
@@ -240,7 +267,7 @@ LoweredCall LowerCall(const Operator& given, const Stack& arguments) {
   for (const SymbolPtr& input : lowered.inputs) first_call.inputs.push_back(input->value);
   const Stack example = Fill(pattern, first_call);
   const Role role = RoleOf(given, example);
-  const Operator op = MakeSafe(given, example, role);
+  const Operator op = FitForGpu(MakeSafe(given, example, role));
   lowered.results = example;
   op.run(lowered.results);
 

@@ -66,7 +66,6 @@ WEIGHTS = {"weight": torch.ones(2)}
         (lambda path: safetensors.torch.save_file(WEIGHTS, path), "safetensors.*torch.export"),
         (lambda path: path.write_bytes(b"\x89HDF\r\n\x1a\n"), "Keras.*model.export"),
         (keras_archive, "Keras.*model.export"),
-        (lambda path: path.write_bytes(b"\x1c\0\0\0TFL3"), "TFLite.*tf2onnx"),
         (saved_model, "SavedModel.*tf2onnx"),
         (lambda path: path.write_text("version https://git-lfs.github.com/spec/v1"), "lfs pull"),
     ],

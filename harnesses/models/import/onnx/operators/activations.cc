@@ -83,12 +83,14 @@ void Shrink(Op& op) {
 }
 
 void Clip(Op& op) {
-  const auto attribute = [&](const char* name) {
+  // Bounds are read now if they can be, since reading one on a GPU is a wait.
+  const auto bound = [&](size_t i, const char* name) -> std::optional<at::Scalar> {
+    if (op.Known(i).defined()) return op.Known(i).item();
     return op.Has(name) ? std::optional<at::Scalar>(op.Float(name, 0)) : std::nullopt;
   };
-  op.Compute([min = attribute("min"), max = attribute("max")](Inputs in) {
-    const auto low = in.Has(1) ? in[1].item() : min;
-    const auto high = in.Has(2) ? in[2].item() : max;
+  op.Compute([min = bound(1, "min"), max = bound(2, "max")](Inputs in) {
+    const auto low = !min && in.Has(1) ? in[1].item() : min;
+    const auto high = !max && in.Has(2) ? in[2].item() : max;
     return low || high ? in[0].clamp(low, high) : in[0];
   });
 }

@@ -98,14 +98,7 @@ Attributes Resolve(const Attributes& attributes, const Attributes& arguments) {
 void RoundHalves(Node& node, const std::vector<Type>& types) {
   if (node.role == Role::kReshape || !Info(types[0]).half()) return;
   node.precision = Info(types[0]).stored;
-  if (node.role == Role::kIdentity) return;
-  node.primitive = {};
-  node.unrounded = node.kernel;
-  node.kernel = [kernel = node.unrounded, type = node.precision](const Call& call) {
-    Results results = kernel(call);
-    if (results[0].isTensor()) results[0] = RoundToHalf(results[0].toTensor(), type);
-    return results;
-  };
+  if (node.role != Role::kIdentity) RoundResultToHalf(node, node.precision);
 }
 
 void NotePrecision(Graph& graph, Type type) {

@@ -115,8 +115,9 @@ void MatMul(Op& op) {
   if (IsMatrix(op.Known(1))) return Dense(op, /*by_unit=*/false);
   op.Compute([](Inputs in) {
     if (in[1].dim() == 2) CheckProduct(in[0], in[1], in[0].size(-1));
-    const at::ScalarType type = at::result_type(in[0], in[1]);
-    return at::matmul(in[0].to(type), in[1].to(type));
+    const std::vector<Tensor> factors = in.Together();
+    const at::ScalarType type = at::result_type(factors[0], factors[1]);
+    return at::matmul(factors[0].to(type), factors[1].to(type));
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <ATen/ATen.h>
 
+#include "harnesses/models/graph/graph.h"
 #include "harnesses/models/import/onnx/file/element_type.h"
 
 namespace dxp::onnx {
@@ -27,6 +28,18 @@ inline at::Tensor Saturate(const at::Tensor& values, const TypeInfo& type) {
 // To the nearest value of a 16-bit floating type, or to infinity. The result is float32.
 inline at::Tensor RoundToHalf(const at::Tensor& values, at::ScalarType half) {
   return PassThrough(values.to(at::kFloat), values.detach().to(half).to(at::kFloat));
+}
+
+// Makes a node that computes in float32 round its result so.
+inline void RoundResultToHalf(Node& node, at::ScalarType half) {
+  node.precision = half;
+  node.primitive = {};
+  node.unrounded = node.kernel;
+  node.kernel = [kernel = node.unrounded, half](const Call& call) {
+    std::vector<c10::IValue> results = kernel(call);
+    if (results[0].isTensor()) results[0] = RoundToHalf(results[0].toTensor(), half);
+    return results;
+  };
 }
 
 // Whole numbers after overflowing a narrow integer type.

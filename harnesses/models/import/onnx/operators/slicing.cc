@@ -47,7 +47,9 @@ void Pad(Op& op) {
     added[i] = std::max({int64_t{1}, known[i], known[added.size() + i]});
   }
   CheckSize(CountValues(added));
-  op.Compute([=, mode = op.String("mode", "constant"), value = op.Float("value", 0)](Inputs in) {
+  const bool is_known = op.Known(2).defined() && op.Known(2).numel() > 0;
+  const double value = is_known ? op.Known(2).item<double>() : op.Float("value", 0);
+  op.Compute([=, mode = op.String("mode", "constant")](Inputs in) {
     Tensor data = in[0];
     const Shape pads = in.Ints(1, known);
     const Shape axes = in.Ints(3);
@@ -60,7 +62,7 @@ void Pad(Op& op) {
       after.at(axis) = pads[count + i];
     }
     if (mode == "constant") {
-      const bool given = in.Has(2) && in[2].numel() > 0;
+      const bool given = !is_known && in.Has(2) && in[2].numel() > 0;
       return PadEnds(data, before, after, given ? in[2].item<double>() : value);
     }
     for (int64_t axis = 0; axis < data.dim(); ++axis) {

@@ -49,7 +49,7 @@ std::map<std::string, at::Tensor> ReadWeights(const Archive& archive, const std:
       if (entry.at("use_pickle") == true) {
         throw InputError(
             "{} keeps {:?} in a pickle, which is never opened. Export a model with plain "
-            "tensors, or run it in Python as cmd:PROGRAM.",
+            "tensors, or run it in PyTorch with :runtime=torch after its path.",
             archive.path(), name);
       }
       const std::string member = "data/" + kind + "/" + entry.at("path_name").get<std::string>();
