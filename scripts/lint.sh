@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the format and style of all code, with warnings as errors. Run scripts/build.sh all first.
+# Checks the format and style of all code, with warnings as errors. Run scripts/test.sh first.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -12,5 +12,5 @@ sources '*.cc' '*.h' | xargs -0 clang-format --dry-run --Werror
 sources '*.sh' .ci/run | xargs -0 "$python/shellcheck"
 "$python/ruff" check --quiet
 "$python/ruff" format --check --quiet
-sources '*.py' ':!tests' | xargs -0 "$python/mypy"
+sources '*.py' '*.pyi' ':!tests' | xargs -0 "$python/mypy"
 sources '*.cc' | xargs -0 "$python/python" scripts/tidy.py

@@ -54,7 +54,9 @@ def check(source: Path, flags: list[str]) -> bool:
 
 def main(names: list[str]) -> int:
     flags = {}
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+    # Only the wheel's build compiles the Python module.
+    lists = [ROOT / "build-wheel/compile_commands.json", BUILD / "compile_commands.json"]
+    for entry in (entry for file in lists for entry in json.loads(file.read_text())):
         words = shlex.split(entry["command"])
         flags[Path(entry["file"])] = words[1 : words.index("-o")]
     sources = [Path(name).resolve() for name in names]

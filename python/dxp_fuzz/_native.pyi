@@ -1,0 +1,3 @@
+from collections.abc import Callable
+
+def main(arguments: list[bytes], listener: Callable[[str], object] | None) -> int: ...

@@ -1,0 +1,1 @@
+"""The user's own runtimes. Each is a function that opens a model, and a row in host.py."""
