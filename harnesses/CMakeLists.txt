@@ -43,7 +43,11 @@ dxp_folder(harnesses/seeds USES corpus harnesses/models/graph harnesses/settings
 dxp_folder(harnesses/domains USES harnesses/seeds)
 dxp_folder(harnesses/domains/set USES harnesses/domains)
 dxp_folder(harnesses/domains/table USES harnesses/domains LINK absl::strings)
-dxp_folder(harnesses USES harnesses/domains/set harnesses/domains/table harnesses/models/compare
+dxp_folder(harnesses/domains/arrays USES harnesses/domains)
+dxp_folder(harnesses/domains/sound USES harnesses/domains harnesses/models/runtimes)
+dxp_folder(harnesses/domains/text USES harnesses/domains/table harnesses/models/runtimes)
+dxp_folder(harnesses USES harnesses/domains/arrays harnesses/domains/set harnesses/domains/sound
+  harnesses/domains/text harnesses/models/compare
   harnesses/models/load harnesses/models/verdict)
 dxp_folder(harnesses/file USES harnesses LINK tomlplusplus::tomlplusplus)
 dxp_folder(harnesses/demo USES corpus/formats)

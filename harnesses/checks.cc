@@ -130,7 +130,8 @@ void CheckScaledOnce(const Harness& harness, const Probes& probes, const ProbeRu
   for (const auto& model : harness.models) {
     const ModelInfo& info = model->info();
     if (space.kind == InputKind::kImage) CheckUnitsOfMean(info);
-    if (space.kind == InputKind::kSet || info.port.whole()) continue;
+    if ((space.codec && !table) || info.port.whole() || (table && !info.port.inputs.empty()))
+      continue;
     const auto refuse = [&](const char* what, const char* flags) {
       throw InputError(
           "{} {}, so a scaler would be applied twice: it is given {}{}. Use {}, or set that for "
@@ -187,6 +188,7 @@ Values Noise(const Harness& harness, const Values& seed) {
 }
 
 float Distance(const std::vector<float>& left, const std::vector<float>& right) {
+  if (left.size() != right.size()) return INFINITY;
   float largest = 0;
   for (size_t i = 0; i < left.size(); ++i) {
     if (std::isnan(left[i]) != std::isnan(right[i])) return INFINITY;
@@ -284,14 +286,16 @@ void CheckModels(const Harness& harness, const Probes& probes, const ProbeRunner
   }
   // A sound model may give one row or set the same scores after any valid change.
   const bool must_vary =
-      probes.noise && (!space.codec || std::ranges::count(inputs, inputs[0]) < std::ssize(inputs));
+      probes.noise && harness.models[0]->info().box_outputs.empty() &&
+      (!space.codec || std::ranges::count(inputs, inputs[0]) < std::ssize(inputs));
   if (probes.noise) inputs.push_back(Noise(harness, inputs[0]));
   CheckScaledOnce(harness, probes, run);
   const bool uses_gradients = std::ranges::any_of(harness.constraints, &Constraint::has_gradients);
   for (const auto& model : harness.models) {
     // A twin that ignores its input is a finding on the seeds, or near them.
     const bool varies = CheckRepeats(*model, inputs, must_vary && model == harness.models[0], run);
-    if (varies && uses_gradients && model->info().white_box() && !HasGradient(*model, inputs)) {
+    if (varies && uses_gradients && !model->info().positions().listed &&
+        model->info().white_box() && !HasGradient(*model, inputs)) {
       messages.warning(fmt::format(
           "the gradient of {} is zero on every input tried. Other models' gradients and random "
           "changes will search it.",

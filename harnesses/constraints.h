@@ -6,16 +6,19 @@
 
 namespace dxp::inline harnesses {
 
-// The constraints of tables and sets, and the bounds in HarnessSpec::bounds that they take.
+// The constraints of tables, sets, texts and sounds, and the bounds in HarnessSpec::bounds that are
+// not named after one of them.
 std::vector<std::string> NamedConstraints();
 std::vector<std::string> NamedBounds();
 
 // Throws an InputError unless the model takes as many values as the features file describes.
 void CheckWidth(const Consumer& consumer, const Space& space, const std::string& features);
 
-// Nothing if the inputs are images or tensors. Throws an InputError.
-std::optional<NamedDomain> LoadNamedDomain(const HarnessSpec& spec, const SeedSources& sources,
-                                           const Messages& messages);
+// Nothing if the inputs are images or tensors. The settings, the first seed and the models' inputs
+// tell. Throws an InputError.
+std::optional<NamedDomain> LoadNamedDomain(const HarnessSpec& spec,
+                                           const std::vector<Consumer>& consumers,
+                                           const SeedSources& sources, const Messages& messages);
 
 // The constraints on images or tensors: those that the user names, or else the one that suits the
 // input. The harness needs only its space and its models. Throws an InputError.

@@ -94,14 +94,11 @@ std::string Describe(const Confirmed& confirmed, const Harness& harness) {
                        fault->node.empty() ? "" : ", at " + fault->node);
   }
   const bool error = verdict.kind == Verdict::Kind::kError;
-  std::vector<std::string> answers;
+  std::vector<std::string> answers = harness.Answers(confirmed);
   for (size_t model = 0; model < harness.models.size(); ++model) {
-    const int label = verdict.labels[model];
-    const std::string answer =
-        harness.has_classes() ? harness.NameOf(label) : Outputs(confirmed.scores[model]);
     const std::string failure = error ? " fails" : " gives NaN or Inf";
-    answers.push_back(harness.models[model]->info().name +
-                      (label == kNoLabel ? failure : " says " + answer));
+    answers[model] = harness.models[model]->info().name +
+                     (verdict.labels[model] == kNoLabel ? failure : " says " + answers[model]);
   }
   std::string text = fmt::to_string(fmt::join(answers, ", "));
   if (!confirmed.detail.empty()) {

@@ -7,6 +7,7 @@
 #include "harnesses/checks.h"
 #include "harnesses/constraints.h"
 #include "harnesses/domains/named_domain.h"
+#include "harnesses/finding.h"
 #include "harnesses/models/graph/device.h"
 #include "harnesses/models/verdict/check_twin.h"
 #include "harnesses/quantized_input.h"
@@ -28,14 +29,18 @@ std::vector<Values> UsualProbes(const std::vector<Sample>& samples) {
 void CheckClasses(const Harness& harness) {
   const ModelInfo& first = harness.models[0]->info();
   for (const auto& model : harness.models) {
-    if (model->info().classes == first.classes) continue;
+    const Positions& positions = model->info().positions();
+    const bool detects =
+        first.outputs == OutputKind::kRaw && positions.kind == Positions::Kind::kBoxes;
+    if (model->info().classes == first.classes || detects) continue;
     throw InputError(
         "the {} counts differ: {} gives {} scores, but {} gives {}. Compare models for one job, "
         "or set `output` in a harness file.",
         harness.has_classes() ? "class" : "output", first.source, first.classes,
         model->info().source, model->info().classes);
   }
-  if (!harness.class_names.empty() && std::ssize(harness.class_names) != first.classes) {
+  if (!harness.class_names.empty() && std::ssize(harness.class_names) != first.classes &&
+      harness.oracle_spec.positions.kind == Positions::Kind::kNone) {
     throw InputError("the harness names {} classes, but {} gives {} scores.",
                      harness.class_names.size(), first.source, first.classes);
   }
@@ -55,21 +60,22 @@ void WatchPrograms(Harness& harness, const Probes& probes, const ProbeRunner& ru
 
 // Whether the user's settings say that the main output holds class scores.
 bool ClaimsClasses(const HarnessSpec& spec) {
-  return !spec.oracle.is_open() || !spec.class_names.empty() ||
-         std::ranges::any_of(spec.models, [](const ModelSpec& model) {
-           return model.output_kind != OutputKind::kAuto;
-         });
+  return !spec.oracle.is_open() || std::ranges::any_of(spec.models, [](const ModelSpec& model) {
+    return model.output_kind != OutputKind::kAuto;
+  });
 }
 
 // Binds a model so that its main output is the counterpart of the reference's.
 std::unique_ptr<Model> BindLike(const ModelInfo& reference, ModelFile file, BindOptions options) {
   ModelSpec spec = file.spec();
   options.class_scores = reference.outputs != OutputKind::kRaw;
+  options.reference = &reference;
   std::unique_ptr<Model> model = std::move(file).Bind(options);
   const ModelInfo& info = model->info();
   const std::optional<size_t> partner =
       PairOutputs(reference.all_outputs, info.all_outputs)[reference.main_output];
-  if (!spec.output.empty() || !partner || partner == info.main_output) return model;
+  if (!spec.output.empty() || !info.box_outputs.empty() || !partner || partner == info.main_output)
+    return model;
   const OutputInfo& output = info.all_outputs[*partner];
   const OutputInfo& wanted = reference.all_outputs[reference.main_output];
   // Order tells nothing between lists of different lengths.
@@ -82,8 +88,54 @@ std::unique_ptr<Model> BindLike(const ModelInfo& reference, ModelFile file, Bind
   return ModelFile(spec).Bind(options);
 }
 
-// Refuses class scores that are none, and gives outputs without classes an oracle for numbers.
-void SettleOutputs(const HarnessSpec& spec, Harness& harness, const Messages& messages) {
+// Hugging Face keeps them in the config, as {"0": "NEGATIVE", "1": "POSITIVE"}.
+std::vector<std::string> LabelsBeside(const ModelSpec& model) {
+  const Json labels = ConfigBeside(model, "config.json").value("id2label", Json::object());
+  std::vector<std::string> names;
+  while (labels.is_object() && labels.value(std::to_string(names.size()), Json()).is_string())
+    names.push_back(labels[std::to_string(names.size())]);
+  return names;
+}
+
+// Gives outputs without classes the oracle of their positions, or else one for numbers.
+void ChooseOracle(Harness& harness, float noise, const std::vector<std::string>& vocabulary) {
+  const ModelInfo& first = harness.models[0]->info();
+  OracleSpec& spec = harness.oracle_spec;
+  const std::string own(first.positions().oracle());
+  if (harness.has_classes()) {
+    spec.name = own.empty() ? "relative" : own;
+    spec.noise = noise;
+  }
+  const bool needs_positions =
+      spec.name == "boxes" || spec.name == "mask" || spec.name == "tokens" || spec.name == "ctc";
+  if (spec.name == own) spec.positions = first.positions();
+  for (const auto& model : harness.models) {
+    const ModelInfo& info = model->info();
+    if (spec.name == "boxes" ? !info.box_outputs.empty() : !needs_positions || spec.name == own)
+      continue;
+    throw InputError(
+        "the oracle {} cannot read the output {} of {}. -inspect=1 shows what it holds.", spec.name,
+        Describe(info.all_outputs[info.main_output]), info.source);
+  }
+  for (const auto& model : harness.models) {
+    spec.positions.listed |= model->info().positions().listed;
+    spec.positions.least_score =
+        std::max(spec.positions.least_score, first.positions().least_score);
+  }
+  if (needs_positions) {
+    const auto spare = spec.positions.width - std::ssize(vocabulary);
+    const bool spells =
+        !vocabulary.empty() && std::abs(spare) <= std::max<int64_t>(2, spec.positions.width / 40);
+    spec.names = !harness.class_names.empty() ? harness.class_names
+                 : spells                     ? vocabulary
+                                              : LabelsBeside(harness.spec.models[0]);
+  }
+  harness.oracle = MakeOracle(spec);
+}
+
+// Refuses class scores that are none, and chooses the oracle for other outputs.
+void SettleOutputs(const HarnessSpec& spec, Harness& harness,
+                   const std::vector<std::string>& vocabulary, const Messages& messages) {
   const bool raw = harness.models[0]->info().outputs == OutputKind::kRaw;
   std::vector<ModelInfo> infos;
   float noise = 0;
@@ -105,12 +157,14 @@ void SettleOutputs(const HarnessSpec& spec, Harness& harness, const Messages& me
                       info.name, main.probabilities ? "probability" : "logit"));
     }
   }
-  if (raw && harness.has_classes()) {
-    harness.oracle_spec.name = "relative";
-    harness.oracle_spec.noise = noise;
-    harness.oracle = MakeOracle(harness.oracle_spec);
-  }
+  if (raw) ChooseOracle(harness, noise, vocabulary);
   CheckClasses(harness);
+  if (!raw && harness.class_names.empty()) {
+    std::vector<std::string> names = infos[0].class_names;
+    const InputKind kind = harness.space.kind;
+    if (kind == InputKind::kText || kind == InputKind::kSound) names = LabelsBeside(spec.models[0]);
+    if (std::ssize(names) == harness.classes()) harness.class_names = std::move(names);
+  }
   if (!raw && !spec.usual_class_names.empty()) {
     std::vector<std::string> names = spec.usual_class_names;
     // Models from TensorFlow have one more class, in front.
@@ -119,11 +173,11 @@ void SettleOutputs(const HarnessSpec& spec, Harness& harness, const Messages& me
   }
 
   const auto names_output = [](const ModelSpec& model) { return !model.output.empty(); };
-  harness.other_outputs =
-      OtherOutputs(std::move(infos), {.oracle = spec.oracle,
-                                      .compares = harness.compares_models(),
-                                      .main_only = std::ranges::any_of(spec.models, names_output),
-                                      .classes_known = ClaimsClasses(spec)});
+  harness.other_outputs = OtherOutputs(
+      std::move(infos), {.oracle = spec.oracle,
+                         .compares = harness.compares_models(),
+                         .main_only = std::ranges::any_of(spec.models, names_output),
+                         .classes_known = ClaimsClasses(spec) || !spec.class_names.empty()});
   if (spec.oracle.tolerance && spec.oracle.is_open() && !raw && !harness.other_outputs.compares()) {
     throw InputError(
         "the oracle top1 compares labels, and has no tolerance. Use -min_margin, or "
@@ -175,11 +229,36 @@ bool Harness::compares_models() const {
   return name != "nan" && name != "label" && name != "fairness";
 }
 
+std::vector<std::string> Harness::Answers(const Confirmed& confirmed) const {
+  std::vector<std::string> answers;
+  if (AllFinite(confirmed.scores)) answers = oracle->Answers(confirmed.scores);
+  for (size_t model = answers.size(); model < models.size(); ++model) {
+    answers.push_back(has_classes() ? NameOf(confirmed.verdict.labels[model])
+                      : oracle_spec.positions.kind != Positions::Kind::kNone
+                          ? "finite values"
+                          : Outputs(confirmed.scores[model]));
+  }
+  return answers;
+}
+
+Matrix Harness::ScoresOf(const std::vector<Confirmation>& answers) const {
+  Matrix scores;
+  for (const Confirmation& answer : answers) scores.Append(answer.scores);
+  const bool lists = oracle_spec.positions.kind == Positions::Kind::kBoxes;
+  for (size_t model = 1; model < answers.size() && !lists && answers[0].error.empty(); ++model) {
+    if (answers[model].scores.size() != answers[0].scores.size())
+      std::ranges::fill(scores[model], NAN);
+  }
+  return scores;
+}
+
 Confirmed Harness::Judge(const std::vector<Confirmation>& answers, const Reference* seed) const {
-  Confirmed confirmed{.scores = Matrix(models.size(), classes())};
-  for (size_t i = 0; i < models.size(); ++i) {
-    std::ranges::copy(answers[i].scores, confirmed.scores[i].begin());
-    if (confirmed.detail.empty()) confirmed.detail = answers[i].error;
+  Confirmed confirmed{.scores = ScoresOf(answers)};
+  for (size_t i = 0; i < models.size() && confirmed.detail.empty(); ++i) {
+    confirmed.detail = answers[i].error;
+    if (confirmed.detail.empty() && LabelOf(answers[i].scores) != kNoLabel &&
+        LabelOf(confirmed.scores[i]) == kNoLabel)
+      confirmed.detail = "its output has another size than the reference's";
   }
   Verdict& verdict = confirmed.verdict = seed != nullptr ? oracle->Judge(confirmed.scores, *seed)
                                                          : oracle->JudgeSeed(confirmed.scores);
@@ -267,16 +346,21 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
                   .class_names = spec.class_names,
                   .device = device,
                   .spec = spec};
-  std::optional<NamedDomain> named = LoadNamedDomain(spec, sources, options.messages);
+
   std::vector<ModelFile> files;
   std::vector<uint64_t> hashes;
   for (ModelSpec model : spec.models) {
-    if (named) named->prepare(model);
     if (!harness.has_classes()) model.output_kind = OutputKind::kRaw;
     const ModelFile& file = files.emplace_back(model);
     harness.consumers.push_back({model, file.port()});
     hashes.push_back(file.hash());
-    if (named) CheckWidth(harness.consumers.back(), named->space, spec.input.features);
+  }
+  std::optional<NamedDomain> named =
+      LoadNamedDomain(spec, harness.consumers, sources, options.messages);
+  for (size_t i = 0; named && i < files.size(); ++i) {
+    named->prepare(files[i].preprocessing());
+    harness.consumers[i].spec = files[i].spec();
+    CheckWidth(harness.consumers[i], named->space, spec.input.features);
   }
 
   SeedSources counted = sources;
@@ -287,7 +371,8 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   harness.space = seeds.space;
   harness.other_sizes = std::move(seeds.other_sizes);
   if (named) harness.constraints = std::move(named->constraints);
-  if (named && named->constrain) harness.constraints.push_back(named->constrain(seeds.samples));
+  if (named && named->constrain)
+    std::ranges::move(named->constrain(seeds.samples), std::back_inserter(harness.constraints));
 
   const Probing& probing = options.probing;
   const Probes probes =
@@ -295,7 +380,9 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
                      : Probes{UsualProbes(seeds.samples)};
   BindOptions bind{seeds.space, probes.seeds, device, false, options.messages};
   bind.run = probing.run;
-  if (ClaimsClasses(spec)) bind.class_scores = true;
+  if (ClaimsClasses(spec) && harness.has_classes()) bind.class_scores = true;
+  bind.has_class_names = !spec.class_names.empty();
+  if (!spec.oracle.is_open()) bind.oracle = spec.oracle.name;
   for (ModelFile& file : files) {
     // One file under two sets of options has one graph, so only the runtime shows the difference.
     bind.score_by_runtime = std::ranges::any_of(files, [&](const ModelFile& other) {
@@ -308,7 +395,8 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
                                  ? std::move(file).Bind(bind)
                                  : BindLike(harness.models[0]->info(), std::move(file), bind));
   }
-  SettleOutputs(spec, harness, options.messages);
+  SettleOutputs(spec, harness, named ? named->vocabulary : std::vector<std::string>(),
+                options.messages);
   if (!named)
     harness.constraints = ChooseConstraints(spec, harness, seeds.samples, probes, options);
   harness.twins->seeds = probes.seeds;

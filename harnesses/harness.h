@@ -61,6 +61,9 @@ struct Harness {
   // The first that an input shows in any twin.
   std::optional<LayerFault> FindLayerFault(std::span<const float> input) const;
 
+  // What each model says, in words.
+  std::vector<std::string> Answers(const Confirmed& confirmed) const;
+
   // Whether findings are differences between models, and not faults of each by itself.
   bool compares_models() const;
 
@@ -76,6 +79,10 @@ struct Harness {
 
   // Without a reference, the input is taken as an untouched seed.
   Confirmed Confirm(std::span<const float> input, const Reference* seed = nullptr) const;
+
+  // A row for each model. Zeros fill a shorter list of boxes, and NaN the row of a model that
+  // failed.
+  Matrix ScoresOf(const std::vector<Confirmation>& answers) const;
 
   // The same from the runtimes' answers, one for each model. It does not name the node of a NaN.
   Confirmed Judge(const std::vector<Confirmation>& answers, const Reference* seed = nullptr) const;

@@ -1,5 +1,7 @@
 #include "harnesses/inspect.h"
 
+#include <fmt/ranges.h>
+
 #include <array>
 
 #include "corpus/base/hash.h"
@@ -13,17 +15,26 @@ std::vector<Inspection> Inspect(const HarnessSpec& spec, SeedSources sources,
                                 const Messages& messages) {
   sources.max_seeds = 1;
   const bool has_seeds = !sources.data_sets.empty() || !sources.paths.empty();
-  const std::optional<NamedDomain> named = LoadNamedDomain(spec, {}, messages);
+  std::optional<NamedDomain> named;
   const bool raw = MakeOracle(spec.oracle)->reads() == Oracle::Reads::kOutputs;
   std::vector<Inspection> inspections;
   for (const ModelSpec& given : spec.models) {
     ModelSpec model = given;
-    if (named) named->prepare(model);
+
     if (raw) model.output_kind = OutputKind::kRaw;
     ModelFile file(model);
+    if (inspections.empty()) {
+      try {
+        named = LoadNamedDomain(spec, {{model, file.port()}}, sources, messages);
+      } catch (const InputError&) {
+        named =
+            LoadNamedDomain(spec, {{model, file.port()}}, {}, messages);  // The seeds' turn comes.
+      }
+    }
+    if (named) named->prepare(file.preprocessing());
     Inspection& inspection = inspections.emplace_back(Inspection{given, file.port()});
     if (named) inspection.space = named->space;
-    const Consumer consumer{model, file.port()};
+    const Consumer consumer{file.spec(), file.port()};
     try {
       std::optional<LoadedSeeds> seeds;
       try {
@@ -35,10 +46,7 @@ std::vector<Inspection> Inspect(const HarnessSpec& spec, SeedSources sources,
         messages.warning(error.what());
       }
       if (named) CheckWidth(consumer, named->space, spec.input.features);
-      if (named && !seeds) {
-        const bool sparse = named->space.kind == InputKind::kSet;
-        seeds = {named->space, {{.values = Values(sparse ? 0 : named->space.size())}}};
-      }
+      if (named && !seeds) seeds = {named->space, {{.values = named->example}}};
       if (!seeds) seeds = InventSeeds(consumer, spec.input);
       if (!seeds) throw InputError("it declares no input shape. Give it a seed to run on.");
       const BindOptions options{seeds->space, {seeds->samples[0].values}, "cpu", false, messages};
@@ -53,9 +61,17 @@ std::vector<Inspection> Inspect(const HarnessSpec& spec, SeedSources sources,
 
 std::string Describe(const Inspection& inspection) {
   const Port& port = inspection.declared;
-  std::string text = fmt::format(
-      "{}\n  input    {}{} {}\n", inspection.spec.name, port.name.empty() ? "" : port.name + ": ",
-      port.shape.empty() ? "any shape," : dxp::Describe(port.shape), port.type);
+  std::string text = inspection.spec.name + "\n";
+  const auto add_input = [&](const std::string& name, const Shape& shape, const std::string& type) {
+    text += fmt::format("  input    {}{} {}\n", name.empty() ? "" : name + ": ",
+                        shape.empty() ? "any shape," : dxp::Describe(shape), type);
+  };
+  if (port.inputs.empty()) add_input(port.name, port.shape, port.type);
+  for (const Field& input : port.inputs) {
+    add_input(input.name, input.shape, input.type);
+    if (!input.categories.empty())
+      text += fmt::format("           {}\n", FirstLine(fmt::format("{}", input.categories)));
+  }
   if (port.scale)
     text += fmt::format("           scale {:.6g}, zero point {}\n", *port.scale, port.zero_point);
   if (port.token_ids) text += "           token ids\n";
@@ -70,6 +86,8 @@ std::string Describe(const Inspection& inspection) {
                                : DescribeContent(output),
                         dxp::Describe(output));
   }
+  if (!info.class_names.empty())
+    text += fmt::format("  classes  {}\n", FirstLine(fmt::format("{}", info.class_names)));
   text += fmt::format("  runtime  {}\n  hash     {}\n", info.runtime, Hex(info.hash));
   if (!info.white_box()) return text + fmt::format("  black box: {}\n", info.black_box_reason);
 

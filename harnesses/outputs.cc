@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "corpus/base/error.h"
+#include "corpus/base/text.h"
 
 namespace dxp::inline harnesses {
 namespace {
@@ -71,6 +72,11 @@ std::string Describe(const OutputInfo& output) {
 }
 
 std::string DescribeContent(const OutputInfo& output) {
+  constexpr std::array kPositions = {
+      "",          "a detector's boxes", "a mask", "a label for each position", "a CTC transcript",
+      "embeddings"};
+  if (output.positions.kind != Positions::Kind::kNone)
+    return kPositions.at(static_cast<size_t>(output.positions.kind));
   switch (output.holds) {
     case Holds::kClasses:
       return output.probabilities ? "probabilities" : "logits";
@@ -98,7 +104,7 @@ OtherOutputs::OtherOutputs(std::vector<ModelInfo> models, const Rules& rules)
   std::vector<Group> groups = MakeGroups();
   PlanMain(std::move(groups[0]), rules);
   for (Group& group : groups | std::views::drop(1)) PlanOther(std::move(group), rules);
-  checks_ = groups.size() > 1 || !compared_.empty();
+  checks_ = groups.size() > 1 || !compared_.empty() || models_[0].scores_vary;
 }
 
 // The main outputs come first.
@@ -108,15 +114,20 @@ std::vector<OtherOutputs::Group> OtherOutputs::MakeGroups() const {
   for (size_t model = 0; model < models_.size(); ++model) {
     const size_t main = models_[model].main_output;
     groups[0].members.push_back({model, main});
-    std::vector<OutputInfo> others = models_[model].all_outputs;
-    others.erase(others.begin() + main);
+    std::vector<OutputInfo> others;
+    std::vector<size_t> places;
+    for (size_t i = 0; i < models_[model].all_outputs.size(); ++i) {
+      if (i == main || std::ranges::count(models_[model].box_outputs, i) > 0) continue;
+      others.push_back(models_[model].all_outputs[i]);
+      places.push_back(i);
+    }
     const std::vector<std::optional<size_t>> partners = PairOutputs(known, others);
     for (size_t i = 0; i < others.size(); ++i) {
       const auto partner = std::ranges::find(partners, std::optional(i));
       if (partner == partners.end()) known.push_back(others[i]);
       Group& group = partner == partners.end() ? groups.emplace_back()
                                                : groups[1 + partner - partners.begin()];
-      group.members.push_back({model, i < main ? i : i + 1});
+      group.members.push_back({model, places[i]});
     }
   }
   return groups;
@@ -148,6 +159,22 @@ std::shared_ptr<const Oracle> OtherOutputs::ForNumbers(const Group& group) const
 void OtherOutputs::PlanMain(Group group, const Rules& rules) {
   const OutputInfo& first = InfoOf(group.members[0]);
   const bool raw = models_[0].outputs == OutputKind::kRaw;
+  if (!models_[0].box_outputs.empty()) {
+    std::vector<std::string> parts;
+    for (const size_t place : models_[0].box_outputs)
+      parts.push_back(Describe(models_[0].all_outputs[place]));
+    const Positions& coding = first.positions;
+    plan_.push_back(fmt::format(
+        "{} {} judged as a detector's boxes, {}{}.", fmt::join(parts, " and "),
+        parts.size() > 1 ? "are" : "is",
+        coding.listed    ? "which it has chosen itself"
+        : coding.centred ? "each a centre and a size"
+                         : "each two corners",
+        coding.background >= 0 ? fmt::format(", with class {} as the background", coding.background)
+        : coding.objectness    ? ", with an objectness"
+                               : ""));
+    return;
+  }
   if (raw && rules.compares && rules.oracle.is_open()) CheckShapes(group);
   // A logit beside a probability shows that both are classifiers.
   const bool both = !raw && rules.compares && !rules.classes_known && models_.size() > 1 &&
@@ -157,8 +184,12 @@ void OtherOutputs::PlanMain(Group group, const Rules& rules) {
                              one.probabilities == first.probabilities &&
                              Volume(one.shape) == Volume(first.shape);
                     });
-  std::string line = fmt::format("the output {} is judged as {}.", Describe(first),
-                                 raw ? "numbers" : "class scores");
+  std::string line =
+      fmt::format("the output {} is judged as {}.", Describe(first),
+                  !raw ? "class scores"
+                  : rules.oracle.is_open() || rules.oracle.name == first.positions.oracle()
+                      ? (first.positions.oracle().empty() ? "numbers" : DescribeContent(first))
+                      : "numbers");
   if (both) {
     group.oracle = ForNumbers(group);
     line += fmt::format(
@@ -187,6 +218,14 @@ void OtherOutputs::PlanOther(Group group, const Rules& rules) {
   }
   const std::string only = "is only checked for NaN and Inf, since ";
   if (rules.main_only) return leave(only + "`output` names another");
+  // What a cache holds has gone into the scores, and a count follows from the boxes.
+  if (NameSays(first.name, {"present", "past key"}) ||
+      (!models_[0].box_outputs.empty() && NameSays(first.name, {"num", "count"}))) {
+    if (!std::exchange(planned_echoes_, true))
+      plan_.push_back(
+          fmt::format("the output {} and its like are checked for NaN and Inf.", Describe(first)));
+    return;
+  }
   if (any(Holds::kVarying)) return leave(only + "its size depends on the input");
   std::vector<std::string> lacking;
   for (size_t model = 0; model < models_.size(); ++model) {
@@ -199,7 +238,12 @@ void OtherOutputs::PlanOther(Group group, const Rules& rules) {
   }
   if (group.members.size() == 1) return;
   CheckShapes(group);
-  if (first.holds == Holds::kClasses) {
+  group.by_positions = first.positions.kind != Positions::Kind::kNone;
+  if (group.by_positions) {
+    group.oracle = MakeOracle({.name = std::string(first.positions.oracle()),
+                               .min_margin = min_margin_,
+                               .positions = first.positions});
+  } else if (first.holds == Holds::kClasses) {
     group.oracle = MakeOracle({.min_margin = min_margin_});
   } else if (first.holds != Holds::kLabels) {
     group.oracle = ForNumbers(group);
@@ -284,6 +328,11 @@ std::optional<OutputFault> OtherOutputs::Compare(const Group& group, const Membe
   if (group.oracle->reads() != Oracle::Reads::kOutputs) {
     return fault(verdict.margin, fmt::format("class {} against {} (margin {:.3f})",
                                              verdict.labels[0], verdict.labels[1], verdict.margin));
+  }
+  if (group.by_positions) {
+    return fault(verdict.margin,
+                 fmt::format("{} (margin {:.3f})",
+                             fmt::join(group.oracle->Answers(both), " against "), verdict.margin));
   }
   const size_t i = FurthestApart(a, b);
   return fault(verdict.margin,

@@ -69,6 +69,7 @@ class OtherOutputs {
   struct Group {
     std::vector<Member> members;
     std::shared_ptr<const Oracle> oracle;  // Null for labels, and if they are not compared.
+    bool by_positions = false;             // Whether that is the oracle of the outputs' positions.
   };
 
   const OutputInfo& InfoOf(const Member& member) const {
@@ -89,6 +90,7 @@ class OtherOutputs {
   std::vector<ModelInfo> models_;
   std::vector<Group> compared_;
   bool checks_ = false;
+  bool planned_echoes_ = false;
   float min_margin_ = 0;
   float tolerance_ = 0;
   std::vector<std::string> plan_;

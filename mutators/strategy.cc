@@ -21,6 +21,7 @@ bool HasGradients(const Harness& harness) {
 }
 
 void AddParts(const SearchContext& context, Mutators& mutators) {
+  if (context.tuning.mutators.empty()) AddEditMutator(context, mutators);
   if (!HasGradients(context.harness)) return AddRandomMutator(context, mutators);
   const std::vector<std::string>& chosen = context.tuning.mutators;
   for (const auto& [name, add] : kParts) {

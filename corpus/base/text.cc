@@ -16,10 +16,10 @@
 namespace dxp::inline base {
 namespace {
 
-std::optional<std::string> ToUtf8(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
+std::optional<std::string> Recode(std::string bytes, const char* from, const char* to = "UTF-8") {
+  iconv_t converter = iconv_open(to, from);
   if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
-  std::string text(3 * bytes.size(), '\0');
+  std::string text(4 * bytes.size(), '\0');
   char* in = bytes.data();
   char* out = text.data();
   size_t unread = bytes.size();
@@ -59,8 +59,8 @@ std::string DecodeText(std::string_view bytes, const std::string& name) {
   const bool wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
   const bool ascii = std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; });
   std::optional<std::string> text =
-      ascii ? std::string(bytes) : ToUtf8(std::string(bytes), wide ? "UTF-16" : "UTF-8");
-  if (!text && !wide) text = ToUtf8(std::string(bytes), "CP1252");
+      ascii ? std::string(bytes) : Recode(std::string(bytes), wide ? "UTF-16" : "UTF-8");
+  if (!text && !wide) text = Recode(std::string(bytes), "CP1252");
   if (!text || text->find('\0') != std::string::npos) {
     throw InputError("{} is not a text file. Save it as UTF-8.", name);
   }
@@ -68,7 +68,33 @@ std::string DecodeText(std::string_view bytes, const std::string& name) {
                              {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
+std::u32string CodePoints(std::string_view text) {
+  const std::string bytes = Recode(std::string(text), "UTF-8", "UTF-32LE").value_or("");
+  std::u32string points(bytes.size() / sizeof(char32_t), 0);
+  bytes.copy(reinterpret_cast<char*>(points.data()), bytes.size());
+  return points;
+}
+
+std::string Utf8(const std::u32string& points) {
+  return Recode({reinterpret_cast<const char*>(points.data()), points.size() * sizeof(char32_t)},
+                "UTF-32LE")
+      .value_or("");
+}
+
 std::string_view Trim(std::string_view text) { return absl::StripAsciiWhitespace(text); }
+
+bool NameSays(std::string_view name, std::initializer_list<std::string_view> starts) {
+  std::string words = " ";
+  for (const unsigned char letter : name.substr(name.rfind('/') + 1)) {
+    if (std::isupper(letter) != 0 && std::islower(static_cast<unsigned char>(words.back())) != 0)
+      words += ' ';
+    words += std::isalpha(letter) != 0 ? static_cast<char>(letter) : ' ';
+  }
+  words = Lower(words);
+  return std::ranges::any_of(starts, [&](std::string_view start) {
+    return words.find(fmt::format(" {}", start)) != std::string::npos;
+  });
+}
 
 std::string Lower(std::string_view text) { return absl::AsciiStrToLower(text); }
 

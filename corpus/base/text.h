@@ -17,9 +17,16 @@ std::string ReadText(const Path& path);
 // The same for the bytes of the file `name`.
 std::string DecodeText(std::string_view bytes, const std::string& name);
 
+// Between UTF-8 and code points. What is not valid gives an empty text.
+std::u32string CodePoints(std::string_view text);
+std::string Utf8(const std::u32string& points);
+
 std::string_view Trim(std::string_view text);
 std::string Lower(std::string_view text);
 
+// Whether a word of a name such as "attention_mask" or "predBoxes" begins with one of `starts`,
+// which are in lower case. What comes before a slash names a module, and does not count.
+bool NameSays(std::string_view name, std::initializer_list<std::string_view> starts);
 // The parts between separators, trimmed. Empty text has none.
 std::vector<std::string> Split(std::string_view text, char separator);
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// The files of inputs whose values have names: rows of a table, or sets of features. Unlike an
-// image or an array, such a file can be read only with the names at hand.
+// The files of rows of a table, sets of features, named arrays, texts and sounds. Unlike an image
+// or an array, such a file can be read only with facts about the models at hand.
 
 #include "corpus/base/files.h"
 #include "corpus/base/input.h"
@@ -31,6 +31,10 @@ class Codec {
 
   // How an input differs from its root, each as "name: before → after".
   virtual std::vector<std::string> Changes(const Input& input) const = 0;
+  // The row that Space::fields describes. It differs from the values only for a text.
+  virtual Values Expand(std::span<const float> values) const {
+    return {values.begin(), values.end()};
+  }
 };
 
 }  // namespace dxp::inline formats

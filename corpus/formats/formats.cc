@@ -12,13 +12,13 @@
 #include "corpus/formats/origin.h"
 #include "corpus/formats/png.h"
 #include "corpus/formats/raster.h"
+#include "corpus/formats/sound.h"
 #include "corpus/formats/zip.h"
 
 namespace dxp::inline formats {
 namespace {
 
 constexpr const char* kInputMember = "input.npy";
-constexpr const char* kOriginMember = "dxp_origin";
 
 struct File {
   std::string_view bytes;
@@ -61,21 +61,7 @@ Decoded ReadNpy(const File& file) {
 
 Decoded ReadNpz(const File& file) {
   const ZipReader archive(file.bytes, file.name);
-  Decoded decoded;
-  std::optional<InputError> skipped;  // An archive may hold class names or objects too.
-  for (const std::string& member : archive.Names()) {
-    if (!member.ends_with(".npy")) continue;
-    try {
-      decoded.blocks.push_back({Block::Content::kArray,
-                                DecodeNpy(archive.Read(member), file.name + ":" + member),
-                                member.substr(0, member.size() - 4)});
-    } catch (const InputError& error) {
-      skipped = error;
-    }
-  }
-  if (decoded.blocks.empty()) {
-    throw skipped.value_or(InputError("{} is a zip archive with no NumPy array.", file.name));
-  }
+  Decoded decoded{ReadArrays(archive, file.name)};
   if (decoded.blocks.size() == 1) decoded.blocks[0].member.clear();
   if (archive.Has(kOriginMember)) {
     decoded.blocks.resize(1);
@@ -118,10 +104,28 @@ const char* OtherImageFormat(std::string_view bytes) {
 
 }  // namespace
 
+std::vector<Block> ReadArrays(const ZipReader& archive, const std::string& name) {
+  std::vector<Block> arrays;
+  std::optional<InputError> skipped;  // An archive may hold class names or objects too.
+  for (const std::string& member : archive.Names()) {
+    if (!member.ends_with(".npy")) continue;
+    try {
+      arrays.push_back({Block::Content::kArray,
+                        DecodeNpy(archive.Read(member), fmt::format("{}:{}", name, member)),
+                        member.substr(0, member.size() - 4)});
+    } catch (const InputError& error) {
+      skipped = error;
+    }
+  }
+  if (arrays.empty())
+    throw skipped.value_or(InputError("{} is a zip archive with no NumPy array.", name));
+  return arrays;
+}
+
 bool HasInputExtension(const std::filesystem::path& path) {
   constexpr std::string_view kExtensions[] = {
-      ".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".pbm", ".pgm",
-      ".ppm", ".pnm", ".idx",  ".npy",  ".npz", ".gz",  ".csv",  ".tsv", ".txt"};
+      ".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".pbm",   ".pgm", ".ppm",
+      ".pnm", ".idx", ".npy",  ".npz",  ".gz",  ".csv", ".tsv",  ".txt", ".jsonl", ".wav", ".flac"};
   return std::ranges::count(kExtensions, Lower(path.extension().string())) > 0;
 }
 
@@ -143,6 +147,7 @@ Decoded Decode(std::string_view bytes, const std::string& name, size_t max_rows)
         "a line for each column that the models take.",
         name);
   }
+  if (IsSound(bytes)) throw InputError("{} is a sound, but the first seed is none.", name);
   if (const char* format = OtherImageFormat(bytes)) {
     throw InputError("{} is {} image. Convert it to PNG or JPEG.", name, format);
   }

@@ -10,6 +10,7 @@
 
 #include "corpus/base/input.h"
 #include "corpus/formats/npy.h"
+#include "corpus/formats/zip.h"
 
 namespace dxp::inline formats {
 
@@ -34,6 +35,12 @@ struct Decoded {
 // Throws an InputError that starts with `name`. Rows of a data set past `max_rows` may be left out.
 Decoded Decode(std::string_view bytes, const std::string& name,
                size_t max_rows = std::numeric_limits<size_t>::max());
+
+// The member of an NPZ file that holds its origin.
+inline constexpr const char* kOriginMember = "dxp_origin";
+
+// The arrays of numbers in an NPZ file, each with its name. Throws an InputError if there is none.
+std::vector<Block> ReadArrays(const ZipReader& archive, const std::string& name);
 
 // Whether a path ends as the files of inputs do. It is for paths that have no content to tell by.
 bool HasInputExtension(const std::filesystem::path& path);

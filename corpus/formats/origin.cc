@@ -21,8 +21,13 @@ std::string EncodeOrigin(const Origin& origin, const Space& space) {
                        {"constraint", origin.rule.constraint},
                        {"bounds", origin.rule.bounds},
                        {"parameters", origin.rule.parameters}};
-  const char* type = space.kind == InputKind::kImage ? "uint8" : "float32";
-  return ToLine(header) + '\n' + Gzip(EncodeNpy(space.shape, origin.root->values, type));
+  const char* type = space.kind == InputKind::kImage   ? "uint8"
+                     : space.kind == InputKind::kSound ? "int16"
+                                                       : "float32";
+  const Values& root = origin.root->values;
+  const bool is_list = space.kind == InputKind::kArrays || space.kind == InputKind::kSound;
+  return ToLine(header) + '\n' +
+         Gzip(EncodeNpy(is_list ? Shape{std::ssize(root)} : space.shape, root, type));
 }
 
 Origin DecodeOrigin(std::string_view bytes, size_t size, const std::string& name) {

@@ -87,7 +87,7 @@ std::string PartsThatMatter(const Harness& harness, const Input& input, const Ob
   const Space& space = harness.space;
   Values plain = input.origin.root->values;
   const bool untouched = plain == input.values;
-  if (untouched && space.codec) return "";
+  if (space.codec && (untouched || !space.has_features())) return "";
   if (untouched) {
     const double mean = std::accumulate(plain.begin(), plain.end(), 0.0) / plain.size();
     std::ranges::fill(plain, space.whole ? std::round(mean) : mean);

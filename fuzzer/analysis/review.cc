@@ -8,6 +8,7 @@
 
 #include "corpus/formats/codec.h"
 #include "fuzzer/analysis/causes.h"
+#include "fuzzer/analysis/replies.h"
 #include "fuzzer/engine/assessor.h"
 #include "fuzzer/state/provenance.h"
 #include "fuzzer/state/relative_paths.h"
@@ -16,22 +17,6 @@
 
 namespace dxp::analysis {
 namespace {
-
-std::vector<Reply> Replies(const Harness& harness, const Confirmed& confirmed) {
-  std::vector<Reply> replies;
-  for (size_t model = 0; model < harness.models.size(); ++model) {
-    const std::span<const float> scores = confirmed.scores[model];
-    Reply& reply = replies.emplace_back(Reply{confirmed.verdict.labels[model]});
-    if (!harness.has_classes()) {
-      reply.outputs.assign(scores.begin(), scores.end());
-    } else if (reply.label != kNoLabel) {
-      double sum = 0;
-      for (const float score : scores) sum += std::exp(score - scores[reply.label]);
-      reply.confidence = 1 / sum;
-    }
-  }
-  return replies;
-}
 
 // -labels comes before the log. A logged label may be of other models, with more classes.
 std::optional<int> TrueLabelOf(const Harness& harness, const ReviewRequest& request,
@@ -78,8 +63,10 @@ Reading Read(const Harness& harness, const ReviewRequest& request, const Artifac
            .replies = Replies(harness, finding.confirmed),
            .seed_replies = Replies(harness, seed),
            .change = DescribeChange(input, harness.space),
-           .cells = harness.space.codec ? harness.space.codec->Changes(input)
-                                        : std::vector<std::string>(),
+           .cells = harness.space.has_features() ? harness.space.codec->Changes(input)
+                                                 : std::vector<std::string>(),
+           .passages =
+               harness.space.kind == InputKind::kText ? PassagesOf(input) : std::vector<Passage>(),
            .distance = DistanceFromSeed(input, harness.space),
            .replay = state::ReplayCommand(request.settings, artifact.file)},
           {.judged = {finding.confirmed, reference, true_label},
@@ -149,6 +136,9 @@ Review MakeReview(const Harness& harness, const ReviewRequest& request) {
     review.models.push_back(state::WithRelativePaths(model->info().name));
   review.class_names = harness.class_names;
   review.has_classes = harness.has_classes();
+  review.has_positions = harness.oracle_spec.positions.kind != Positions::Kind::kNone;
+  if (review.has_positions && harness.oracle_spec.name == "boxes")
+    review.class_names = harness.oracle_spec.names;
   review.classes = harness.classes();
   review.oracle = state::Provenance(harness)["oracle"];
   review.open = [&harness](const Case& one) { return harness.Read(one.file); };

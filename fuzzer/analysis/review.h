@@ -9,6 +9,7 @@
 #include "fuzzer/config/harness_config.h"
 #include "fuzzer/state/findings_log.h"
 #include "fuzzer/state/verdict.h"
+#include "harnesses/domains/text/edits.h"
 #include "harnesses/oracles/noise.h"
 
 namespace dxp::analysis {
@@ -17,7 +18,11 @@ namespace dxp::analysis {
 struct Reply {
   int label = kNoLabel;
   std::optional<float> confidence;  // The label's probability, where it is known.
-  Values outputs;                   // Only where there are no classes.
+  Values outputs;                   // Only where there are no classes, and no `words`.
+  std::string words;                // For boxes, masks, tokens, transcripts and embeddings.
+  std::vector<Detection> boxes;     // With corners as shares of the picture's width and height.
+  Shape mask_shape;                 // The rows and columns of `mask`, which may be scaled down.
+  std::vector<uint8_t> mask;        // Each pixel's class.
 };
 
 // One artifact. Its values stay on disk, since there may be many.
@@ -35,6 +40,7 @@ struct Case {
   std::vector<Reply> seed_replies;  // The same for the untouched seed; empty if unknown.
   std::string change;               // From the seed, in words: "brightness +6", "3 pixels".
   std::vector<std::string> cells;   // For tables and sets: each as "name: before → after".
+  std::vector<Passage> passages;    // For texts.
   double distance = 0;              // L1, from the seed.
   std::string replay;               // A command line.
   size_t cause = 0;                 // Its place in Review::causes.
@@ -64,10 +70,11 @@ struct Review {
   std::vector<std::string> models;
   std::vector<std::string> class_names;  // Empty if the classes have only numbers.
   bool has_classes = true;
-  int classes = 0;           // The number of each model's scores.
-  std::string oracle;        // As findings.jsonl spells it.
-  state::Verdicts verdicts;  // Empty for one model, or if the campaign recorded none.
-  std::string summary;       // One sentence on the findings.
+  bool has_positions = false;  // Whether replies are in words.
+  int classes = 0;             // The number of each model's scores.
+  std::string oracle;          // As findings.jsonl spells it.
+  state::Verdicts verdicts;    // Empty for one model, or if the campaign recorded none.
+  std::string summary;         // One sentence on the findings.
   Noise noise;
   std::vector<Cause> causes;  // The worst first.
   std::vector<Case> cases;    // Only those that are findings now.

@@ -4,9 +4,12 @@
 #include <set>
 
 #include "corpus/base/text.h"
+#include "corpus/formats/origin.h"
+#include "corpus/formats/sound.h"
 #include "fuzzer/analysis/causes.h"
 #include "fuzzer/state/relative_paths.h"
 #include "fuzzer/state/replay_command.h"
+#include "harnesses/domains/text/text_domain.h"
 
 namespace dxp::analysis {
 namespace {
@@ -51,7 +54,19 @@ Case CaseOf(const state::Logged& logged, size_t models, const std::vector<std::s
              .replay = fmt::to_string(fmt::join(words, " "))};
     if (const Json truth = fields.value("true_label", Json()); truth.is_number_integer())
       one.true_label = truth.get<int>();
+    const std::string extension = logged.file.extension();
+    if (fields.contains("text")) {
+      one.change = Count(std::exchange(one.cells, {}).size(), "edit");
+      const auto input =
+          Exists(one.file) ? ReadTextArtifact(ReadFile(one.file), one.file) : std::nullopt;
+      one.passages =
+          input ? PassagesOf(*input) : std::vector<Passage>{{fields["text"], fields["text"]}};
+    } else if (extension == ".wav" || extension == ".npz") {
+      one.change = fmt::to_string(fmt::join(std::exchange(one.cells, {}), "; "));
+    }
     if (!one.cells.empty()) one.change = Count(one.cells.size(), "feature") + " changed";
+    for (size_t model = 0; fields.contains("answers") && model < one.replies.size(); ++model)
+      one.replies[model].words = fields["answers"].at(model);
     return one;
   } catch (const Json::exception&) {
     throw InputError("the log's line for {} is no finding of these models. Mend or remove it.",
@@ -69,6 +84,18 @@ Opened OpenArtifact(const Path& file) {
           {.kind = image ? InputKind::kImage : InputKind::kTensor,
            .shape = array.shape,
            .whole = image}};
+}
+
+void OpenSounds(Review& review) {
+  review.open = [](const Case& one) {
+    Sound sound = DecodeSound(ReadFile(one.file), one.file.string());
+    Origin origin = DecodeOrigin(sound.origin, sound.samples.size(), one.file.string());
+    return Input{std::move(sound.samples), std::move(origin)};
+  };
+  for (const Case& one : review.cases) {
+    if (review.space.rate == 0 && Exists(one.file))
+      review.space.rate = DecodeSound(ReadFile(one.file), one.file.string()).rate;
+  }
 }
 
 // Sets `change` and `distance`.
@@ -168,7 +195,9 @@ std::vector<std::string> FlagsOf(const Json& fields, const Review& review) {
     flags.push_back(top_k ? "-top_k=" + review.oracle.substr(3) : "-oracle=" + review.oracle);
   }
   if (const Json least = fields.value("min_margin", Json()); least.is_number()) {
-    flags.push_back((review.has_classes ? "-min_margin=" : "-tolerance=") + ToLine(least));
+    const bool is_margin = review.has_classes || review.oracle == "boxes" ||
+                           review.oracle == "tokens" || review.oracle == "ctc";
+    flags.push_back((is_margin ? "-min_margin=" : "-tolerance=") + ToLine(least));
   }
   return flags;
 }
@@ -180,9 +209,16 @@ std::vector<std::string> ReadSetting(const state::Logged& logged, Review& review
   for (const Json& model : fields.at("models")) review.models.push_back(model.at("name"));
   review.oracle = fields.at("oracle");
   const std::set<std::string> of_outputs = {"regression", "steering", "cosine", "relative", "nan"};
-  review.has_classes = !fields.contains("outputs") && !of_outputs.contains(review.oracle);
+  review.has_positions = fields.contains("answers");
+  review.has_classes =
+      !fields.contains("outputs") && !review.has_positions && !of_outputs.contains(review.oracle);
   if (fields.contains("changes")) {
-    review.space.kind = logged.file.extension() == ".txt" ? InputKind::kSet : InputKind::kTable;
+    const std::string extension = logged.file.extension();
+    review.space.kind = fields.contains("text") ? InputKind::kText
+                        : extension == ".txt"   ? InputKind::kSet
+                        : extension == ".wav"   ? InputKind::kSound
+                        : extension == ".npz"   ? InputKind::kArrays
+                                                : InputKind::kTable;
   }
   return FlagsOf(fields, review);
 } catch (const Json::exception&) {
@@ -267,6 +303,7 @@ Review ReviewFromLogs(const std::string& prefix) {
     review.cases.push_back(std::move(one));
   }
   if (review.space.kind == InputKind::kImage) MeasureCases(review);
+  if (review.space.kind == InputKind::kSound) OpenSounds(review);
   for (Cause& cause : review.causes) {
     SumUp(cause, review);
     // Where a process died, the other models' answers are not known.

@@ -30,7 +30,8 @@ void CopyVerdictOptions(const Options& from, Options& to) {
   const auto copy = [&](auto... fields) { ((to.*fields = from.*fields), ...); };
   copy(&Options::models, &Options::harness, &Options::preprocess, &Options::features,
        &Options::oracle, &Options::tolerance, &Options::top_k, &Options::scale, &Options::mean,
-       &Options::std, &Options::min_margin);
+       &Options::std, &Options::min_margin, &Options::tokenizer, &Options::sample_rate,
+       &Options::confidence);
 }
 
 analysis::Artifact ArtifactOf(const state::Logged& logged) {
@@ -110,6 +111,7 @@ std::optional<Options> WithRecordedModels(const Options& options, const std::str
   rebase(merged.harness);
   rebase(merged.preprocess);
   rebase(merged.features);
+  rebase(merged.tokenizer);
   for (std::string& source : merged.models) {
     ModelSpec model;
     SetSource(source, model);

@@ -130,6 +130,16 @@ std::vector<Flag> InputFlags() {
       {"features", "FILE",
        "For a table, its columns and their rules. For sets, one feature's name a line.",
        Set(&Options::features, ReadWord)},
+      {"tokenizer", "FOLDER|NAME",
+       "For texts, or the letters of a speech model: a Hugging Face tokenizer, in a folder or by "
+       "its name on the Hub.",
+       Set(&Options::tokenizer, ReadWord)},
+      {"synonyms", "FILE", "For texts: words that may replace each other, a group on each line.",
+       Set(&Options::synonyms, ReadWord)},
+      {"sample_rate", "HZ",
+       "The rate that sounds are resampled to. The default is that of a preprocessor_config.json "
+       "beside the first model, or 16000.",
+       Whole(&Options::sample_rate, 1)},
       {"range", "LOW,HIGH",
        "The values that a tensor may hold. The default is the seeds' own range.",
        Set(&Options::range, ReadRange)},
@@ -155,6 +165,12 @@ std::vector<Flag> InputFlags() {
       Bound("max_total_change",
             "How far all cells of a row may move together, in standard deviations. A changed "
             "category counts as 1. The default is no bound."),
+      Bound("max_columns",
+            "How many cells of a row may change. The default is 3, or a tenth of a wide table's."),
+      Bound("max_edits", "How many words, marks or spaces of a text may change. The default is 3."),
+      Bound("snr",
+            "How many decibels the noise in a sound stays below its signal. The default is 30."),
+      Bound("gain", "By how many decibels a sound may get louder or quieter. The default is 6."),
       Bound("natural",
             "How strong changes of camera, light and weather may be, in percent. The default is "
             "100, and the most is 250."),
@@ -220,8 +236,12 @@ std::vector<Flag> FindingFlags() {
            [](const std::string& text) { return ReadChoice(text, OracleNames()); })},
       {"tolerance", "F",
        "How far apart outputs may lie. The default is 0.1 for regression and relative, 0.2 for "
-       "steering, and 0.05 for cosine.",
+       "steering, and 0.05 for cosine. It is 1 less the IoU for boxes (0.5) and mask (0.25).",
        Set(&Options::tolerance, ReadPositive)},
+      {"confidence", "P",
+       "For boxes and mask: the probability from which a box or a pixel counts. The default is "
+       "0.5.",
+       Set(&Options::confidence, ReadPositive)},
       {"top_k", "5",
        "For topk: among how many best classes each model may place the other's label.",
        Whole(&Options::top_k, 1)},

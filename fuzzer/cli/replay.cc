@@ -8,6 +8,7 @@
 #include "fuzzer/state/provenance.h"
 #include "fuzzer/supervise/watchdog.h"
 #include "harnesses/domains/describe_change.h"
+#include "harnesses/domains/text/edits.h"
 
 namespace dxp::inline cli {
 namespace {
@@ -36,10 +37,11 @@ class Records {
 };
 
 // "7 (99.1%), then 2 (0.8%)"
-std::string Ranking(std::span<const float> scores, const Harness& harness) {
+std::string Ranking(const Confirmed& confirmed, size_t model, const Harness& harness) {
+  const std::span<const float> scores = confirmed.scores[model];
   const int first = LabelOf(scores);
   if (first == kNoLabel) return "no answer";
-  if (!harness.has_classes()) return Outputs(scores);
+  if (!harness.has_classes()) return harness.Answers(confirmed)[model];
   int second = first == 0 ? 1 : 0;
   double sum = 0;
   for (int i = 0; i < std::ssize(scores); ++i) {
@@ -54,6 +56,9 @@ void PrintOrigin(const Sample& sample, const Space& space) {
   const std::string& name = sample.origin->root->name;
   const Values& root = sample.origin->root->values;
   if (sample.values == root) return output::Say("  It is the seed {}, untouched.", name);
+  if (space.kind == InputKind::kText)
+    return output::Say("  It is {} with these edits: {}", name,
+                       MarkEdits({sample.values, *sample.origin}));
   if (space.codec) {
     output::Say("  It is {} with these changes:", name);
     for (const std::string& change : space.codec->Changes({sample.values, *sample.origin}))
@@ -83,8 +88,7 @@ bool ReplayOne(const Sample& sample, const Harness& harness, const Json* record)
                                            : Untouched(MakeRoot(sample.values, sample.name)));
   const Confirmed& confirmed = finding.confirmed;
   for (size_t model = 0; model < harness.models.size(); ++model) {
-    output::Say("  {}: {}", harness.models[model]->info().name,
-                Ranking(confirmed.scores[model], harness));
+    output::Say("  {}: {}", harness.models[model]->info().name, Ranking(confirmed, model, harness));
   }
   if (record != nullptr) {
     for (const std::string& change : state::Changes(*record, state::Provenance(harness)))

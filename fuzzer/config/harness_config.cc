@@ -12,6 +12,9 @@ void SetOracle(const HarnessConfig& config, HarnessSpec& spec) {
   OracleSpec& oracle = spec.oracle;
   oracle.min_margin = static_cast<float>(config.min_margin);
   if (config.tolerance) oracle.tolerance = config.tolerance;
+  if (config.confidence) oracle.confidence = config.confidence;
+  if (oracle.confidence >= 1)
+    throw InputError("the confidence is a probability, and must be below 1.");
   if (config.top_k > 0) oracle.top_k = config.top_k;
   if (!config.oracle.empty()) {
     oracle.name = config.oracle;
@@ -55,6 +58,9 @@ HarnessSpec SpecOf(const HarnessConfig& config, const Messages& messages) {
   if (!spec.models[0].preprocessing.resize.empty() && FindPreset(config.harness) != nullptr)
     spec.input.size.clear();
   if (!config.features.empty()) spec.input.features = config.features;
+  if (!config.tokenizer.empty()) spec.input.tokenizer = config.tokenizer;
+  if (!config.synonyms.empty()) spec.input.synonyms = config.synonyms;
+  if (config.sample_rate > 0) spec.input.rate = config.sample_rate;
   if (!config.range.empty()) spec.input.range = config.range;
   if (!config.constraints.empty()) spec.constraints = config.constraints;
   SetOracle(config, spec);

@@ -18,11 +18,15 @@ struct HarnessConfig {
   std::vector<double> mean;
   std::vector<double> std;
   std::string features;
+  std::string tokenizer;
+  std::string synonyms;
+  int sample_rate = 0;
   std::vector<double> range;
   std::vector<std::string> constraints;
   std::map<std::string, double> bounds;
   std::string oracle;
   std::optional<double> tolerance;
+  std::optional<double> confidence;
   int top_k = 0;
   double min_margin = 0.1;
   bool labelled = false;  // Whether the seeds have true labels, so that the output holds classes.

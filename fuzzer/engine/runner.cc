@@ -9,14 +9,14 @@ namespace {
 std::vector<Matrix> AskRuntimes(const Harness& harness, const Request& request,
                                 BatchOutputs& outputs) {
   const size_t rows = request.inputs.size();
-  std::vector<Matrix> scores(harness.models.size(), Matrix(rows, harness.classes()));
+  std::vector<Matrix> scores(harness.models.size());
   std::vector<Confirmation> answers(scores.size());
   for (size_t row = 0; row < rows; ++row) {
-    for (size_t model = 0; model < scores.size(); ++model) {
+    for (size_t model = 0; model < scores.size(); ++model)
       answers[model] = harness.models[model]->Confirm(request.inputs[row]);
-      std::ranges::copy(answers[model].scores, scores[model][row].begin());
-    }
     const Confirmed confirmed = harness.Judge(answers);
+    for (size_t model = 0; model < scores.size(); ++model)
+      scores[model].Append(confirmed.scores[model]);
     outputs.other_faults.push_back(confirmed.other.has_value() ||
                                    confirmed.verdict.kind == Verdict::Kind::kError);
   }
@@ -50,10 +50,8 @@ BatchOutputs RunModels(const Harness& harness, const Request& request, bool spar
 }
 
 Matrix ScoresOf(const BatchOutputs& outputs, size_t row) {
-  Matrix scores(outputs.size(), outputs[0].scores.columns);
-  for (size_t model = 0; model < outputs.size(); ++model) {
-    std::ranges::copy(outputs[model].scores[row], scores[model].begin());
-  }
+  Matrix scores;
+  for (const Response& output : outputs) scores.Append(output.scores[row]);
   return scores;
 }
 
@@ -68,6 +66,9 @@ void FeaturesOf(const BatchOutputs& outputs, size_t row, const FeatureMap& map,
 }
 
 size_t BatchSize(const Harness& harness, int chosen) {
+  if (harness.space.varies || harness.space.kind == InputKind::kText ||
+      harness.models[0]->info().scores_vary)
+    return 1;
   if (chosen > 0) return chosen;
   // Each row may need a gradient as wide as the input, and all share a pass over the weights.
   if (harness.space.kind == InputKind::kSet) return 16;

@@ -39,6 +39,7 @@ Values MedianOutputs(const std::vector<analysis::Reply>& replies) {
 
 Cells InputNames(const Space& space) {
   if (space.kind == InputKind::kSet) return {"features"};
+  if (space.kind == InputKind::kText) return {"text"};
   Cells names;
   if (space.kind == InputKind::kTable) {
     for (const Column& column : SchemaOf(space).columns) names.push_back(column.name);
@@ -50,6 +51,7 @@ Cells InputNames(const Space& space) {
 
 Cells InputCells(const Input& input, const Space& space) {
   if (space.kind == InputKind::kSet) return {fmt::format("{:.0f}", fmt::join(input.values, " "))};
+  if (space.kind == InputKind::kText) return {TextOf(input.values)};
   Cells cells;
   if (space.kind != InputKind::kTable) {
     for (const float value : input.values) cells.push_back(fmt::to_string(value));
@@ -74,6 +76,12 @@ enum class Format { kImageFolder, kCsv, kNpz };
 
 Format FormatOf(const Path& path, const Space& space) {
   const std::string extension = Lower(path.extension().string());
+  if (space.kind == InputKind::kSound || space.kind == InputKind::kArrays)
+    throw InputError(
+        "-export is not for sounds or named arrays, whose artifacts can be trained on as they "
+        "are.");
+  if (space.kind == InputKind::kText && extension != ".csv")
+    throw InputError("-export={}: texts go in a .csv.", path.string());
   if (extension == ".npz") return Format::kNpz;
   if (extension == ".csv") return Format::kCsv;
   if (space.kind != InputKind::kImage)
@@ -110,6 +118,12 @@ std::string SourcesOfLabels(const analysis::Review& review, const std::vector<Ex
 }  // namespace
 
 std::vector<Example> ChooseTargets(const analysis::Review& review) {
+  if (review.has_positions) {
+    throw InputError(
+        "-export gives each finding a label or numbers, which the oracle {} has not. Label the "
+        "artifacts as you do other inputs.",
+        review.oracle);
+  }
   // Under these oracles the finding is that the seed's label was given up, perhaps by all models.
   const bool keeps_label = review.oracle == "label" || review.oracle == "fairness";
   std::vector<Example> examples;

@@ -36,6 +36,8 @@ constexpr unsigned char kScript[] = {
 #embed "page/elements.js" suffix(,)
 #embed "page/words.js" suffix(,)
 #embed "page/planes.js" suffix(,)
+#embed "page/overlays.js" suffix(,)
+#embed "page/sounds.js" suffix(,)
 #embed "page/pictures.js" suffix(,)
 #embed "page/answers.js" suffix(,)
 #embed "page/finding.js" suffix(,)

@@ -61,7 +61,8 @@ constexpr size_t kBriefOutputs = 4;
 
 struct Details {
   // For each case: null if it was left out; else any of `seed` (a place in `seeds`), `change`,
-  // `cells`, `outputs`, and `error` if its file could not be read.
+  // `cells`, `passages`, `sound`, `boxes`, `masks`, `outputs`, and `error` if its file could not be
+  // read.
   std::vector<Json> cases;
   Json seeds = Json::array();
 };
@@ -116,6 +117,18 @@ std::vector<size_t> InTurns(const analysis::Review& review) {
   return order;
 }
 
+// For each model, its boxes as left, top, right, bottom, score and class.
+Json BoxesData(const std::vector<analysis::Reply>& replies) {
+  Json models = Json::array();
+  for (const analysis::Reply& reply : replies) {
+    Json& boxes = models.emplace_back(Json::array());
+    for (const Detection& box : reply.boxes)
+      boxes.push_back(
+          RoundedList({box.left, box.top, box.right, box.bottom, box.score, box.label}, SIZE_MAX));
+  }
+  return models;
+}
+
 class Chooser {
  public:
   explicit Chooser(const analysis::Review& review) : review_(review) {}
@@ -146,14 +159,35 @@ class Chooser {
         detail["outputs"].push_back(RoundedList(reply.outputs, kMostOutputs));
       }
     }
+    for (const auto& [before, after] : one.passages)
+      detail["passages"].push_back(Json::array({before, after}));
+    if (review_.oracle == "boxes" && !review_.from_logs)
+      detail["boxes"] = {{"seed", BoxesData(one.seed_replies)},
+                         {"finding", BoxesData(one.replies)}};
+    for (const analysis::Reply& reply : one.replies) {
+      if (!reply.mask.empty()) detail["masks"].push_back(MaskPlane(reply.mask, reply.mask_shape));
+    }
     const InputKind kind = review_.space.kind;
-    if (!review_.open || (kind != InputKind::kImage && kind != InputKind::kTensor)) return detail;
+    if (!review_.open) return detail;
     try {
-      AddPictures(one, detail);
+      if (kind == InputKind::kImage || kind == InputKind::kTensor) AddPictures(one, detail);
+      if (kind == InputKind::kSound) AddSounds(one, detail);
     } catch (const InputError& error) {
       detail["error"] = state::WithRelativePaths(error.what());
     }
     return detail;
+  }
+
+  void AddSounds(const analysis::Case& one, Json& detail) {
+    const Input input = review_.open(one);
+    const Values& seed = input.origin.root->values;
+    const auto [known, is_new] = seeds_.try_emplace({Hash(seed), 0}, details_.seeds.size());
+    if (is_new) {
+      details_.seeds.push_back(SoundBytes(seed));
+      bytes_ += ToLine(details_.seeds.back()).size();
+    }
+    detail["seed"] = known->second;
+    if (input.values != seed) detail["sound"] = SoundBytes(input.values);
   }
 
   void AddPictures(const analysis::Case& one, Json& detail) {
@@ -182,15 +216,15 @@ class Chooser {
 Details ChooseDetails(const analysis::Review& review) { return Chooser(review).Choose(); }
 
 const char* NameOf(InputKind kind) {
-  if (kind == InputKind::kImage) return "image";
-  if (kind == InputKind::kTensor) return "tensor";
-  return kind == InputKind::kTable ? "table" : "set";
+  constexpr std::array kNames = {"image", "tensor", "table", "set", "arrays", "text", "sound"};
+  return kNames.at(static_cast<size_t>(kind));
 }
 
 Json RepliesData(const std::vector<analysis::Reply>& replies) {
   Json list = Json::array();
   for (const analysis::Reply& reply : replies) {
     Json item = {{"label", reply.label == kNoLabel ? Json() : Json(reply.label)}};
+    if (!reply.words.empty()) item["words"] = reply.words;
     if (reply.confidence) item["p"] = Rounded(*reply.confidence);
     if (!reply.outputs.empty()) item["outputs"] = RoundedList(reply.outputs, kBriefOutputs);
     if (reply.outputs.size() > kBriefOutputs) item["count"] = reply.outputs.size();
@@ -292,6 +326,7 @@ Json PageData(const analysis::Review& review) {
                {"oracle", review.oracle},
                {"kind", NameOf(space.kind)},
                {"input", space.shape.empty() ? "" : Describe(space.kind, space.shape)},
+               {"rate", space.rate},
                {"hasClasses", review.has_classes},
                {"classNames", review.class_names},
                {"fromLogs", review.from_logs},

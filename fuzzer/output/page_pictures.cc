@@ -89,6 +89,16 @@ Json SeedPlane(const Values& seed, const Space& space, int64_t step) {
   return Plane(means, grid.Reduced(step), step, low, high > low ? (high - low) / 255 : 1, true);
 }
 
+Json MaskPlane(const std::vector<uint8_t>& classes, const Shape& shape) {
+  return Plane({classes.begin(), classes.end()}, {shape[0], shape[1]}, 1, 0, 1, false);
+}
+
+std::string SoundBytes(const Values& samples) {
+  const std::vector<int16_t> whole(samples.begin(), samples.end());
+  return absl::WebSafeBase64Escape(
+      {reinterpret_cast<const char*>(whole.data()), whole.size() * sizeof(int16_t)});
+}
+
 Json ChangePlane(const Input& input, const Space& space, int64_t step) {
   const Grid grid = GridOf(space);
   std::vector<double> changes(grid.Reduced(step).size());

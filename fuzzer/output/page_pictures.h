@@ -18,6 +18,12 @@ int64_t StepFor(const Space& space, int64_t side);
 // Each block's mean.
 Json SeedPlane(const Values& seed, const Space& space, int64_t step);
 
+// Each pixel's class.
+Json MaskPlane(const std::vector<uint8_t>& classes, const Shape& shape);
+
+// Base64 of 16-bit samples with the low byte first. page/sounds.js reads it.
+std::string SoundBytes(const Values& samples);
+
 // Each block's largest change, so that a single changed pixel stays in sight.
 Json ChangePlane(const Input& input, const Space& space, int64_t step);
 

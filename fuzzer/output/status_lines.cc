@@ -5,6 +5,7 @@
 #include "corpus/base/process.h"
 #include "corpus/base/text.h"
 #include "fuzzer/output/console.h"
+#include "harnesses/domains/text/edits.h"
 
 namespace dxp::output {
 namespace {
@@ -22,8 +23,10 @@ void PrintSetting(const Harness& harness, bool with_constraints) {
       space.codec ? "" : fmt::format(", with values from {:.6g} to {:.6g}", space.low, space.high));
   for (const auto& model : harness.models) {
     const ModelInfo& info = model->info();
-    Say("INFO: {} takes {}, and gives {} {}. {}; confirmed by {}.", info.name, info.input,
-        info.classes, Describe(info.outputs),
+    Say("INFO: {} takes {}, and gives {}. {}; confirmed by {}.", info.name, info.input,
+        harness.oracle_spec.positions.kind != Positions::Kind::kNone
+            ? DescribeContent(info.all_outputs[info.main_output])
+            : fmt::format("{} {}", info.classes, Describe(info.outputs)),
         info.white_box() ? Count(info.neurons, "neuron") : "Black box", info.runtime);
     if (!info.white_box())
       Say("INFO: {} has no neurons or gradients: {}.", info.name, info.black_box_reason);
@@ -34,8 +37,8 @@ void PrintSetting(const Harness& harness, bool with_constraints) {
     Say("INFO: constraint {}: {}.", constraint->name(), constraint->Describe());
   }
   Say("INFO: it is a finding if {}.", harness.oracle->Describe());
-  constexpr std::string_view kForPairs[] = {"top1",     "topk",   "regression",
-                                            "steering", "cosine", "relative"};
+  constexpr std::string_view kForPairs[] = {"top1",     "topk",  "regression", "steering", "cosine",
+                                            "relative", "boxes", "mask",       "tokens",   "ctc"};
   if (harness.models.size() == 1 && std::ranges::count(kForPairs, harness.oracle_spec.name) > 0) {
     Say("WARNING: with one model, only NaN, Inf and errors are findings. -oracle=label tests its "
         "labels.");
@@ -63,6 +66,7 @@ void PrintStatusLine(const engine::Status& status) {
 void PrintSaved(const Finding& finding, const Path& file, const Harness& harness) {
   Say("{}{}: {}. {}", finding.input.origin.root->name, finding.untouched() ? ", untouched" : "",
       Describe(finding.confirmed, harness), WrittenTo(file));
+  if (harness.space.kind == InputKind::kText) Say("  {}", MarkEdits(finding.input));
 }
 
 void PrintCoverage(const std::vector<state::CampaignRecord::Coverage>& coverage) {

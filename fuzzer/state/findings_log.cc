@@ -7,6 +7,7 @@
 #include "corpus/base/hash.h"
 #include "corpus/base/text.h"
 #include "corpus/formats/codec.h"
+#include "harnesses/domains/text/edits.h"
 
 namespace dxp::state {
 namespace {
@@ -77,7 +78,10 @@ std::string WriteLogLine(const Finding& finding, const std::string& artifact,
   if (!confirmed.detail.empty()) {
     fields[confirmed.verdict.kind == Verdict::Kind::kError ? "error" : "node"] = confirmed.detail;
   }
-  if (!harness.has_classes() && confirmed.scores.columns <= kMostOutputs) {
+  if (harness.space.kind == InputKind::kText) fields["text"] = TextOf(finding.input.values);
+  if (harness.oracle_spec.positions.kind != Positions::Kind::kNone) {
+    fields["answers"] = harness.Answers(confirmed);
+  } else if (!harness.has_classes() && confirmed.scores.columns <= kMostOutputs) {
     for (size_t model = 0; model < harness.models.size(); ++model) {
       fields["outputs"].push_back(
           Values(confirmed.scores[model].begin(), confirmed.scores[model].end()));

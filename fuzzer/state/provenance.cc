@@ -30,7 +30,7 @@ std::vector<std::string> CpuFeatures() {
   return features;
 }
 
-Json Record(const ModelInfo& info, const ModelSpec& spec) {
+Json Record(const ModelInfo& info, const ModelSpec& spec, bool varies) {
   const Preprocessing& steps = info.preprocessing;
   Json fixed = Json::object();
   for (const auto& [name, input] : spec.fixed_inputs)
@@ -55,11 +55,12 @@ Json Record(const ModelInfo& info, const ModelSpec& spec) {
                     quantised ? Json::array({*info.port.scale, info.port.zero_point}) : Json()},
                    {"fixed_inputs", fixed},
                    {"channels_first", steps.layout == Layout::kChannelsFirst},
-                   {"shape", info.port.shape},
+                   {"shape", varies ? Shape() : info.port.shape},
                    {"type", info.port.type}}}};
   // These are left out where they are not used, since stored hashes cover the object.
   Json& stored = record["preprocessing"];
   if (steps.filter) stored["filter"] = kFilterNames[static_cast<size_t>(*steps.filter)];
+  if (steps.normalizes) stored["normalizes"] = true;
   if (steps.keeps_aspect) stored["keeps_aspect"] = true;
   if (steps.crop_rounds_down) stored["crop_rounds_down"] = true;
   return record;
@@ -82,15 +83,20 @@ std::string Of(const Json& model) { return " of " + model["name"].get<std::strin
 Json Provenance(const Harness& harness) {
   Json models = Json::array();
   for (size_t i = 0; i < harness.models.size(); ++i)
-    models.push_back(Record(harness.models[i]->info(), harness.consumers[i].spec));
+    models.push_back(
+        Record(harness.models[i]->info(), harness.consumers[i].spec, harness.space.varies));
   const OracleSpec& spec = harness.oracle_spec;
   const std::string oracle = spec.name == "topk" ? fmt::format("top{}", spec.top_k) : spec.name;
   const float margin = harness.oracle->min_margin();
   // By way of text, so that the float 0.1 is not written as 0.10000000149.
-  return {{"min_margin", std::isfinite(margin) ? Json::parse(fmt::to_string(margin)) : Json()},
-          {"oracle", oracle},
-          {"cpu", CpuFeatures()},
-          {"models", models}};
+  Json provenance = {
+      {"min_margin", std::isfinite(margin) ? Json::parse(fmt::to_string(margin)) : Json()},
+      {"oracle", oracle},
+      {"cpu", CpuFeatures()},
+      {"models", models}};
+  if (spec.confidence) provenance["confidence"] = *spec.confidence;
+  if (spec.name == "boxes" && spec.tolerance) provenance["tolerance"] = *spec.tolerance;
+  return provenance;
 }
 
 bool SameModels(const Json& then, const Json& now) {
@@ -119,7 +125,7 @@ std::vector<std::string> SettingChanges(const Json& then, const Json& now) {
   const Json before = Field(then, "preprocessing");
   const Json& steps = now["preprocessing"];
   Json keys = steps;
-  for (const char* key : {"filter", "keeps_aspect", "crop_rounds_down"})
+  for (const char* key : {"filter", "keeps_aspect", "crop_rounds_down", "normalizes"})
     keys[key] = Field(steps, key);
   for (const auto& [key, value] : keys.items()) {
     // A line from before the rounding does not say what the other inputs were.
@@ -136,6 +142,8 @@ std::vector<std::string> RuleChanges(const Json& then, const Json& now) {
   std::vector<std::string> changes;
   Compare("the oracle", Field(then, "oracle"), now["oracle"], changes);
   Compare("the least margin", Field(then, "min_margin"), now["min_margin"], changes);
+  for (const std::string key : {"confidence", "tolerance"})
+    Compare("the " + key, Field(then, key), Field(now, key), changes);
   const Json models = Field(then, "models");
   if (!models.is_array() || models.size() != now["models"].size()) {
     changes.push_back("the models changed from " + ModelNames(then));
@@ -150,6 +158,9 @@ std::string RuleHash(const Json& provenance) {
   Json rule = Json::array({provenance["oracle"], provenance["min_margin"]});
   for (const Json& model : provenance["models"]) {
     for (const char* key : {"output", "probabilities", "preprocessing"}) rule.push_back(model[key]);
+  }
+  for (const char* key : {"confidence", "tolerance"}) {
+    if (provenance.contains(key)) rule.push_back(provenance[key]);
   }
   return Hex(Hash(ToLine(rule)));
 }

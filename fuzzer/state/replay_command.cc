@@ -31,6 +31,7 @@ std::vector<std::string> StoredFlags(config::HarnessConfig config) {
   config.harness = StoredPath(config.harness);
   config.preprocess = StoredPath(config.preprocess);
   config.features = StoredPath(config.features);
+  config.tokenizer = StoredPath(config.tokenizer);
   return VerdictFlags(config);
 }
 
@@ -43,6 +44,9 @@ std::vector<std::string> VerdictFlags(const config::HarnessConfig& config) {
   if (!config.harness.empty()) add("harness", std::array{config.harness});
   if (!config.preprocess.empty()) add("preprocess", std::array{config.preprocess});
   if (!config.features.empty()) add("features", std::array{config.features});
+  if (!config.tokenizer.empty()) add("tokenizer", std::array{config.tokenizer});
+  if (config.sample_rate > 0) add("sample_rate", std::array{config.sample_rate});
+  if (config.confidence) add("confidence", std::array{*config.confidence});
   if (!config.oracle.empty()) add("oracle", std::array{config.oracle});
   if (config.tolerance) add("tolerance", std::array{*config.tolerance});
   if (config.top_k > 0) add("top_k", std::array{config.top_k});

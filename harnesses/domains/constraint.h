@@ -28,6 +28,14 @@ struct Box {
   float grain = 0;   // The step that parameters are rounded to, where there are many.
 };
 
+// For parameters that each pick one of many changes, and none at 0. It is so wide that a search
+// does not come to rest at its edge.
+inline Box BoxOfChoices(int count) {
+  constexpr float kEdge = 0x1p21F;
+  constexpr float kStep = 0x1p12F;
+  return {Point(count, -kEdge), Point(count, kEdge), Point(count), kStep, {1, count, 1}, 1};
+}
+
 class Region {
  public:
   Region(Origin origin, Space space) : origin_(std::move(origin)), space_(std::move(space)) {}

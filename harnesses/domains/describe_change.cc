@@ -1,5 +1,7 @@
 #include "harnesses/domains/describe_change.h"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 #include "corpus/base/text.h"
@@ -45,6 +47,7 @@ size_t DarkenedSquares(const Rule& rule, const Changed& changed, int64_t width) 
 double DistanceFromSeed(const Input& input, const Space& space) {
   const Values& root = input.origin.root->values;
   if (space.kind == InputKind::kSet) return std::abs(std::ssize(input.values) - std::ssize(root));
+  if (space.kind == InputKind::kText) return space.codec->Changes(input).size();
   if (input.origin.rule.constraint == kTokens) return Changed(input, space).places.size();
   double sum = 0;
   for (size_t i = 0; i < root.size(); ++i) sum += std::abs(double{input.values[i]} - root[i]);
@@ -54,7 +57,11 @@ double DistanceFromSeed(const Input& input, const Space& space) {
 std::string DescribeChange(const Input& input, const Space& space) {
   if (input.values == input.origin.root->values) return "untouched";
   if (space.codec) {
-    const size_t count = space.codec->Changes(input).size();
+    const std::vector<std::string> changes = space.codec->Changes(input);
+    const size_t count = changes.size();
+    if (space.kind == InputKind::kText) return Count(count, "edit");
+    if (space.kind == InputKind::kSound || space.kind == InputKind::kArrays)
+      return fmt::to_string(fmt::join(changes, "; "));
     return space.kind == InputKind::kSet ? Count(count, "feature") + " added"
                                          : Count(count, "column") + " changed";
   }

@@ -13,7 +13,7 @@ class LinfRegion : public Region {
   LinfRegion(RootPtr seed, const Space& space, double bound, bool holds_whole)
       : Region({std::move(seed), {"linf", {{"linf", bound}}}}, space) {
     const auto radius = static_cast<float>(bound);
-    box_ = {root(), root(), root(), radius, {1, space.size(), 1}};
+    box_ = {root(), root(), root(), radius, {1, std::ssize(root()), 1}};
     if (space.kind == InputKind::kImage) box_.grid = space.shape;
     for (float& low : box_.low) low = std::max(low - radius, space.low);
     for (float& high : box_.high) high = std::min(high + radius, space.high);

@@ -42,10 +42,7 @@ class SwapRegion : public Region {
             {std::move(seed), {std::string(kTokens), {{std::string(kTokens), most}}, parameters}},
             space),
         vocabulary_(std::move(vocabulary)) {
-    // So wide that a search does not come to rest at its edge.
-    constexpr float kEdge = 0x1p21F;
-    constexpr float kStep = 0x1p12F;
-    box_ = {Point(most, -kEdge), Point(most, kEdge), Point(most), kStep, {1, most, 1}, 1};
+    box_ = BoxOfChoices(most);
   }
 
   Origin OriginAt(const Point& point) const override {

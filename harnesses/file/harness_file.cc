@@ -121,7 +121,9 @@ std::vector<std::string> ReadClasses(const TableReader& top, const Path& file) {
 }
 
 OracleSpec ReadOracle(const TableReader& top) {
-  OracleSpec oracle{.tolerance = top.Number("tolerance")};
+  OracleSpec oracle{.tolerance = top.Number("tolerance"), .confidence = top.Number("confidence")};
+  if (oracle.confidence && !(*oracle.confidence > 0 && *oracle.confidence < 1))
+    top.Fail("confidence", "must be between 0 and 1");
   if (const auto choice = top.Choice("oracle", OracleNames())) oracle.name = OracleNames()[*choice];
   oracle.chosen = top.Find("oracle") != nullptr;
   if (oracle.tolerance && *oracle.tolerance <= 0) top.Fail("tolerance", "must be above 0");
@@ -135,13 +137,23 @@ OracleSpec ReadOracle(const TableReader& top) {
 void ReadInput(const TableReader& top, const Path& file, HarnessSpec& spec) {
   std::vector<std::string> bounds = ConstraintNames();
   std::ranges::copy(NamedBounds(), std::back_inserter(bounds));
+  bounds.insert(bounds.end(), {"snr", "gain"});
   std::vector<std::string> keys = bounds;
-  keys.insert(keys.begin(), {"kind", "features", "addable", "size", "range", "constraint"});
+  keys.insert(keys.begin(), {"kind", "features", "addable", "size", "range", "constraint",
+                             "tokenizer", "synonyms", "sample_rate"});
   const std::optional<TableReader> table = top.Table("input", keys);
   if (!table) return;
-  const std::vector<std::string> kinds = {"table", "set"};
+  const std::vector<std::string> kinds = {"table", "set", "text", "sound"};
   if (const auto kind = table->Choice("kind", kinds)) spec.input.kind = kinds[*kind];
   if (const auto features = table->Text("features")) spec.input.features = Beside(file, *features);
+  // What is no path is a name on the Hub.
+  if (const auto name = table->Text("tokenizer"))
+    spec.input.tokenizer = Exists(Beside(file, *name)) ? Beside(file, *name).string() : *name;
+  if (const auto synonyms = table->Text("synonyms")) spec.input.synonyms = Beside(file, *synonyms);
+  if (const auto rate = table->Number("sample_rate")) {
+    if (*rate < 1 || *rate > INT_MAX) table->Fail("sample_rate", "must be above 0");
+    spec.input.rate = static_cast<int>(*rate);
+  }
   spec.input.addable = table->Texts("addable").value_or(spec.input.addable);
   spec.input.size = table->Size("size").value_or(Shape());
   if (const auto range = table->Numbers("range")) {
@@ -170,9 +182,9 @@ HarnessSpec ReadHarness(const std::string& name) {
   const std::string text = preset != nullptr ? preset : ReadText(name);
   if (Trim(text).empty()) throw InputError("{} is empty.", name);
   const toml::table table = ParseToml(text, name);
-  const TableReader top(
-      table, name,
-      {"version", "classes", "oracle", "tolerance", "top_k", "input", "defaults", "model"});
+  const TableReader top(table, name,
+                        {"version", "classes", "oracle", "tolerance", "confidence", "top_k",
+                         "input", "defaults", "model"});
   if (top.Number("version").value_or(kVersion) != kVersion) {
     top.Fail("version", fmt::format("must be {}; a later one needs a later dxp-fuzz", kVersion));
   }

@@ -5,6 +5,7 @@
 #include "corpus/base/json.h"
 #include "harnesses/domains/table/table_domain.h"
 #include "harnesses/models/api/input_fit.h"
+#include "harnesses/outputs.h"
 
 namespace dxp::inline harness_file {
 namespace {
@@ -74,26 +75,45 @@ std::string ArrayLines(const HarnessSpec& spec) {
   return text;
 }
 
-std::string FeatureLines(const HarnessSpec& spec, const Path& folder) {
-  const bool table = IsTable(spec.input);
-  std::string text =
-      Line("kind", spec.input.kind, table ? "table" : "set",
-           "Told from the features if left out.") +
-      Line("features", std::filesystem::proximate(spec.input.features, folder).string(), "",
-           "The names of the input's values, in the models' order.");
+std::string Relative(const std::string& path, const Path& folder) {
+  return Exists(path) ? std::filesystem::proximate(path, folder).string() : path;
+}
+
+std::string BoundLine(const HarnessSpec& spec, const std::string& name, int example,
+                      const std::string& comment) {
+  return spec.bounds.contains(name) ? "" : Line(name, false, 0, example, comment);
+}
+
+std::string TextLines(const HarnessSpec& spec, const Path& folder) {
+  return Line("tokenizer", Relative(spec.input.tokenizer, folder), "tokenizer/",
+              "A folder, or a name on the Hub.") +
+         Line("synonyms", Relative(spec.input.synonyms, folder), "synonyms.txt",
+              "A group of words on each line.") +
+         BoundLine(spec, "max_edits", 3, "For each text.");
+}
+
+std::string SoundLines(const HarnessSpec& spec, const Path& folder) {
+  return Line("tokenizer", Relative(spec.input.tokenizer, folder), "tokenizer/",
+              "For the letters of a transcript.") +
+         Line("sample_rate", spec.input.rate > 0, spec.input.rate, 16000, "What the models take.") +
+         Line("constraint", spec.constraints, {"snr", "gain"}, "What may change.") +
+         BoundLine(spec, "snr", 30, "In decibels.") + BoundLine(spec, "gain", 6, "In decibels.");
+}
+
+std::string FeatureLines(const HarnessSpec& spec, bool table, const Path& folder) {
+  std::string text = Line("kind", spec.input.kind, table ? "table" : "set",
+                          "Told from the features if left out.") +
+                     Line("features", Relative(spec.input.features, folder), "features.csv",
+                          "The names of the input's values, in the models' order.");
   if (!table) {
     text += Line("addable", spec.input.addable, Json::array({"*"}),
                  "Patterns of the names that may be added.");
-    if (!spec.bounds.contains("max_added"))
-      text += Line("max_added", false, 0, 20, "For each seed.");
-    return text;
+    return text + BoundLine(spec, "max_added", 20, "For each seed.");
   }
   text += Line("constraint", spec.constraints, "columns", "Or \"protected\".");
-  if (!spec.bounds.contains("max_change"))
-    text += Line("max_change", false, 0, 2, "For each cell, in standard deviations.");
-  if (!spec.bounds.contains("max_total_change"))
-    text += Line("max_total_change", false, 0, 10, "For all cells of a row together.");
-  return text;
+  return text + BoundLine(spec, "max_change", 2, "For each cell, in standard deviations.") +
+         BoundLine(spec, "max_total_change", 10, "For all cells of a row together.") +
+         BoundLine(spec, "max_columns", 3, "How many cells of a row may change.");
 }
 
 std::string ModelSection(const Inspection& model, const Path& folder) {
@@ -105,8 +125,12 @@ std::string ModelSection(const Inspection& model, const Path& folder) {
   const std::string path =
       IsCommand(spec.path) ? spec.path : std::filesystem::proximate(spec.path, folder).string();
   std::string text = fmt::format("\n[[model]]\npath = {}\n", ToLine(path));
-  text += model.info ? fmt::format("# It is fed {}, and gives {} scores.\n", model.info->input,
-                                   model.info->classes)
+  const auto gives = [](const ModelInfo& info) {
+    return info.positions().oracle().empty() ? fmt::format("{} scores", info.classes)
+                                             : DescribeContent(info.all_outputs[info.main_output]);
+  };
+  text += model.info ? fmt::format("# It is fed {}, and gives {}.\n", FirstLine(model.info->input),
+                                   gives(*model.info))
                      : fmt::format("# It did not run: {}\n", model.problem);
   if (image) text += ImageLines(model, folder);
   text += Line("scale", steps.scale.has_value(), steps.scale.value_or(1),
@@ -150,11 +174,18 @@ std::string HarnessTemplate(const HarnessSpec& spec, const std::vector<Inspectio
                "What is a finding; -help lists the choices.");
   text += Line("tolerance", oracle.tolerance.has_value(), oracle.tolerance.value_or(0), 0.1,
                "For oracles that compare outputs.");
+  text += Line("confidence", oracle.confidence.has_value(), oracle.confidence.value_or(0), 0.5,
+               "For the oracles boxes and mask.");
   text += Line("top_k", oracle.top_k != OracleSpec().top_k, oracle.top_k, oracle.top_k,
                "For the oracle topk.");
   text += "\n[input]\n";
   const Path base = folder.empty() ? "." : folder;
-  text += spec.input.features.empty() ? ArrayLines(spec) : FeatureLines(spec, base);
+  const InputKind kind = models[0].space ? models[0].space->kind : InputKind::kImage;
+  text += kind == InputKind::kText    ? TextLines(spec, base)
+          : kind == InputKind::kSound ? SoundLines(spec, base)
+          : kind == InputKind::kTable || kind == InputKind::kSet
+              ? FeatureLines(spec, kind == InputKind::kTable, base)
+              : ArrayLines(spec);
   for (const auto& [name, bound] : spec.bounds) text += fmt::format("{} = {}\n", name, bound);
   for (const Inspection& model : models) text += ModelSection(model, base);
   return text;

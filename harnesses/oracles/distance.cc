@@ -39,8 +39,13 @@ Measured RelativeError(const Products& dots, double least) {
 
 class Distance : public Oracle {
  public:
-  Distance(std::string name, std::function<Measured(const Products&)> measure, float tolerance)
-      : name_(std::move(name)), measure_(std::move(measure)), tolerance_(tolerance) {}
+  // With a `width`, the outputs are added up over their positions first.
+  Distance(std::string name, std::function<Measured(const Products&)> measure, float tolerance,
+           size_t width = 0)
+      : name_(std::move(name)),
+        measure_(std::move(measure)),
+        tolerance_(tolerance),
+        width_(width) {}
 
   Reads reads() const override { return Reads::kOutputs; }
   std::string Describe() const override {
@@ -48,20 +53,41 @@ class Distance : public Oracle {
   }
   float min_margin() const override { return tolerance_; }
 
-  Pressure Press(const Matrix& scores, const Reference& /*seed*/) const override {
-    Pressure pressure{-1, Matrix(scores.rows(), scores.columns)};
+  std::vector<std::string> Answers(const Matrix& given) const override {
+    if (width_ == 0) return {};
+    const Matrix scores = Pooled(given);
+    std::vector<std::string> answers{"an embedding"};
+    for (size_t model = 1; model < scores.rows(); ++model)
+      answers.push_back(
+          fmt::format("one at a cosine of {:.4f}", 1 - Measure(scores, 0, model).distance));
+    return answers;
+  }
+
+  Pressure Press(const Matrix& given, const Reference& /*seed*/) const override {
+    Pressure pressure{-1, Matrix(given.rows(), given.columns)};
+    const Matrix scores = Pooled(given);
     const auto [first, second] = Furthest(scores);
     for (const auto& [a, b] : {std::pair(first, second), {second, first}}) {
       const Measured measured = Measure(scores, a, b);
       pressure.nearness = (measured.distance / tolerance_) - 1;
-      for (size_t i = 0; i < scores.columns; ++i) {
-        pressure.slopes[a][i] = (measured.by_a * scores[a][i]) + (measured.by_b * scores[b][i]);
+      for (size_t place = 0; place < given.columns; ++place) {
+        const size_t i = place % scores.columns;
+        pressure.slopes[a][place] = (measured.by_a * scores[a][i]) + (measured.by_b * scores[b][i]);
       }
     }
     return pressure;
   }
 
  private:
+  Matrix Pooled(const Matrix& scores) const {
+    if (width_ == 0) return scores;
+    Matrix sums(scores.rows(), width_);
+    for (size_t model = 0; model < scores.rows(); ++model) {
+      for (size_t i = 0; i < scores.columns; ++i) sums[model][i % width_] += scores[model][i];
+    }
+    return sums;
+  }
+
   Measured Measure(const Matrix& scores, size_t first, size_t second) const {
     Products dots;
     for (size_t i = 0; i < scores.columns; ++i) {
@@ -86,7 +112,8 @@ class Distance : public Oracle {
     return furthest;
   }
 
-  Verdict Compare(const Matrix& scores, const Reference& /*seed*/) const override {
+  Verdict Compare(const Matrix& given, const Reference& /*seed*/) const override {
+    const Matrix scores = Pooled(given);
     const auto [first, second] = Furthest(scores);
     Verdict verdict{.margin = static_cast<float>(Measure(scores, first, second).distance)};
     if (verdict.margin > tolerance_) verdict.kind = Verdict::Kind::kDisagreement;
@@ -101,12 +128,15 @@ class Distance : public Oracle {
   std::string name_;
   std::function<Measured(const Products&)> measure_;
   float tolerance_;
+  size_t width_;
 };
 
 }  // namespace
 
 std::unique_ptr<Oracle> MakeCosine(const OracleSpec& spec) {
-  return std::make_unique<Distance>("cosine distance", Cosine, spec.tolerance.value_or(0.05));
+  const bool pools = spec.positions.kind == Positions::Kind::kEmbeddings;
+  return std::make_unique<Distance>("cosine distance", Cosine, spec.tolerance.value_or(0.05),
+                                    pools ? spec.positions.width : 0);
 }
 
 std::unique_ptr<Oracle> MakeRelativeError(const OracleSpec& spec) {

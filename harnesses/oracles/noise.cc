@@ -32,9 +32,9 @@ float ScoreGap(const Matrix& scores, bool has_classes) {
 }
 
 Matrix Stacked(std::span<const float> first, std::span<const float> second) {
-  Matrix scores(2, first.size());
-  std::ranges::copy(first, scores[0].begin());
-  std::ranges::copy(second, scores[1].begin());
+  Matrix scores;
+  scores.Append(first);
+  scores.Append(second);
   return scores;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "harnesses/models/api/matrix.h"
+#include "harnesses/models/api/positions.h"
 
 namespace dxp::inline oracles {
 
@@ -66,6 +67,10 @@ class Oracle {
   // The margin that a finding needs.
   virtual float min_margin() const = 0;
 
+  // What each model says, in words, where that is neither one class nor a few numbers. Else there
+  // are none. The scores are finite.
+  virtual std::vector<std::string> Answers(const Matrix& /*scores*/) const { return {}; }
+
   // By default, the label that most models give, or 0 if there are no classes.
   virtual Reference Refer(const Matrix& scores) const;
 
@@ -88,6 +93,11 @@ struct OracleSpec {
   int top_k = 5;
   bool chosen = false;  // If the user names no oracle, outputs without classes get `relative`.
   float noise = 0;      // For `relative`: the length of a difference that is never a finding.
+
+  std::optional<double> confidence;  // For `boxes` and `mask`: the probability that counts.
+  // These come from the models.
+  Positions positions;
+  std::vector<std::string> names;  // Of the classes, tokens or letters; may be empty.
 
   bool is_open() const { return !chosen && name == "top1"; }
 };

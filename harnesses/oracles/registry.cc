@@ -7,14 +7,10 @@ using Entry = std::pair<std::string, OracleFactory>;
 
 std::vector<Entry>& Oracles() {
   static std::vector<Entry> oracles = {
-      {"top1", MakeTopOne},
-      {"topk", MakeTopK},
-      {"regression", MakeRegression},
-      {"steering", MakeSteering},
-      {"cosine", MakeCosine},
-      {"relative", MakeRelativeError},
-      {"label", MakeSteadyLabel},
-      {"fairness", MakeSteadyLabel},
+      {"top1", MakeTopOne},       {"topk", MakeTopK},         {"regression", MakeRegression},
+      {"steering", MakeSteering}, {"cosine", MakeCosine},     {"relative", MakeRelativeError},
+      {"boxes", MakeBoxes},       {"mask", MakeMask},         {"tokens", MakeTokenLabels},
+      {"ctc", MakeTranscript},    {"label", MakeSteadyLabel}, {"fairness", MakeSteadyLabel},
       {"nan", MakeFinite},
   };
   return oracles;

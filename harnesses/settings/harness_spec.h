@@ -22,6 +22,9 @@ struct InputSpec {
   std::string kind;      // "table" or "set"; empty if the features file or the seeds are to tell.
   std::string features;  // The path of the features file.
   std::vector<std::string> addable;  // Glob patterns of the names that may be added to a set.
+  std::string tokenizer;             // A folder, a file or a name on the Hugging Face Hub.
+  std::string synonyms;              // The path of a file.
+  int rate = 0;  // Of sounds, in samples a second. 0 leaves it to the model's config.
 };
 
 struct HarnessSpec {

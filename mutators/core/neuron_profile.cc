@@ -22,8 +22,15 @@ void NeuronProfile::Add(int label, const std::vector<Response>& responses, size_
                         bool searched) {
   const size_t seed = seeds_++;
   constexpr size_t kMostScores = 8;
+  // Scores that vary in number are not kept either.
   for (const Response& response : responses) {
-    if (response.scores.columns > kMostScores) break;
+    const size_t count = response.scores.columns;
+    keeps_scores_ &= count <= kMostScores &&
+                     count == (seed == 0 ? responses[0].scores.columns : scores_.columns);
+  }
+  if (!keeps_scores_) scores_ = {};
+  for (const Response& response : responses) {
+    if (!keeps_scores_) break;
     scores_.columns = response.scores.columns;
     std::ranges::copy(response.scores[row], std::back_inserter(scores_.data));
   }

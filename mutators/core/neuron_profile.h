@@ -67,6 +67,7 @@ class NeuronProfile {
   size_t seeds_ = 0;
   std::vector<float> leads_;
   Matrix scores_;  // A row for each seed and model.
+  bool keeps_scores_ = true;
   std::vector<std::vector<std::array<Leaders, kPushes.size()>>> leaders_;
   std::vector<Gap> gaps_;
   std::vector<double> graph_errors_;  // Sums of the gaps between each graph and its runtime.

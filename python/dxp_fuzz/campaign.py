@@ -24,7 +24,7 @@ FAILED, INTERRUPTED = 77, 72
 LIMITS = {"max_total_time", "runs", "stop_on_plateau", "stop_on_coverage", "stop_file", "cycles"}
 # The flags that decide what a finding is, and so are needed to judge one again.
 OF_A_REPLAY = {"harness", "preprocess", "features", "scale", "mean", "std", "oracle", "tolerance"}
-OF_A_REPLAY |= {"top_k", "min_margin", "device"}
+OF_A_REPLAY |= {"top_k", "min_margin", "confidence", "tokenizer", "sample_rate", "device"}
 TAKEN = {
     "models": "give the models first",
     "seed_inputs": "use seeds=",
@@ -162,6 +162,10 @@ def prepare(
         raise TypeError(f"{name} is no argument here; {TAKEN[name]}.")
     flags |= seeds.flags
     flags["preprocess"] = write_config(flags.get("preprocess"), scratch)
+    tokenizer = flags.get("tokenizer")
+    if tokenizer is not None and not is_path(tokenizer):
+        flags["tokenizer"] = scratch / "tokenizer.json"
+        getattr(tokenizer, "backend_tokenizer", tokenizer).save(str(flags["tokenizer"]))
     own = {name: flags.pop(name) for name in sorted(OF_A_REPLAY & flags.keys())}
     ours = [
         name for name, value in own.items() if isinstance(value, Path) and value.parent == scratch
@@ -188,7 +192,8 @@ def compare(
         reference, twins: Each is a path, a torch.nn.Module, an onnx.ModelProto, an
             InferenceSession, a callable that takes a batch, or one of these in a `Model`.
         seeds: Real inputs: a path, an array, a tensor, a DataFrame, a list of images or of paths,
-            a Dataset or a DataLoader. Images are uint8; floats are taken in their own units.
+            a Dataset or a DataLoader; sentences, with `tokenizer`; sounds, with `sample_rate`; or
+            a dictionary with an array for each input. Images are uint8; floats are taken in their own units.
         seconds: How long to run. The default is 30, unless a flag such as `runs` sets a limit.
         labels: The seeds' true classes, or a path. The default is those that a loader gives, and
             False leaves them out.
@@ -210,7 +215,7 @@ def compare(
     if seconds or not LIMITS & flags.keys():
         flags["max_total_time"] = seconds or USUAL_SECONDS
     with scratch_folder() as scratch:
-        given = write_seeds(seeds, scratch, scratch, flags)
+        given = write_seeds(seeds, scratch, flags)
         flags["labels"] = write_labels(given.labels if labels is None else labels, scratch)
         flags["preprocess"] = preprocess
         comparison = prepare([reference, *twins], flags, given, scratch, progress)

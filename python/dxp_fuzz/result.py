@@ -76,7 +76,7 @@ class Finding:
 
     @cached_property
     def input(self) -> Any:
-        """In the form and the units of the seeds: an array, a row, or a set's list of names."""
+        """In the form and the units of the seeds, such as an array, a row or a sentence."""
         return self._read(self.name, self._content)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import json
 import os
 import warnings
+import wave
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
@@ -20,6 +22,8 @@ from .runtimes.model import as_array
 # A loader may be endless, or hold a whole training set.
 MOST_FROM_LOADER = 10_000
 MOST_BYTES_FROM_LOADER = 1 << 30
+FULL_SCALE = 32768
+LABEL_KEYS = ("label", "labels")
 
 
 @dataclass
@@ -36,12 +40,21 @@ def read_input(name: str, content: bytes) -> Any:
     if name.endswith(".png"):
         return np.array(Image.open(io.BytesIO(content)))
     if name.endswith(".npz"):
-        return np.load(io.BytesIO(content))["input"]
+        archive = np.load(io.BytesIO(content))
+        arrays = {key: archive[key] for key in archive.files if key != "dxp_origin"}
+        return arrays["input"] if len(arrays) == 1 else arrays
+    if name.endswith(".wav"):
+        with wave.open(io.BytesIO(content)) as sound:
+            samples = np.frombuffer(sound.readframes(sound.getnframes()), "<i2")
+        return samples.astype(np.float32) / FULL_SCALE
     text = content.decode("utf-8-sig")
     if name.endswith(".csv"):
         [row] = csv.DictReader(io.StringIO(text))
         del row["dxp_origin"]
         return {unguarded(key): read_cell(cell) for key, cell in row.items()}
+    sentence, _, rest = text.partition("\n")
+    if rest.startswith("# dxp_origin "):
+        return sentence
     return [line for line in text.splitlines() if not line.startswith("#dxp ")]
 
 
@@ -92,32 +105,62 @@ def of_array(array: Any, scratch: Path) -> Seeds:
     return Seeds([], {"seed_inputs": [scratch / "seeds.npy"]}, input_type, restore=restore)
 
 
-def of_table(table: Any, scratch: Path, kept: Path | None) -> Seeds:
-    """Without a features file of the user's, one is written to `kept`."""
+def of_table(table: Any, scratch: Path, described: bool) -> Seeds:
+    """Unless the user has described the columns, a features file is written for them."""
     import pandas
 
     table = table.rename(columns=str)
     table.to_csv(scratch / "seeds.csv", index=False)
     seeds = Seeds(flags={"seed_inputs": [scratch / "seeds.csv"]}, restore=pandas.Series)
-    if kept is None:
+    # Only a pipeline takes strings, and it names its own columns.
+    if described or len(table.select_dtypes(exclude=["number", "bool"]).columns):
         return seeds
-    if texts := list(table.select_dtypes(exclude=["number", "bool"]).columns):
-        raise InputError(
-            f"the column {texts[0]!r} holds no numbers. Say how the models encode it in a features "
-            "file, and name that with features=."
-        )
-    seeds.flags["features"] = kept / "features.csv"
+    seeds.flags["features"] = scratch / "features.csv"
     pandas.DataFrame({"name": table.columns, "change": "either"}).to_csv(
         seeds.flags["features"], index=False
     )
     return seeds
 
 
-def of_items(items: list[Any], scratch: Path) -> Seeds:
+def of_texts(texts: list[str], scratch: Path) -> Seeds:
+    file = scratch / "seeds.jsonl"
+    file.write_text("".join(f"{json.dumps(text)}\n" for text in texts))
+    return Seeds(flags={"seed_inputs": [file]})
+
+
+def of_sounds(clips: list[Any], rate: int, scratch: Path) -> Seeds:
+    (scratch / "seeds").mkdir()
+    for index, clip in enumerate(map(as_array, clips)):
+        if clip.squeeze().ndim != 1 or (clip.dtype.kind != "f" and clip.dtype != np.int16):
+            raise InputError(f"the sound {index} is no list of int16, or of floats from -1 to 1.")
+        samples = np.rint(clip * FULL_SCALE) if clip.dtype.kind == "f" else clip
+        with wave.open(str(scratch / f"seeds/{index:06}.wav"), "wb") as sound:
+            sound.setparams((1, 2, rate, 0, "NONE", ""))
+            sound.writeframes(samples.clip(-FULL_SCALE, FULL_SCALE - 1).astype("<i2").tobytes())
+    return Seeds([scratch / "seeds"])
+
+
+def of_named(batches: list[Mapping[str, Any]], scratch: Path) -> Seeds:
+    """Each holds an array for every input, with one seed or a batch of them."""
+    (scratch / "seeds").mkdir()
+    for index, batch in enumerate(batches):
+        arrays = {name: as_array(value) for name, value in batch.items() if name not in LABEL_KEYS}
+        np.savez(scratch / f"seeds/{index:06}.npz", allow_pickle=False, **arrays)
+    return Seeds([scratch / "seeds"])
+
+
+def of_items(items: list[Any], scratch: Path, settings: Mapping[str, Any]) -> Seeds:
     if not items:
         raise InputError("there are no seeds.")
+    is_prose = all(isinstance(one, str) for one in items) and not all(map(os.path.exists, items))
+    if is_prose and settings.get("tokenizer"):
+        return of_texts(items, scratch)
     if all(map(is_path, items)):
         return of_paths(items)
+    if isinstance(items[0], Mapping):
+        return of_named(items, scratch)
+    if settings.get("sample_rate"):
+        return of_sounds(items, settings["sample_rate"], scratch)
     if isinstance(items[0], Image.Image):
         items = [one if one.mode in ("L", "RGB") else one.convert("RGB") for one in items]
     arrays = [as_array(item) for item in items]
@@ -135,11 +178,9 @@ def of_items(items: list[Any], scratch: Path) -> Seeds:
 def split_label(item: Any) -> tuple[Any, Any]:
     """Data sets give an input, or an input and its target as a pair or in a dictionary."""
     if isinstance(item, Mapping):
-        target = next((item[key] for key in ("label", "labels") if key in item), None)
-        inputs = [key for key in item if key not in ("label", "labels")]
-        if len(inputs) != 1:
-            raise InputError(f"each seed has the fields {inputs}, but only one input is fuzzed.")
-        return item[inputs[0]], target
+        target = next((item[key] for key in LABEL_KEYS if key in item), None)
+        inputs = [key for key in item if key not in LABEL_KEYS]
+        return item[inputs[0]] if len(inputs) == 1 else item, target
     # A list of lists or of numbers spells out one input.
     if isinstance(item, list | tuple) and item and not isinstance(item[0], list | int | float):
         return item[0], item[1] if len(item) > 1 else None
@@ -158,13 +199,16 @@ def labelled_seeds(source: Any) -> Iterator[tuple[Any, Any]]:
     if isinstance(source, tuple) and len(source) == 2 and has_label_for_each(*source):
         source = [source]
     for inputs, targets in map(split_label, source):
-        if has_label_for_each(inputs, targets):
+        if isinstance(inputs, Mapping):
+            yield inputs, None
+        elif has_label_for_each(inputs, targets):
             yield from zip(inputs, targets, strict=True)
         else:
             yield from ((one, None) for one in inputs) if batched else [(inputs, targets)]
 
 
-def of_iterable(source: Any, scratch: Path, most: int | None) -> Seeds:
+def of_iterable(source: Any, scratch: Path, settings: Mapping[str, Any]) -> Seeds:
+    most = settings.get("max_seeds") or None
     capped = most is None and not isinstance(source, list | tuple)
     items: list[Any] = []
     labels, size = [], 0
@@ -176,31 +220,30 @@ def of_iterable(source: Any, scratch: Path, most: int | None) -> Seeds:
         labels.append(label)
         size += 3 * item.width * item.height if isinstance(item, Image.Image) else 0
         size += getattr(item, "nbytes", 0)
-    seeds = of_items(items, scratch)
+    seeds = of_items(items, scratch, settings)
     targets = [as_array(label) for label in labels]
     if all(target.ndim == 0 and target.dtype.kind in "iu" for target in targets):
         seeds.labels = targets
     return seeds
 
 
-def write_seeds(source: Any, scratch: Path, kept: Path, settings: Mapping[str, Any]) -> Seeds:
-    """What a replay needs goes to `kept`, and the rest to `scratch`."""
+def write_seeds(source: Any, scratch: Path, settings: Mapping[str, Any]) -> Seeds:
     if is_path(source):
         return of_paths([source])
     if is_a(source, "pandas", "DataFrame"):
-        described = settings.get("features") or settings.get("harness")
-        return of_table(source, scratch, None if described else kept)
+        described = any(settings.get(name) for name in ("features", "harness", "tokenizer"))
+        return of_table(source, scratch, described)
+    if isinstance(source, Mapping):
+        return of_named([source], scratch)
     is_array = isinstance(source, np.ndarray) and source.dtype.kind not in "OU"
-    if is_array or is_a(source, "torch", "Tensor"):
+    if (is_array or is_a(source, "torch", "Tensor")) and not settings.get("sample_rate"):
         return of_array(as_array(source), scratch)
-    if isinstance(source, Mapping) or not (
-        isinstance(source, Iterable) or hasattr(source, "__getitem__")
-    ):
+    if not (isinstance(source, Iterable) or hasattr(source, "__getitem__")):
         raise TypeError(
             f"a {type(source).__name__} holds no seeds. Give a path, an array, a tensor, a "
             "DataFrame, a list of images or a DataLoader."
         )
-    return of_iterable(source, scratch, settings.get("max_seeds") or None)
+    return of_iterable(source, scratch, settings)
 
 
 def write_labels(labels: Any, scratch: Path) -> Any:

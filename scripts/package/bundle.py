@@ -12,7 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-OF_PYTORCH = {"libtorch_cpu.so", "libc10.so"}
+OF_PYTORCH = {"libtorch_cpu.so", "libc10.so", "libgomp.so.1"}
 # For users who have no ONNX Runtime of their own. To depend on pip's onnxruntime instead would
 # overwrite an onnxruntime-gpu, which has the same files.
 OPENED_BY_NAME = ["libonnxruntime.so.1"]

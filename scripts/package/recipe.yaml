@@ -34,6 +34,8 @@ requirements:
     - libpng 1.6.*
     - libjpeg-turbo 3.*
     - leptonica 1.87.*
+    - libsndfile 1.2.*
+    - soxr 0.1.*
     - zlib 1.3.*
     - libiconv 1.*
     - libzip 1.12.*

@@ -3,6 +3,7 @@
 function answerText(reply, one) {
   if (reply.label === null) return one.kind === "error" ? "fails" : "NaN or Inf";
   if (data.hasClasses) return className(reply.label);
+  if (reply.words) return reply.words;
   const text = reply.outputs
     .slice(0, reply.count ? 2 : undefined)
     .map(number)
@@ -16,7 +17,7 @@ function strays(reply, one) {
 }
 
 function answer(reply, one) {
-  if (reply.label !== null && !data.hasClasses && !reply.outputs)
+  if (reply.label !== null && !data.hasClasses && !reply.outputs && !reply.words)
     return html("small", "not logged");
   const side = STEERS && reply.outputs?.[0] ? (reply.outputs[0] > 0 ? "left" : "right") : null;
   const aside = reply.p == null ? side : percent(reply.p);

@@ -36,7 +36,7 @@ function findingFacts(one) {
     one.margin !== null && ["Margin", html("b.margin", marginText(one))],
     changed && one.change && ["Change", one.change],
     changed && ["Under", one.constraint],
-    changed && one.distance !== null && ["L1 distance", number(one.distance)],
+    changed && one.distance !== null && data.kind !== "text" && ["L1 distance", number(one.distance)],
     ["Seed", named(one.seed)],
     [GROUP_TITLE, html("span", { title: data.causes[one.cause].title }, `#${one.cause + 1}`)],
   ]);

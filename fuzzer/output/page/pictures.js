@@ -69,6 +69,7 @@ function picture(part, one, loading) {
   const isFinding = part === "finding" || one.kind === "seed";
   const replies = isFinding ? one.replies : part === "seed" && one.before;
   if (STEERS && replies) frame.append(arrows(replies));
+  if (one.detail.boxes && replies) frame.append(boxes(one.detail.boxes[isFinding ? "finding" : "seed"]));
   return html(`figure.${part}`, frame, html("figcaption", caption));
 }
 
@@ -93,10 +94,20 @@ function changedFeatures(one, most) {
   );
 }
 
+// The text, with what each edit took out and put in.
+function editedText(passages) {
+  const marked = ([before, after]) =>
+    before === after ? before : [html("del", before), after !== "" && html("ins", after)];
+  return html("p.text", { dir: "auto" }, passages.map(marked));
+}
+
 // What a finding changes, in the form that suits its kind of input.
 function evidence(one, mostFeatures) {
   if (!one.detail) return html("p.absent", "Left out to keep the page small. Replay it to see it.");
   if (one.detail.error) return html("p.absent", one.detail.error);
   if (data.kind === "table" || data.kind === "set") return changedFeatures(one, mostFeatures);
-  return "seed" in one.detail ? pictures(one) : html("p.absent", "No picture.");
+  if (one.detail.passages) return editedText(one.detail.passages);
+  if (!("seed" in one.detail)) return html("p.absent", one.change || "No picture.");
+  if (data.kind === "sound") return sounds(one.detail);
+  return one.detail.masks ? html("div", pictures(one), masks(one.detail.masks)) : pictures(one);
 }

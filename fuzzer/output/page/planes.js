@@ -1,9 +1,14 @@
 // Reads the planes that planes.h describes, and paints them.
 
+function bytesOf(base64) {
+  const text = atob(base64.replaceAll("-", "+").replaceAll("_", "/"));
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; ++i) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
+
 async function unpack(plane) {
-  const text = atob(plane.bytes.replaceAll("-", "+").replaceAll("_", "/"));
-  const packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; ++i) packed[i] = text.charCodeAt(i);
+  const packed = bytesOf(plane.bytes);
   const stream = new Response(packed).body.pipeThrough(new DecompressionStream("gzip"));
   const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
   const values = new Float64Array(bytes.length);

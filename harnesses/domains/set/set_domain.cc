@@ -179,7 +179,10 @@ NamedDomain LoadSetDomain(const HarnessSpec& spec, const Messages& messages) {
         return std::ranges::binary_search(addable, feature);
       });
     }
-    return MakeAdditions(space, addable, std::move(common), std::min<double>(most, addable.size()));
+    std::vector<std::unique_ptr<Constraint>> one;
+    one.push_back(
+        MakeAdditions(space, addable, std::move(common), std::min<double>(most, addable.size())));
+    return one;
   };
   return domain;
 }

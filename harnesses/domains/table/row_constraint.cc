@@ -1,5 +1,6 @@
-// A bound on the total is no box. So a lineage is given a list of columns, which take their shares
-// of the total in turn, and then no step within it can exceed the total.
+// A bound on the total or on the number of columns is no box. So a lineage is given a list of
+// columns, which take their shares of the total in turn, and then no step within it can exceed
+// either.
 #include "harnesses/domains/table/row_constraint.h"
 
 #include <fmt/ranges.h>
@@ -13,8 +14,9 @@
 namespace dxp::inline domains {
 namespace {
 
-// What the hint promises for each unit of the total that the cell takes.
-double Promise(const OpenCell& cell, const Values& root, std::span<const float> hint) {
+// What the hint promises for the cell, or with `by_unit` for each unit of the total that it takes.
+double Promise(const OpenCell& cell, const Values& root, std::span<const float> hint,
+               bool by_unit) {
   const ColumnBounds& allowed = cell.allowed;
   const float* slopes = &hint[allowed.first];
   const float* own = &root[allowed.first];
@@ -23,37 +25,40 @@ double Promise(const OpenCell& cell, const Values& root, std::span<const float> 
            std::inner_product(own, own + allowed.categories, slopes, 0.0);
   }
   const double gain = *slopes * ((*slopes > 0 ? cell.span.high : cell.span.low) - *own);
-  return allowed.deviation > 0 ? gain * allowed.deviation / cell.Extent(root) : gain;
+  return by_unit && allowed.deviation > 0 ? gain * allowed.deviation / cell.Extent(root) : gain;
 }
 
 class RowConstraint : public Constraint {
  public:
   RowConstraint(Rule rule, std::string description, std::map<int, ColumnBounds> open_columns,
-                std::optional<double> total)
+                std::optional<double> total, double most_columns = INFINITY)
       : rule_(std::move(rule)),
         description_(std::move(description)),
         open_columns_(std::move(open_columns)),
-        total_(total) {}
+        total_(total),
+        most_columns_(most_columns) {}
 
   std::string name() const override { return rule_.constraint; }
   std::string Describe() const override { return description_; }
-  bool takes_hint() const override { return total_.has_value(); }
+  bool takes_hint() const override { return total_ || most_columns_ < open_columns_.size(); }
 
   std::vector<int> Place(const Root& root, std::span<const float> hint, Rng& rng) const override {
-    if (!total_) return {};
+    if (!takes_hint()) return {};
     std::multimap<double, int, std::greater<>> ranked;
     for (const auto& [column, allowed] : open_columns_) {
-      double left = *total_;
+      double left = total_.value_or(INFINITY);
       const std::optional<OpenCell> cell = Take(allowed, root.values, left);
       if (!cell) continue;
-      const double promise = hint.empty() ? 0 : Promise(*cell, root.values, hint);
+      const double promise =
+          hint.empty() ? 0 : Promise(*cell, root.values, hint, total_.has_value());
       // Chance lets a second try choose other columns.
       ranked.emplace(promise > 0 ? promise * rng.Uniform(0.5F, 1) : -rng.Uniform(), column);
     }
     std::vector<int> columns;
-    double left = *total_;
+    double left = total_.value_or(INFINITY);
     for (const auto& [rank, column] : ranked) {
-      if (Take(open_columns_.at(column), root.values, left)) columns.push_back(column);
+      if (columns.size() + 1 <= most_columns_ && Take(open_columns_.at(column), root.values, left))
+        columns.push_back(column);
     }
     return columns;
   }
@@ -65,7 +70,8 @@ class RowConstraint : public Constraint {
     const auto add = [&](const ColumnBounds& allowed) {
       if (const auto cell = Take(allowed, root->values, left)) cells.push_back(*cell);
     };
-    if (total_) {
+    if (takes_hint()) {
+      if (parameters.size() > most_columns_) return nullptr;
       std::set<int> seen;
       for (const int column : parameters) {
         if (!open_columns_.contains(column) || !seen.insert(column).second) return nullptr;
@@ -105,19 +111,25 @@ class RowConstraint : public Constraint {
   std::string description_;
   std::map<int, ColumnBounds> open_columns_;  // By column.
   std::optional<double> total_;
+  double most_columns_;
 };
 
 }  // namespace
 
 std::unique_ptr<Constraint> MakeColumnsConstraint(const Schema& schema, const Facts& facts,
-                                                  double max_change, std::optional<double> total) {
+                                                  double max_change, std::optional<double> total,
+                                                  double max_columns) {
+  if (max_columns < 1) throw InputError("-max_columns={} allows no change.", max_columns);
+  const bool limited = std::isfinite(max_columns);
   std::map<int, ColumnBounds> open_columns;
   Cells frozen;
   size_t whole = 0;
   for (int i = 0; i < std::ssize(schema.columns); ++i) {
     const Column& column = schema.columns[i];
     if (column.change == Change::kFixed) continue;
-    const ColumnBounds allowed = BoundsOf(column, facts[i], max_change);
+    ColumnBounds allowed = BoundsOf(column, facts[i], max_change);
+    if (limited && facts[i] && std::isinf(allowed.most))
+      allowed.most = facts[i]->most - column.offset;
     if (allowed.frozen()) {
       frozen.push_back(column.name);
       continue;
@@ -141,11 +153,15 @@ std::unique_ptr<Constraint> MakeColumnsConstraint(const Schema& schema, const Fa
     rule.bounds["max_total_change"] = *total;
     text += fmt::format(" and together by at most {:g}", *total);
   }
+  if (limited) rule.bounds["max_columns"] = max_columns = std::floor(max_columns);
+  if (max_columns < open_columns.size())
+    text += fmt::format(", at most {:g} at a time", max_columns);
   if (!frozen.empty()) {
     text += fmt::format(". That is less than one step for {}, frozen unless given a `limit`: {}",
                         Count(frozen.size(), "more column"), fmt::join(frozen, ", "));
   }
-  return std::make_unique<RowConstraint>(std::move(rule), text, std::move(open_columns), total);
+  return std::make_unique<RowConstraint>(std::move(rule), text, std::move(open_columns), total,
+                                         max_columns);
 }
 
 std::unique_ptr<Constraint> MakeProtectedConstraint(const Schema& schema, const Facts& facts) {

@@ -9,8 +9,39 @@ namespace {
 
 constexpr double kUsualMaxChange = 2;
 
-std::optional<double> BoundOf(const HarnessSpec& spec, const std::string& name) {
-  return spec.bounds.contains(name) ? std::optional(spec.bounds.at(name)) : std::nullopt;
+// A bound on the total already keeps a change small.
+double UsualColumns(const HarnessSpec& spec, const Schema& schema) {
+  const auto all = static_cast<double>(schema.columns.size());
+  return spec.bounds.contains("max_total_change") ? all : std::max(3.0, std::ceil(all / 10));
+}
+
+Schema SchemaOfInputs(const Consumer& model) {
+  Schema schema{model.spec.path};
+  for (const Field& input : model.port.inputs) {
+    const bool whole = input.type.find("int") != std::string::npos;
+    const size_t first = schema.columns.empty() ? 0 : schema.width();
+    schema.columns.push_back({.name = input.name,
+                              .type = !input.categories.empty() ? ColumnType::kCategorical
+                                      : input.type == "bool"    ? ColumnType::kBoolean
+                                      : whole                   ? ColumnType::kWhole
+                                                                : ColumnType::kInferred,
+                              .categories = input.categories,
+                              .one_hot = !input.categories.empty(),
+                              .first = first});
+    schema.names.push_back(input.name);
+  }
+  return schema;
+}
+
+std::vector<Field> FieldsOf(const Schema& schema) {
+  std::vector<Field> fields;
+  for (const Column& column : schema.columns) {
+    Field& field = fields.emplace_back(column.name, Shape{1, 1});
+    if (!column.one_hot) continue;
+    field.type = "string";
+    field.categories = column.categories;
+  }
+  return fields;
 }
 
 std::unique_ptr<Constraint> MakeRowConstraint(const std::string& name, const HarnessSpec& spec,
@@ -19,7 +50,8 @@ std::unique_ptr<Constraint> MakeRowConstraint(const std::string& name, const Har
   if (name == "columns") {
     return MakeColumnsConstraint(schema, facts,
                                  BoundOf(spec, "max_change").value_or(kUsualMaxChange),
-                                 BoundOf(spec, "max_total_change"));
+                                 BoundOf(spec, "max_total_change"),
+                                 BoundOf(spec, "max_columns").value_or(UsualColumns(spec, schema)));
   }
   throw InputError(
       "the constraint `{}` is not for tables. Use `columns`, with -max_change=N, or `protected`.",
@@ -58,14 +90,22 @@ bool IsTable(const InputSpec& input, const SeedSources& sources) {
   return !input.features.empty() && DescribesColumns(input.features, seeds);
 }
 
-NamedDomain LoadTableDomain(const HarnessSpec& spec, const SeedSources& sources,
-                            const Messages& messages) {
-  if (spec.input.features.empty()) {
+bool TakesColumns(const Port& port) {
+  return !port.inputs.empty() && std::ranges::all_of(port.inputs, [](const Field& input) {
+    return std::ranges::count(input.shape, 1) == std::ssize(input.shape);
+  });
+}
+
+NamedDomain LoadTableDomain(const HarnessSpec& spec, const Consumer& reference,
+                            const SeedSources& sources, const Messages& messages) {
+  if (spec.input.features.empty() && !TakesColumns(reference.port)) {
     throw InputError(
         "a table needs -features=FILE: a CSV with the header name,change,mean,std and a line for "
         "each column, in the models' order.");
   }
-  const Schema schema = ReadFeaturesFile(spec.input.features, messages);
+  const Schema schema = spec.input.features.empty()
+                            ? SchemaOfInputs(reference)
+                            : ReadFeaturesFile(spec.input.features, messages);
   const Facts facts = GatherFacts(schema, sources);
   NamedDomain domain;
   domain.space = {.kind = InputKind::kTable,
@@ -73,11 +113,12 @@ NamedDomain LoadTableDomain(const HarnessSpec& spec, const SeedSources& sources,
                   .low = -INFINITY,
                   .high = INFINITY,
                   .whole = false,
-                  .codec = MakeTableCodec(schema, facts, messages)};
+                  .codec = MakeTableCodec(schema, facts, messages),
+                  .fields = FieldsOf(schema)};
+  domain.example = ValuesOf(schema, std::vector<Exact>(schema.columns.size()));
   for (const std::string& name : spec.constraints.empty() ? Cells{"columns"} : spec.constraints)
     domain.constraints.push_back(MakeRowConstraint(name, spec, schema, facts));
-  domain.prepare = [schema](ModelSpec& model) {
-    Preprocessing& steps = model.preprocessing;
+  domain.prepare = [schema](Preprocessing& steps) {
     if (steps.mean.empty() && steps.std.empty()) Standardise(schema, steps);
     AllowForOffsets(schema, steps);
   };

@@ -6,6 +6,7 @@
 
 #include "corpus/base/error.h"
 #include "corpus/base/space.h"
+#include "harnesses/models/api/model.h"
 
 namespace dxp::inline model_api {
 
@@ -24,8 +25,12 @@ struct BindOptions {
   ProbeRunner run = RunPlainly;
   // Whether the main output is read as class scores. If unset, the file tells.
   std::optional<bool> class_scores;
+  bool has_class_names = false;  // The user's. They make a plain output one of class scores.
   // Whether the port's scale and zero point apply (quantized_input.h).
   bool quantize_input = false;
+  // The oracle that the user names, if any. It says how to read an output that leaves doubt.
+  std::string oracle;
+  const ModelInfo* reference = nullptr;  // For a twin, whose outputs are read as this model's are.
 };
 
 }  // namespace dxp::inline model_api

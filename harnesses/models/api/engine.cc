@@ -15,16 +15,16 @@ Request PartOf(const Request& request, size_t first, size_t count) {
   return part;
 }
 
+}  // namespace
+
 void Append(const Response& part, Response& all) {
-  for (Matrix Response::* field : {&Response::scores, &Response::neurons, &Response::scaled,
-                                   &Response::drives, &Response::peaks, &Response::gradients}) {
-    (all.*field).columns = (part.*field).columns;
-    std::ranges::copy((part.*field).data, std::back_inserter((all.*field).data));
+  for (Matrix Response::* field :
+       {&Response::scores, &Response::neurons, &Response::scaled, &Response::drives,
+        &Response::peaks, &Response::gradients, &Response::graph_scores}) {
+    for (size_t row = 0; row < (part.*field).rows(); ++row) (all.*field).Append((part.*field)[row]);
   }
   std::ranges::copy(part.objectives, std::back_inserter(all.objectives));
 }
-
-}  // namespace
 
 Response RunInParts(const Request& request, std::atomic<size_t>& most,
                     const std::function<Response(const Request&)>& run) {

@@ -20,6 +20,9 @@ class Engine {
 Response RunInParts(const Request& request, std::atomic<size_t>& most,
                     const std::function<Response(const Request&)>& run);
 
+// Adds the rows of `part`.
+void Append(const Response& part, Response& all);
+
 // The class that a kLead objective is measured against on these scores.
 inline int RivalOf(const Objective& objective, std::span<const float> scores) {
   if (objective.rival >= 0) return objective.rival;

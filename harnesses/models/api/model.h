@@ -11,6 +11,7 @@
 
 #include "corpus/base/space.h"
 #include "harnesses/models/api/matrix.h"
+#include "harnesses/models/api/positions.h"
 #include "harnesses/models/api/spec.h"
 
 namespace dxp::inline model_api {
@@ -80,7 +81,7 @@ struct Request {
 struct Response {
   // Log-probabilities up to a constant, whether the model gives logits or probabilities. Where
   // our graph and the model's runtime can differ, these are the runtime's. A row on which the
-  // model fails is NaN.
+  // model fails is NaN. Where rows differ in length, zeros fill the shorter ones.
   Matrix scores;
 
   Matrix neurons;  // Each neuron's mean over its positions, after the activation.
@@ -89,13 +90,14 @@ struct Response {
   Matrix peaks;
 
   std::vector<float> objectives;
-  Matrix gradients;                   // With respect to the input; always finite.
-  std::vector<Values> set_gradients;  // In its place for sets, at each input's support.
+  Matrix gradients;  // With respect to the input; always finite.
+  // In its place for inputs that differ in size, and for sets, at each input's support.
+  std::vector<Values> own_gradients;
 
   Matrix graph_scores;  // Our graph's own scores, if it ran and `scores` are the runtime's.
 
   Values TakeGradient(size_t row) {
-    if (!set_gradients.empty()) return std::move(set_gradients[row]);
+    if (!own_gradients.empty()) return std::move(own_gradients[row]);
     return {gradients[row].begin(), gradients[row].end()};
   }
 };
@@ -118,6 +120,7 @@ struct OutputInfo {
   bool probabilities = false;
   bool ranked = false;  // The best few, in order.
   float noise = 0;      // The length of a difference that the model's number format explains.
+  Positions positions;
 
   // Whether it has more than one axis of values, as a mask or scores for each position have.
   bool is_map() const {
@@ -152,7 +155,12 @@ struct ModelInfo {
   bool on_packed_kernels = false;
   double cost = 1;  // Multiply-adds for one input.
   std::vector<OutputInfo> all_outputs;
-  size_t main_output = 0;  // The one that scores come from.
+  size_t main_output = 0;                // The one that scores come from.
+  std::vector<size_t> box_outputs;       // For a detector: all that they come from.
+  bool scores_vary = false;              // In number. `classes` is then their count on a seed.
+  std::vector<std::string> class_names;  // If the file has them.
+
+  const Positions& positions() const { return all_outputs[main_output].positions; }
 
   bool white_box() const { return black_box_reason.empty(); }
 };

@@ -38,6 +38,7 @@ struct Preprocessing {
   bool keeps_aspect = false;      // Whether `resize` is a square that gives the shorter side.
   bool crop_rounds_down = false;  // As in Hugging Face's processors.
   std::string file;               // The config that the steps come from, if any.
+  bool normalizes = false;        // Whether a sound gets a mean of 0 and a variance of 1.
 
   // The height and width of an image after the resize.
   Shape Resized(int64_t height, int64_t width) const {
@@ -98,6 +99,9 @@ struct Port {
   std::optional<double> scale;
   int zero_point = 0;
   bool token_ids = false;  // Whether the graph looks the values up in a table.
+  int64_t vocabulary = 0;  // The rows of that table, if they are known.
+  // If the model has more inputs than this one, or strings: all that are not fixed.
+  std::vector<Field> inputs;
 
   bool whole() const { return type.find("float") == std::string::npos; }
 };

@@ -6,6 +6,9 @@
 #include <limits>
 
 #include "corpus/base/text.h"
+#include "corpus/formats/codec.h"
+#include "harnesses/models/api/input_fit.h"
+#include "harnesses/models/api/input_roles.h"
 #include "harnesses/models/engines/chain/chain_engine.h"
 #include "harnesses/models/engines/chain/pieces.h"
 #include "harnesses/models/engines/gpu_engine.h"
@@ -21,21 +24,28 @@ namespace {
 
 constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
-// Three different inputs, even if the user has only one seed.
-at::Tensor MakeProbes(const at::Tensor& given) {
+// Three different inputs, even if the user has only one seed, as long as any values are valid.
+void AddProbes(std::vector<at::Tensor>& probes, bool any_values) {
   constexpr int64_t kProbes = 3;
-  std::vector<at::Tensor> probes;
-  probes.reserve(kProbes);
-  for (int64_t i = 0; i < kProbes; ++i) {
-    probes.push_back(i < given.size(0) ? given[i] : given[0].roll(-(i * given.size(1) / 7)));
-  }
-  return at::stack(probes);
+  probes.resize(std::min<size_t>(probes.size(), kProbes));
+  for (auto i = std::ssize(probes); i < kProbes && any_values; ++i)
+    probes.push_back(probes[0].roll(-(i * probes[0].size(1) / 7)));
+}
+
+Medium MediumOf(const Port& port, const Space& space) {
+  if (space.kind == InputKind::kSound) return Medium::kSound;
+  if (space.kind == InputKind::kText || port.token_ids) return Medium::kTokens;
+  return space.kind == InputKind::kImage || AsImagePort(port, Layout::kAuto) ? Medium::kPixels
+                                                                             : Medium::kUnknown;
 }
 
 OutputKind ChooseKind(const ModelSpec& spec, const OutputInfo& main, const BindOptions& options) {
   using Holds = OutputInfo::Holds;
   if (spec.output_kind != OutputKind::kAuto) return spec.output_kind;
-  if (!options.class_scores.value_or(main.holds == Holds::kClasses || main.holds == Holds::kEither))
+  if (main.positions.kind != Positions::Kind::kNone && options.class_scores != true)
+    return OutputKind::kRaw;
+  if (!options.class_scores.value_or(main.holds == Holds::kClasses ||
+                                     main.holds == Holds::kEither || options.has_class_names))
     return OutputKind::kRaw;
   return main.probabilities ? OutputKind::kProbabilities : OutputKind::kLogits;
 }
@@ -43,7 +53,8 @@ OutputKind ChooseKind(const ModelSpec& spec, const OutputInfo& main, const BindO
 }  // namespace
 
 BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const BindOptions& options)
-    : declared_port_(imported.port),
+    : space_(options.space),
+      declared_port_(imported.port),
       preprocessor_(spec, imported.port, options.space),
       runtime_(std::move(imported.runtime)),
       set_width_(options.space.kind == InputKind::kSet ? options.space.size() : 0),
@@ -57,14 +68,20 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
            .port = preprocessor_.port(),
            .preprocessing = preprocessor_.steps(),
            .black_box_reason = imported.black_box_reason};
-  const at::Tensor probes = MakeProbes(
-      Rows(std::vector<std::span<const float>>(options.probes.begin(), options.probes.end())));
-  const at::Tensor expected = Probe(spec, imported, probes, options);
-  info_.outputs = ChooseKind(spec, info_.all_outputs[info_.main_output], options);
+  std::vector<at::Tensor> each;
+  each.reserve(options.probes.size());
+  for (const std::span<const float> probe : options.probes) each.push_back(Rows({&probe, 1}));
+  AddProbes(each, takes_any_values() && !space_.varies);
+  const at::Tensor expected = Probe(spec, imported, each, options);
+  const OutputInfo& main = info_.all_outputs[info_.main_output];
+  info_.outputs = ChooseKind(spec, main, options);
   info_.classes = static_cast<int>(ToScores(expected, info_.outputs).size(1));
-
+  info_.scores_vary = main.positions.listed || (space_.varies && info_.outputs == OutputKind::kRaw);
+  if (std::ssize(imported.class_names) == info_.classes) info_.class_names = imported.class_names;
+  const at::Tensor probes = space_.varies || main.positions.listed ? each[0] : at::cat(each);
   if (imported.graph) {
     try {
+      if (boxes_) AppendBoxReader(imported);
       Lower(std::move(*imported.graph), spec, probes, expected, options);
     } catch (const Unsupported& error) {
       graph_.reset();
@@ -73,18 +90,18 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
   }
   if (graph_ && imported.whole_graph)
     KeepWholeGraph(std::move(*imported.whole_graph), probes.narrow(0, 0, 1));
-  info_.scored_by_runtime |= !graph_ || options.score_by_runtime || imported.always_asked;
+  info_.scored_by_runtime |= !graph_ || options.score_by_runtime || imported.always_asked ||
+                             space_.kind == InputKind::kText;
 }
 
-// Learns what the outputs are, and returns the main one, a row for each probe.
+// Learns what the outputs are, and returns the main one for the first probe, as a row.
 at::Tensor BoundModel::Probe(const ModelSpec& spec, const ImportedModel& imported,
-                             const at::Tensor& probes, const BindOptions& options) {
+                             const std::vector<at::Tensor>& probes, const BindOptions& options) {
   const at::NoGradGuard no_gradients;
   std::vector<Returned> answers;
-  at::Tensor input;
   try {
-    for (const at::Tensor& probe : probes.split(1)) {
-      input = preprocessor_(probe.to(at::kDouble));
+    for (const at::Tensor& probe : probes) {
+      const at::Tensor input = preprocessor_(probe.to(at::kDouble));
       options.run([&] { answers.push_back(runtime_->Run(input)); });
     }
   } catch (const std::exception& error) {
@@ -92,31 +109,89 @@ at::Tensor BoundModel::Probe(const ModelSpec& spec, const ImportedModel& importe
                      FirstLine(error.what()));
   }
   info_.main_output = answers.at(0).main;
-  info_.all_outputs = ReadOutputs(imported.endings, !imported.graph || imported.graph->approximate,
-                                  answers, [&] { return RunOnFixedInputs(input, options.run); });
+  std::optional<std::vector<Returned>> fixed;
+  const auto on_fixed = [&]() -> const std::vector<Returned>& {
+    return fixed ? *fixed : fixed.emplace(RunOnFixedInputs(options.run));
+  };
+  const OutputContext context{imported.endings, !imported.graph || imported.graph->approximate,
+                              space_.varies, MediumOf(imported.port, space_), options.oracle};
+  info_.all_outputs = ReadOutputs(context, answers, on_fixed);
+  const auto is_table = [](const OutputInfo& one) {
+    return one.holds == OutputInfo::Holds::kVarying || (one.is_map() && one.shape.size() <= 4);
+  };
+  const bool may_detect = options.reference != nullptr
+                              ? !options.reference->box_outputs.empty()
+                              : options.oracle == "boxes" ||
+                                    (options.oracle.empty() && context.medium == Medium::kPixels &&
+                                     spec.output.empty() && options.class_scores != true);
+  if (may_detect && std::ranges::any_of(info_.all_outputs, is_table))
+    FindBoxes(on_fixed().empty() ? answers[0] : on_fixed()[0], options);
   const OutputInfo& main = info_.all_outputs[info_.main_output];
-  if (main.holds == OutputInfo::Holds::kVarying) {
+  if (main.holds == OutputInfo::Holds::kVarying && !boxes_) {
     throw InputError(
-        "the size of the output `{}` of {} depends on the input, as after non-maximum suppression, "
-        "so it cannot be compared. Export the model without that step.",
+        "the size of the output `{}` of {} depends on the input, and it is no list of boxes with "
+        "scores, so it cannot be compared. Export the model without that step.",
         main.name, spec.path);
   }
-  std::vector<at::Tensor> rows;
-  rows.reserve(answers.size());
-  for (const Returned& answer : answers) rows.push_back(answer.scores().to(at::kFloat).flatten());
-  if (rows[0].numel() == 0) throw InputError("{} gives an empty output.", spec.path);
-  return at::stack(rows);
+  const at::Tensor expected = MainOutput(answers[0], 1);
+  if (expected.numel() == 0) throw InputError("{} gives an empty output.", spec.path);
+  return expected;
+}
+
+void BoundModel::FindBoxes(const Returned& answer, const BindOptions& options) {
+  boxes_ = BoxReader::For(info_.all_outputs, answer,
+                          options.reference != nullptr ? &options.reference->positions() : nullptr);
+  if (!boxes_) return;
+  info_.box_outputs = boxes_->places();
+  info_.main_output = info_.box_outputs[0];
+  for (const size_t place : info_.box_outputs)
+    info_.all_outputs[place].positions = boxes_->positions();
+}
+
+// The search's graph ends in the boxes as the oracle reads them. The whole graph keeps the outputs.
+void BoundModel::AppendBoxReader(ImportedModel& imported) const {
+  Graph& graph = *imported.graph;
+  Node node{.name = "boxes", .op = "boxes", .inputs = {graph.output}};
+  if (imported.whole_graph) {
+    graph = *imported.whole_graph;
+    node.inputs.clear();
+    for (const size_t place : boxes_->places())
+      node.inputs.push_back(graph.nodes.back().inputs[place]);
+    graph.nodes.pop_back();
+  } else {
+    imported.whole_graph = graph;
+  }
+  if (node.inputs.size() != boxes_->places().size() ||
+      std::ranges::count(node.inputs, kNoValue) > 0)
+    throw Unsupported("our graph lacks a part of its boxes");
+  node.outputs = {graph.output = graph.AddValue()};
+  node.kernel = [reader = *boxes_](const Call& call) {
+    std::vector<at::Tensor> outputs;
+    outputs.reserve(call.inputs.size());
+    for (const c10::IValue& output : call.inputs) outputs.push_back(output.toTensor());
+    return std::vector<c10::IValue>{reader(outputs)};
+  };
+  graph.nodes.push_back(std::move(node));
+}
+
+at::Tensor BoundModel::MainOutput(const Returned& returned, int64_t rows) const {
+  if (!boxes_)
+    return returned.scores().to(at::kFloat).reshape({rows, returned.scores().numel() / rows});
+  std::vector<at::Tensor> outputs;
+  for (const size_t place : boxes_->places()) outputs.push_back(returned.outputs.at(place).values);
+  return (*boxes_)(outputs);
 }
 
 // They are in the model's own units, since even the range of a space may come from the seeds.
-std::vector<Returned> BoundModel::RunOnFixedInputs(const at::Tensor& like,
-                                                   const ProbeRunner& run) const {
+std::vector<Returned> BoundModel::RunOnFixedInputs(const ProbeRunner& run) const {
   std::vector<Returned> answers;
+  if (!space_.fields.empty()) return answers;
+  const Shape& shape = info_.port.shape;
   for (const double stride : {0.618034, 0.414214, 0.732051}) {
-    at::Tensor input = (at::arange(1, like.numel() + 1, at::kDouble) * stride).frac();
+    at::Tensor input = (at::arange(1, Volume(shape) + 1, at::kDouble) * stride).frac();
     if (info_.port.whole()) input = input.round();
     try {
-      run([&] { answers.push_back(runtime_->Run(input.view(like.sizes()))); });
+      run([&] { answers.push_back(runtime_->Run(preprocessor_.Complete(input.view(shape)))); });
     } catch (const std::exception&) {
       break;  // A model may reject what is no real input.
     }
@@ -182,6 +257,8 @@ void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& pro
   if (!spec.layers.empty() && info_.layers.empty()) {
     throw InputError("no layer of {} matches `layers`. -inspect=1 lists them.", spec.path);
   }
+  if (space_.kind == InputKind::kText)
+    return;  // Its search asks the runtime, and needs no gradient.
   if (set_width_ > 0) {
     auto engine =
         std::make_unique<SetEngine>(*graph_, spec, probes, info_, at::Device(options.device));
@@ -192,7 +269,9 @@ void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& pro
   if (options.device != "cpu")
     faster_ = TryGpu(*graph_, options.device, probe, info_.name, options.messages);
   if (!faster_ && options.lane_kernels) {
-    auto chain = TryChain(*graph_, preprocessor_, probes);
+    auto chain = preprocessor_.binds() || space_.kind == InputKind::kSound || boxes_
+                     ? nullptr
+                     : TryChain(*graph_, preprocessor_, probes);
     if (chain) pieces_ = PiecesOf(chain->chain());
     faster_ = std::move(chain);
     info_.on_lane_kernels = faster_ != nullptr;
@@ -202,7 +281,38 @@ void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& pro
 }
 
 at::Tensor BoundModel::Rows(std::span<const std::span<const float>> inputs) const {
-  return set_width_ > 0 ? Densify(inputs, set_width_) : Stack(inputs);
+  if (set_width_ > 0) return Densify(inputs, set_width_);
+  if (!FitTogether(inputs)) throw std::logic_error("inputs of different sizes are in one batch");
+  if (space_.kind != InputKind::kText) return Stack(inputs);
+  std::vector<Values> rows;
+  for (const std::span<const float>& text : inputs) rows.push_back(space_.codec->Expand(text));
+  return Stack(std::vector<std::span<const float>>(rows.begin(), rows.end()));
+}
+
+bool BoundModel::FitTogether(std::span<const std::span<const float>> inputs) const {
+  if (!space_.varies || inputs.size() < 2) return true;
+  const Values first = space_.codec->Expand(inputs[0]);
+  const int64_t sizes = CountOpenSizes(space_.fields);
+  return std::ranges::all_of(inputs, [&](std::span<const float> input) {
+    const Values row = space_.codec->Expand(input);
+    return row.size() == first.size() &&
+           std::equal(row.begin(), row.begin() + sizes, first.begin());
+  });
+}
+
+// What a model gives for padding means nothing, and every oracle passes over zeros.
+void BoundModel::ClearMasked(std::span<const float> input, const OutputInfo& output,
+                             std::span<float> values) const {
+  const auto mask = std::ranges::find_if(space_.fields, IsMask, &Field::name);
+  if (mask == space_.fields.end() || output.shape.size() != 3 || space_.kind == InputKind::kTable)
+    return;
+  const Values row = space_.codec->Expand(input);
+  const FieldPlace place = PlacesOf(space_.fields, row)[mask - space_.fields.begin()];
+  const int64_t width = output.shape.back();
+  if (place.size * width != std::ssize(values)) return;
+  for (int64_t i = 0; i < place.size; ++i) {
+    if (row[place.first + i] == 0) std::ranges::fill(values.subspan(i * width, width), 0);
+  }
 }
 
 at::Tensor BoundModel::RuntimeInput(std::span<const std::span<const float>> inputs) const {
@@ -219,12 +329,11 @@ at::Tensor BoundModel::RuntimeOutputs(const at::Tensor& rows) const {
   const at::NoGradGuard no_gradients;
   const int64_t count = rows.size(0);
   const at::Tensor inputs = preprocessor_(rows.to(at::kDouble));
-  if (count == 1 || runtime_->PrefersBatches())
-    return runtime_->Run(inputs).scores().to(at::kFloat).reshape({count, -1});
+  if (count == 1 || runtime_->PrefersBatches()) return MainOutput(runtime_->Run(inputs), count);
   std::vector<at::Tensor> outputs;
   for (const at::Tensor& input : inputs.chunk(count))
-    outputs.push_back(runtime_->Run(input).scores());
-  return at::stack(outputs).to(at::kFloat).reshape({count, -1});
+    outputs.push_back(MainOutput(runtime_->Run(input), 1));
+  return at::cat(outputs);
 }
 
 Confirmation BoundModel::Confirm(std::span<const float> input) const {
@@ -236,15 +345,19 @@ Confirmation BoundModel::Confirm(std::span<const float> input) const {
     const auto row = [](const at::Tensor& values) {
       return values.to(at::kFloat).reshape({1, values.numel()});
     };
-    const at::Tensor scores = ToScores(row(returned.scores()), info_.outputs);
-    if (scores.size(1) != info_.classes) throw std::runtime_error("its output changed size");
     if (returned.outputs.size() != info_.all_outputs.size())
       throw std::runtime_error("its number of outputs changed");
+    const at::Tensor scores = ToScores(MainOutput(returned, 1), info_.outputs);
+    if (info_.scores_vary ? scores.size(1) == 0 : scores.size(1) != info_.classes)
+      throw std::runtime_error("its output changed size");
     Confirmation answer{.scores = ToMatrix(scores, 1).data};
     for (const Returned::Output& output : returned.outputs) {
       const bool any = output.values.defined() && output.values.numel() > 0;
+      const OutputInfo& about = info_.all_outputs[answer.outputs.size()];
       answer.outputs.push_back(any ? ToMatrix(row(output.values), 1).data : Values());
+      ClearMasked(input, about, answer.outputs.back());
     }
+    ClearMasked(input, info_.all_outputs[info_.main_output], answer.scores);
     return answer;
   } catch (const std::exception& error) {
     return {std::vector<float>(info_.classes, kNaN), FirstLine(error.what())};
@@ -256,13 +369,11 @@ Matrix BoundModel::RuntimeScores(const Request& request) const {
   try {
     const at::Tensor outputs = RuntimeOutputs(Rows(request.inputs));
     Matrix scores = ToMatrix(ToScores(outputs, info_.outputs), rows);
-    if (scores.columns == info_.classes) return scores;
+    if (scores.columns == info_.classes || info_.scores_vary) return scores;
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the loop finds the row.
   }
-  Matrix scores(rows, info_.classes);
-  for (size_t row = 0; row < rows; ++row) {
-    std::ranges::copy(Confirm(request.inputs[row]).scores, scores[row].begin());
-  }
+  Matrix scores;
+  for (const std::span<const float>& input : request.inputs) scores.Append(Confirm(input).scores);
   return scores;
 }
 
@@ -281,12 +392,37 @@ Response BoundModel::Blank(const Request& request) const {
 Response BoundModel::Run(const Request& request) const {
   const IgnoredLeaks ignored;
   PrepareThread();
+  if (!space_.varies && !info_.scores_vary && space_.kind != InputKind::kText)
+    return RunTogether(request);
+  Response all;
+  for (size_t row = 0; row < request.inputs.size(); ++row) {
+    Response one = RunAlone(request, row);
+    if (!request.objectives.empty())
+      all.own_gradients.push_back(std::exchange(one.gradients, {}).data);
+    Append(one, all);
+  }
+  return all;
+}
+
+Response BoundModel::RunAlone(const Request& request, size_t row) const {
+  Request one{{request.inputs[row]}, request.taps, {}, request.graph_will_do};
+  if (!request.objectives.empty()) one.objectives = {request.objectives[row]};
+  Response response = RunTogether(one);
+  if (space_.kind == InputKind::kText) response.gradients = Matrix(1, request.inputs[row].size());
+  return response;
+}
+
+Response BoundModel::RunTogether(const Request& request) const {
   const bool only_scores = request.taps == Taps::kNone && request.objectives.empty();
   bool ask_runtime = info_.scored_by_runtime && !(graph_ && request.graph_will_do);
   Response response;
   if (graph_ && !(ask_runtime && only_scores)) {
     try {
-      response = faster_ ? faster_->Run(request) : graph_->Run(request);
+      Request of_rows = request;
+      Values tokens;
+      if (space_.kind == InputKind::kText)
+        of_rows.inputs = {tokens = space_.codec->Expand(request.inputs[0])};
+      response = faster_ ? faster_->Run(of_rows) : graph_->Run(of_rows);
     } catch (const Unsupported& error) {
       NoteFailure(error.what());
       // Some input made a node fail. The runtime tells which, and whether it fails there too.
@@ -295,6 +431,10 @@ Response BoundModel::Run(const Request& request) const {
     }
   }
   if (ask_runtime) response.graph_scores = std::exchange(response.scores, RuntimeScores(request));
+  for (Matrix* scores : {&response.scores, &response.graph_scores}) {
+    for (size_t row = 0; row < scores->rows(); ++row)
+      ClearMasked(request.inputs[row], info_.all_outputs[info_.main_output], (*scores)[row]);
+  }
   return response;
 }
 

@@ -5,6 +5,7 @@
 
 #include "harnesses/models/api/bind_options.h"
 #include "harnesses/models/api/piecewise.h"
+#include "harnesses/models/graph/box_reader.h"
 #include "harnesses/models/graph/graph_engine.h"
 #include "harnesses/models/graph/runtime.h"
 
@@ -30,6 +31,13 @@ class BoundModel : public Model {
   const Runtime& runtime() const { return *runtime_; }
   const Port& declared_port() const { return declared_port_; }
 
+  // Whether values that no real input holds may be given to it: ids, masks and sizes forbid that.
+  bool takes_any_values() const {
+    return space_.fields.empty() || space_.kind == InputKind::kTable;
+  }
+  // Whether these inputs can be one batch.
+  bool FitTogether(std::span<const std::span<const float>> inputs) const;
+
   // Inputs as one batch of rows in the user's units, and as the runtime takes them.
   at::Tensor Rows(std::span<const std::span<const float>> inputs) const;
   at::Tensor RuntimeInput(std::span<const std::span<const float>> inputs) const;
@@ -44,9 +52,16 @@ class BoundModel : public Model {
   at::Tensor GraphInput(std::span<const float> input) const;
 
  private:
-  at::Tensor Probe(const ModelSpec& spec, const ImportedModel& imported, const at::Tensor& probes,
-                   const BindOptions& options);
-  std::vector<Returned> RunOnFixedInputs(const at::Tensor& like, const ProbeRunner& run) const;
+  at::Tensor Probe(const ModelSpec& spec, const ImportedModel& imported,
+                   const std::vector<at::Tensor>& probes, const BindOptions& options);
+  void FindBoxes(const Returned& answer, const BindOptions& options);
+  void AppendBoxReader(ImportedModel& imported) const;
+  at::Tensor MainOutput(const Returned& returned, int64_t rows) const;
+  void ClearMasked(std::span<const float> input, const OutputInfo& output,
+                   std::span<float> values) const;
+  Response RunTogether(const Request& request) const;
+  Response RunAlone(const Request& request, size_t row) const;
+  std::vector<Returned> RunOnFixedInputs(const ProbeRunner& run) const;
   void KeepWholeGraph(Graph graph, const at::Tensor& probe);
   void NoteFailure(const std::string& cause) const;
   void Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
@@ -56,10 +71,12 @@ class BoundModel : public Model {
   Response Blank(const Request& request) const;
 
   ModelInfo info_;
+  Space space_;
   Port declared_port_;
   Preprocessor preprocessor_;
   std::unique_ptr<Runtime> runtime_;
   int64_t set_width_;  // 0 unless the inputs are sets.
+  std::optional<BoxReader> boxes_;
   std::unique_ptr<GraphEngine> graph_;
   std::optional<Graph> whole_graph_;
   std::unique_ptr<Piecewise> pieces_;

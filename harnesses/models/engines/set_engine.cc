@@ -103,7 +103,7 @@ Response SetEngine::Run(const Request& request) const {
   for (size_t row = 0; row < count; ++row) {
     const at::Tensor support =
         Places(request.supports.empty() ? std::span<const int>() : request.supports[row]);
-    Values& gradient = response.set_gradients.emplace_back();
+    Values& gradient = response.own_gradients.emplace_back();
     if (support.numel() > 0) {
       gradient = ToValues(rest_ ? weights_.index({support}).mv(slopes[row])
                                 : slopes[row].index({support}));
@@ -125,11 +125,11 @@ void SetEngine::RankAll(const at::Tensor& slopes, const std::vector<int64_t>& ro
   const at::Device device = ranking_weights_.device();
   UseOwnStream(device);
   const at::Tensor chosen = slopes.index({at::tensor(rows)}).to(device);
-  for (const int64_t row : rows) response.set_gradients[row].reserve(width_);
+  for (const int64_t row : rows) response.own_gradients[row].reserve(width_);
   for (const at::Tensor& part : ranking_weights_.split(device.is_cpu() ? kPart : width_)) {
     const Matrix products = ToMatrix(chosen.mm(part.t()), std::ssize(rows));
     for (size_t i = 0; i < rows.size(); ++i) {
-      Values& gradient = response.set_gradients[rows[i]];
+      Values& gradient = response.own_gradients[rows[i]];
       gradient.insert(gradient.end(), products[i].begin(), products[i].end());
     }
   }

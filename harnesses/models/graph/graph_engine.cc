@@ -67,7 +67,7 @@ Summary Summarise(const at::Tensor& view) {
 
 Batching ChooseBatching(const Graph& graph, const at::Tensor& inputs, int64_t rows,
                         std::vector<TappedLayer>& layers) {
-  if (graph.branches) return Batching::kOneByOne;
+  if (graph.branches || rows == 1) return Batching::kOneByOne;
   std::vector<ValueId> wanted{graph.output};
   for (const TappedLayer& layer : layers) {
     wanted.insert(wanted.end(), {layer.before.value, layer.after.value});

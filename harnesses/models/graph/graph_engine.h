@@ -26,7 +26,8 @@ Batching ChooseBatching(const Graph& graph, const at::Tensor& inputs, int64_t ro
 // Runs a graph node by node on ATen, with autograd for input gradients. It takes any graph.
 class GraphEngine : public Engine {
  public:
-  // `probes` holds several different inputs, one a row. Throws Unsupported if the graph fails.
+  // `probes` holds different inputs, one a row. With only one, the graph takes one at a time.
+  // Throws Unsupported if the graph fails.
   GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tensor& probes,
               const ModelSpec& spec, OutputKind outputs);
 

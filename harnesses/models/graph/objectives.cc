@@ -36,7 +36,7 @@ BatchObjectives::BatchObjectives(std::span<const Objective> objectives,
     for (const Objective* term = &objectives[row]; term != nullptr; term = term->plus) {
       const TappedLayer* tapped = term->of_scores() ? nullptr : layer_of(term->index);
       const int64_t width = tapped == nullptr
-                                ? classes
+                                ? std::max<int64_t>(classes, std::ssize(term->weights))
                                 : int64_t{tapped->layer.size} *
                                       (ReadsPositions(term->kind) ? tapped->layer.positions : 1);
       at::Tensor& marks =
@@ -89,8 +89,12 @@ BatchObjectives::Result BatchObjectives::Differentiate(const Trace& trace, const
   Result result{at::zeros({rows.size(0), 1}, rows.options())};
   std::vector<at::Tensor> outputs;
   std::vector<at::Tensor> weights;
-  for (const auto& [group, marks] : marks_) {
+  for (const auto& [group, usual] : marks_) {
     const at::Tensor read = Read(group, trace, scores);
+    // The scores of a long input or a crowded picture are more than usual.
+    const at::Tensor marks = usual.size(1) == read.size(1)
+                                 ? usual
+                                 : at::constant_pad_nd(usual, {0, read.size(1) - usual.size(1)});
     const at::Tensor values = read.detach().to(at::kFloat);
     const at::Tensor slopes = Slopes(group, marks, values);
     const at::Tensor terms =

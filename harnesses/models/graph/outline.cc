@@ -59,10 +59,12 @@ bool ReadsAny(const Step& step, const std::set<int>& values) {
   return std::ranges::any_of(step.inputs, [&](int value) { return values.contains(value); });
 }
 
-// The input, and what the steps that `pass` make of it.
+// The input with `others`, and what the steps that `pass` make of them.
 template <typename Pass>
-std::set<int> Follow(const Outline& outline, const Pass& pass) {
-  std::set<int> reached{outline.input};
+std::set<int> Follow(const Outline& outline, const Pass& pass,
+                     const std::vector<int>& others = {}) {
+  std::set<int> reached(others.begin(), others.end());
+  reached.insert(outline.input);
   for (const Step& step : outline.steps) {
     if (pass(step, reached)) reached.insert(step.outputs.begin(), step.outputs.end());
     reached.erase(-1);
@@ -72,9 +74,12 @@ std::set<int> Follow(const Outline& outline, const Pass& pass) {
 
 // What depends on the input's values, and not only on its shape.
 std::set<int> Varying(const Outline& outline) {
-  return Follow(outline, [](const Step& step, const std::set<int>& reached) {
-    return ReadsAny(step, reached) && !Among(step, "shape size symsize");
-  });
+  return Follow(
+      outline,
+      [](const Step& step, const std::set<int>& reached) {
+        return ReadsAny(step, reached) && !Among(step, "shape size symsize");
+      },
+      outline.others);
 }
 
 // Every quantised operator takes a tensor, then its scale, then its zero point.
@@ -100,7 +105,7 @@ void ReadQuantization(const Outline& outline, Port& port) {
 
 // Ids may be shifted, clipped, masked or joined with others on their way to the table. Pixels may
 // index a table too, for a tone curve, so 8-bit values are ids only to an embedding by that name.
-bool IndexesTable(const Outline& outline, const Port& port) {
+void ReadTables(const Outline& outline, Port& port) {
   const std::set<int> varying = Varying(outline);
   const std::set<int> ids = Follow(outline, [](const Step& step, const std::set<int>& reached) {
     if (Moves(step) || Casts(step)) return Reads(step, 0, reached);
@@ -110,7 +115,7 @@ bool IndexesTable(const Outline& outline, const Port& port) {
                  "listconstruct");
   });
   const bool bytes = port.type.ends_with("int8");
-  return std::ranges::any_of(outline.steps, [&](const Step& step) {
+  const auto indexes = [&](const Step& step) {
     if (Among(step, "onehot embedlayernormalization qembedlayernormalization"))
       return Reads(step, 0, ids);
     const bool looks_up =
@@ -118,7 +123,19 @@ bool IndexesTable(const Outline& outline, const Port& port) {
         (!bytes &&
          Among(step, "gather gathernd gatherelements gatherblockquantized index indexselect"));
     return looks_up && !Reads(step, 0, varying) && ReadsAny(step, ids);
-  });
+  };
+  std::map<int, int64_t> tables = outline.tables;
+  for (const Step& step : outline.steps) {
+    const bool looks_up = indexes(step);
+    port.token_ids |= looks_up;
+    for (const int value : step.inputs) {
+      const auto table = tables.find(value);
+      if (table == tables.end()) continue;
+      if (looks_up) port.vocabulary = std::max(port.vocabulary, table->second);
+      if ((Casts(step) || Converts(step)) && value == step.inputs[0] && !step.outputs.empty())
+        tables[step.outputs[0]] = table->second;
+    }
+  }
 }
 
 class Backward {
@@ -188,6 +205,19 @@ bool DividesByLength(const Backward& backward, const Step& step) {
   return false;
 }
 
+// The threshold of a non-maximum suppression, or of a comparison whose result chooses rows.
+double LeastScore(const Outline& outline) {
+  double least = 0;
+  for (const Step& step : outline.steps) {
+    const size_t place = Among(step, "nonmaxsuppression")              ? 4
+                         : Among(step, "greater greaterorequal gt ge") ? 1
+                                                                       : SIZE_MAX;
+    const double threshold = ScalarAt(outline, step, place).value_or(0);
+    if (threshold < 1) least = std::max(least, threshold);
+  }
+  return least;
+}
+
 std::optional<Ending::Kind> KindOf(const Backward& backward, const Step& last) {
   using Kind = Ending::Kind;
   if (Among(last, "softmax qlinearsoftmax")) return Kind::kSoftmax;
@@ -210,7 +240,7 @@ std::optional<Ending::Kind> KindOf(const Backward& backward, const Step& last) {
 
 void ReadInputUse(const Outline& outline, Port& port) {
   if (port.whole()) ReadQuantization(outline, port);
-  port.token_ids = !port.scale && IndexesTable(outline, port);
+  if (!port.scale) ReadTables(outline, port);
 }
 
 Ending ReadEnding(const Outline& outline, int output) {
@@ -221,6 +251,7 @@ Ending ReadEnding(const Outline& outline, int output) {
   const Backward backward(outline);
   Ending ending{.quantised = any({"quantize", "qlinear", "qgemm", "integer", "nbits"}),
                 .selects = backward.Selects(output)};
+  if (ending.selects) ending.least_score = LeastScore(outline);
   const Step* last = backward.Source(output, ending.step);
   const Ending::Kind otherwise = any({"sigmoid", "softmax", "exp", "classifier", "opaque"})
                                      ? Ending::Kind::kMaySquash

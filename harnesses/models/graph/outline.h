@@ -20,11 +20,13 @@ struct Outline {
 
   std::vector<Step> steps;        // Each comes after those that feed it.
   std::map<int, double> scalars;  // The constants that are one number.
-  int input = -1;                 // The fuzzed one.
+  std::map<int, int64_t> tables;  // The constants that are matrices, with their rows.
+  int input = -1;                 // The one that a port describes.
+  std::vector<int> others;        // The other inputs that are not fixed.
 };
 
 // Sets the port's scale and zero point if it is an integer that the model dequantises, and
-// `token_ids` if it is one that indexes a table.
+// `token_ids` and `vocabulary` if it is one that indexes a table.
 void ReadInputUse(const Outline& outline, Port& port);
 
 // How an output is made, behind the operators that only move, cast or round its values.
@@ -44,6 +46,7 @@ struct Ending {
   bool quantised = false;      // Whether the model computes in integers anywhere.
   std::optional<double> step;  // Of the output's own quantisation.
   bool selects = false;        // Whether the input's values choose its rows, as in NMS.
+  double least_score = 0;      // What such a row needs, if the model says.
 };
 
 Ending ReadEnding(const Outline& outline, int output);

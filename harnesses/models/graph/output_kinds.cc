@@ -12,20 +12,6 @@ namespace {
 using Holds = OutputInfo::Holds;
 using Kind = Ending::Kind;
 
-// Whether a word of the name starts with one of these. What comes before a slash names a module.
-bool Says(std::string_view name, std::initializer_list<std::string_view> starts) {
-  std::string words = " ";
-  for (const unsigned char letter : name.substr(name.rfind('/') + 1)) {
-    if (std::isupper(letter) != 0 && std::islower(static_cast<unsigned char>(words.back())) != 0)
-      words += ' ';
-    words += std::isalpha(letter) != 0 ? static_cast<char>(letter) : ' ';
-  }
-  words = Lower(words);
-  return std::ranges::any_of(starts, [&](std::string_view start) {
-    return words.find(fmt::format(" {}", start)) != std::string::npos;
-  });
-}
-
 // One output of each answer in which it is finite and has this many values.
 std::vector<at::Tensor> FiniteRows(const std::vector<Returned>& answers, size_t output,
                                    int64_t size) {
@@ -67,11 +53,12 @@ float NoiseOf(const Ending& ending, bool rounds, const OutputInfo& output) {
 
 class Reader {
  public:
-  Reader(const std::vector<Returned>& on_seeds,
-         const std::function<std::vector<Returned>()>& run_fixed)
-      : on_seeds_(on_seeds), run_fixed_(run_fixed) {}
+  Reader(const OutputContext& context, const std::vector<Returned>& on_seeds,
+         const std::function<const std::vector<Returned>&()>& on_fixed)
+      : context_(context), on_seeds_(on_seeds), on_fixed_(on_fixed) {}
 
-  OutputInfo Read(size_t index, const Ending& ending, bool rounds) {
+  OutputInfo Read(size_t index) const {
+    const Ending ending = index < context_.endings.size() ? context_.endings[index] : Ending();
     const Returned::Output& given = on_seeds_[0].outputs[index];
     OutputInfo output{.name = given.name.empty() ? std::to_string(index) : given.name,
                       .named = !given.name.empty(),
@@ -80,18 +67,36 @@ class Reader {
     std::ranges::replace_if(output.name, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
     if (!given.values.defined()) return output;
     output.shape = given.values.sizes().vec();
-    output.noise = NoiseOf(ending, rounds, output);
-    if (ending.selects || Varies(index)) {
+    output.noise = NoiseOf(ending, context_.rounds, output);
+    if (context_.inputs_vary ? ending.selects && output.shape.size() != 3
+                             : ending.selects || Varies(index)) {
       output.holds = Holds::kVarying;
     } else if (given.labels) {
       output.holds = Holds::kLabels;
     } else {
       ReadReal(index, ending, output);
     }
+    const bool is_main = index == on_seeds_[0].main;
+    output.positions =
+        ReadPositions(output, ending, context_.medium, is_main ? context_.oracle : "");
+    if (output.positions.kind != Positions::Kind::kNone) SettlePositions(index, ending, output);
     return output;
   }
 
  private:
+  void SettlePositions(size_t index, const Ending& ending, OutputInfo& output) const {
+    Positions& positions = output.positions;
+    if (output.holds != Holds::kLabels) output.holds = Holds::kNumbers;
+    const bool open = ending.kind == Ending::Kind::kUnknown || ending.kind == Kind::kMaySquash;
+    const bool has_blank = positions.kind == Positions::Kind::kTranscript;
+    if (positions.kind == Positions::Kind::kEmbeddings || (!open && !has_blank)) return;
+    const std::vector<Returned>& answers = on_fixed_().empty() ? on_seeds_ : on_fixed_();
+    const at::Tensor& values = answers[0].outputs.at(index).values;
+    positions.probabilities |= open && WithinUnit(values);
+    // The fixed input is no speech, so nearly all its frames are blank.
+    if (has_blank) positions.blank = std::get<0>(values.argmax(-1).flatten().mode()).item<int>();
+  }
+
   bool Varies(size_t index) const {
     return std::ranges::any_of(on_seeds_, [&](const Returned& answer) {
       return index >= answer.outputs.size() ||
@@ -99,7 +104,7 @@ class Reader {
     });
   }
 
-  void ReadReal(size_t index, const Ending& ending, OutputInfo& output) {
+  void ReadReal(size_t index, const Ending& ending, OutputInfo& output) const {
     const int64_t size = Volume(output.shape);
     const ClassEvidence evidence = WeighOutput(output.name, output.shape, ending);
     const bool squashed = ending.kind == Kind::kSoftmax || ending.kind == Kind::kSigmoid;
@@ -120,18 +125,17 @@ class Reader {
   }
 
   // A value outside 0..1 settles it without a further run.
-  bool GivesProbabilities(size_t index, int64_t size) {
+  bool GivesProbabilities(size_t index, int64_t size) const {
     const std::vector<at::Tensor> seen = FiniteRows(on_seeds_, index, size);
     if (!std::ranges::all_of(seen, WithinUnit)) return false;
-    if (!on_fixed_) on_fixed_ = run_fixed_();
-    std::vector<at::Tensor> rows = FiniteRows(*on_fixed_, index, size);
+    std::vector<at::Tensor> rows = FiniteRows(on_fixed_(), index, size);
     if (rows.empty()) rows = seen;
     return !rows.empty() && std::ranges::all_of(rows, IsDistribution);
   }
 
+  const OutputContext& context_;
   const std::vector<Returned>& on_seeds_;
-  const std::function<std::vector<Returned>()>& run_fixed_;
-  std::optional<std::vector<Returned>> on_fixed_;
+  const std::function<const std::vector<Returned>&()>& on_fixed_;
 };
 
 }  // namespace
@@ -139,25 +143,25 @@ class Reader {
 ClassEvidence WeighOutput(std::string_view name, const Shape& shape, const Ending& ending) {
   const auto axes = std::ranges::count_if(shape, [](int64_t size) { return size != 1; });
   if (axes > 1 || ending.kind == Kind::kRanking) return ClassEvidence::kAgainst;
-  if (ending.kind == Kind::kSoftmax || Says(name, {"logit", "prob"})) return ClassEvidence::kFor;
+  if (ending.kind == Kind::kSoftmax || NameSays(name, {"logit", "prob"}))
+    return ClassEvidence::kFor;
   if (ending.kind == Kind::kQuantity ||
-      Says(name, {"emb", "feat", "hidden", "pooler", "latent", "box", "bbox", "mask", "depth",
-                  "keypoint", "landmark", "coord", "regress"})) {
+      NameSays(name, {"emb", "feat", "hidden", "pooler", "latent", "box", "bbox", "mask", "depth",
+                      "keypoint", "landmark", "coord", "regress"})) {
     return ClassEvidence::kAgainst;
   }
   const bool single = !shape.empty() && axes == 0;
-  return !single && Says(name, {"class", "cls", "score"}) ? ClassEvidence::kFor
-                                                          : ClassEvidence::kNone;
+  return !single && NameSays(name, {"class", "cls", "score"}) ? ClassEvidence::kFor
+                                                              : ClassEvidence::kNone;
 }
 
-std::vector<OutputInfo> ReadOutputs(const std::vector<Ending>& endings, bool rounds,
+std::vector<OutputInfo> ReadOutputs(const OutputContext& context,
                                     const std::vector<Returned>& on_seeds,
-                                    const std::function<std::vector<Returned>()>& on_fixed) {
-  Reader reader(on_seeds, on_fixed);
+                                    const std::function<const std::vector<Returned>&()>& on_fixed) {
+  const Reader reader(context, on_seeds, on_fixed);
   std::vector<OutputInfo> outputs;
   outputs.reserve(on_seeds[0].outputs.size());
-  for (size_t i = 0; i < on_seeds[0].outputs.size(); ++i)
-    outputs.push_back(reader.Read(i, i < endings.size() ? endings[i] : Ending(), rounds));
+  for (size_t i = 0; i < on_seeds[0].outputs.size(); ++i) outputs.push_back(reader.Read(i));
   return outputs;
 }
 

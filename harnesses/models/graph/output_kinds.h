@@ -8,6 +8,7 @@
 
 #include "harnesses/models/api/model.h"
 #include "harnesses/models/graph/outline.h"
+#include "harnesses/models/graph/output_positions.h"
 #include "harnesses/models/graph/runtime.h"
 
 namespace dxp::inline graph {
@@ -19,11 +20,19 @@ enum class ClassEvidence { kAgainst, kNone, kFor };
 ClassEvidence WeighOutput(std::string_view name, const Shape& shape = {},
                           const Ending& ending = {});
 
-// `on_seeds` has at least one answer. `on_fixed` runs the model on inputs that are the same in
-// every campaign; it is called only if the file leaves open whether values are probabilities.
-// `rounds` is whether the model is known to compute in less than float32.
-std::vector<OutputInfo> ReadOutputs(const std::vector<Ending>& endings, bool rounds,
+// What is known about a model beside its answers.
+struct OutputContext {
+  std::vector<Ending> endings;
+  bool rounds = false;       // Whether it is known to compute in less than float32.
+  bool inputs_vary = false;  // In size, so that outputs may follow them.
+  Medium medium = Medium::kUnknown;
+  std::string oracle;  // The one that the user names, if any.
+};
+
+// `on_seeds` has at least one answer. `on_fixed` gives the answers to inputs that are the same in
+// every campaign; it is called only for what the file leaves open.
+std::vector<OutputInfo> ReadOutputs(const OutputContext& context,
                                     const std::vector<Returned>& on_seeds,
-                                    const std::function<std::vector<Returned>()>& on_fixed);
+                                    const std::function<const std::vector<Returned>&()>& on_fixed);
 
 }  // namespace dxp::inline graph

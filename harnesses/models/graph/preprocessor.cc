@@ -6,6 +6,7 @@
 #include "corpus/base/error.h"
 #include "corpus/base/hash.h"
 #include "harnesses/models/api/input_fit.h"
+#include "harnesses/models/graph/fields.h"
 
 namespace dxp::inline graph {
 namespace {
@@ -21,11 +22,28 @@ std::string Brief(const char* name, const std::vector<double>& numbers) {
 
 Preprocessor::Preprocessor(const ModelSpec& spec, const Port& port, const Space& space)
     : space_(space), steps_(spec.preprocessing), port_(port) {
+  // A table feeds a model with one input as a plain tensor.
+  if (space.kind == InputKind::kTable && port.inputs.empty()) space_.fields.clear();
+  if (!space_.fields.empty()) {
+    binder_.emplace(spec.path, port, space.fields);
+    port_.scale.reset();
+    steps_.scale = scale_ = steps_.scale.value_or(1);
+  } else {
+    FitPort(spec.path);
+    if (!port.inputs.empty())
+      binder_.emplace(spec.path, port, std::vector<Field>{{port.name, port_.shape}});
+  }
+  MoveTo(at::kCPU);
+}
+
+void Preprocessor::FitPort(const std::string& path) {
+  const Space& space = space_;
+  const Port port = port_;
   const std::optional<InputFit> fit = FitInput(port, steps_, space.kind, space.shape);
   if (!fit) {
     throw InputError(
         "each input is {}, but {} takes {}. Set `resize` in a harness file, or use other seeds.",
-        dxp::Describe(space.kind, space.shape), spec.path, DescribeOneInput(port));
+        dxp::Describe(space.kind, space.shape), path, DescribeOneInput(port));
   }
   if (steps_.unrounded) port_.scale.reset();
   if (!port_.scale) port_.zero_point = 0;
@@ -47,10 +65,9 @@ Preprocessor::Preprocessor(const ModelSpec& spec, const Port& port, const Space&
   for (const auto& [name, values] : {std::pair{"mean", steps_.mean}, {"std", steps_.std}}) {
     if (values.size() > 1 && std::ssize(values) != channels_) {
       throw InputError("{} has {} numbers, but the input of {} has {} channel(s).", name,
-                       values.size(), spec.path, channels_);
+                       values.size(), path, channels_);
     }
   }
-  MoveTo(at::kCPU);
 }
 
 void Preprocessor::MoveTo(at::Device device) {
@@ -84,26 +101,52 @@ at::Tensor Preprocessor::Reframe(at::Tensor images) const {
   return steps_.bgr ? images.flip(3) : images;
 }
 
-at::Tensor Preprocessor::operator()(const at::Tensor& rows) const {
-  Shape batch = space_.shape;
-  batch.insert(batch.begin(), rows.size(0));
-  at::Tensor values = rows.view(batch);
-  if (space_.kind == InputKind::kImage) values = Reframe(values);
+at::Tensor Preprocessor::Standardize(at::Tensor values) const {
   if (scale_ != 1) values = values * scale_;
   if (!steps_.mean.empty()) values = values - mean_.to(values.scalar_type());
   if (!steps_.std.empty()) values = values / std_.to(values.scalar_type());
+  if (!steps_.normalizes) return values;
+  constexpr double kEpsilon = 1e-7;  // As in Hugging Face's feature extractors.
+  const at::Tensor centred = values - values.mean(-1, /*keepdim=*/true);
+  return centred / (centred.square().mean(-1, /*keepdim=*/true) + kEpsilon).sqrt();
+}
+
+// The steps apply to all columns of a table, and else to the array that feeds the port.
+at::Tensor Preprocessor::BindFields(const at::Tensor& rows) const {
+  const bool table = space_.kind == InputKind::kTable;
+  std::vector<at::Tensor> arrays = Unpack(space_.fields, table ? Standardize(rows) : rows);
+  if (!table && !port_.token_ids) arrays[binder_->main()] = Standardize(arrays[binder_->main()]);
+  return (*binder_)(arrays);
+}
+
+at::Tensor Preprocessor::Complete(const at::Tensor& values) const {
+  return binder_ ? (*binder_)({values.unflatten(0, {-1, port_.shape[0]})}) : values;
+}
+
+at::Tensor Preprocessor::operator()(const at::Tensor& rows) const {
+  if (!space_.fields.empty()) return BindFields(rows);
+  if (space_.kind == InputKind::kSound) {
+    Shape shape = port_.shape;
+    *std::ranges::max_element(shape) = rows.size(1);
+    const at::Tensor samples = Standardize(rows).unflatten(1, shape);
+    return binder_ ? (*binder_)({samples}) : samples.flatten(0, 1);
+  }
+  Shape batch = space_.shape;
+  batch.insert(batch.begin(), rows.size(0));
+  at::Tensor values = rows.view(batch);
+  values = Standardize(space_.kind == InputKind::kImage ? Reframe(values) : values);
   // The permuted tensor is channels-last in memory, which is where convolutions are fastest.
   if (channels_first_) values = values.permute({0, 3, 1, 2});
   values = values.reshape(shape_);
-  if (!port_.whole()) return values;
+  if (!port_.whole()) return Complete(values);
   if (port_.scale) values = values / *port_.scale;
   values = StraightThrough(values, values.round());
-  if (!port_.scale) return values;
+  if (!port_.scale) return Complete(values);
   const auto [low, high] = RangeOfType(port_);
-  return (values + port_.zero_point).clamp(low, high);
+  return Complete((values + port_.zero_point).clamp(low, high));
 }
 
-std::string Preprocessor::Describe() const {
+std::string Preprocessor::Formula() const {
   std::string formula = "value";
   if (scale_ == 1.0 / 255) {
     formula += " / 255";
@@ -112,7 +155,20 @@ std::string Preprocessor::Describe() const {
   }
   if (!steps_.mean.empty()) formula = fmt::format("({} - {})", formula, Brief("mean", steps_.mean));
   if (!steps_.std.empty()) formula += fmt::format(" / {}", Brief("std", steps_.std));
-  std::string text = fmt::format("{} {} = {}", DescribeOneInput(port_), port_.type, formula);
+  return steps_.normalizes ? formula + ", normalised to a mean of 0 and a variance of 1" : formula;
+}
+
+std::string Preprocessor::Describe() const {
+  if (!space_.fields.empty()) {
+    const std::string formula = Formula();
+    return binder_->Describe() + (formula == "value" ? "" : " = " + formula);
+  }
+  std::string text =
+      fmt::format("{} {} = {}",
+                  space_.kind == InputKind::kSound ? fmt::format("{} Hz", space_.rate)
+                                                   : DescribeOneInput(port_),
+                  port_.type, Formula());
+  if (binder_) text += ", as " + binder_->Describe();
   if (!steps_.resize.empty()) text += ", resized to " + dxp::Describe(steps_.resize);
   if (steps_.keeps_aspect) text += " at least";
   if (steps_.filter)

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "harnesses/models/graph/input_binder.h"
 #include "harnesses/models/graph/resampler.h"
 
 namespace dxp::inline graph {
@@ -17,6 +18,13 @@ class Preprocessor {
   // `rows` holds one flat input a row. The result keeps its type and device.
   at::Tensor operator()(const at::Tensor& rows) const;
 
+  // The rest of the way for values that the port takes as they are: the other inputs join them.
+  at::Tensor Complete(const at::Tensor& values) const;
+
+  // Whether the model takes several inputs, or takes its input by name. Other values than those of
+  // real inputs may then be no valid ids, masks or sizes.
+  bool binds() const { return binder_.has_value(); }
+
   // From now on it takes rows on this device, in place of the CPU.
   void MoveTo(at::Device device);
 
@@ -27,6 +35,10 @@ class Preprocessor {
   std::string Describe() const;
 
  private:
+  void FitPort(const std::string& path);
+  at::Tensor Standardize(at::Tensor values) const;
+  at::Tensor BindFields(const at::Tensor& rows) const;
+  std::string Formula() const;
   at::Tensor Resize(const at::Tensor& images) const;
   at::Tensor Reframe(at::Tensor images) const;
 
@@ -41,6 +53,7 @@ class Preprocessor {
   at::Tensor mean_;
   at::Tensor std_;
   std::optional<Resampler> resampler_;
+  std::optional<InputBinder> binder_;
 };
 
 }  // namespace dxp::inline graph

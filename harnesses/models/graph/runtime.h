@@ -87,7 +87,8 @@ struct ImportedModel {
   std::string black_box_reason;  // Why there is no graph: "we lack the operator Foo".
   // Whether the runtime judges every input, even if our graph agrees with it on the probes.
   bool always_asked = false;
-  std::vector<Ending> endings;  // For each output; empty if the file shows no operators.
+  std::vector<Ending> endings;           // For each output; empty if the file shows no operators.
+  std::vector<std::string> class_names;  // If the file has them.
 };
 
 }  // namespace dxp::inline graph

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "corpus/formats/codec.h"
 #include "harnesses/models/engines/bound_model.h"
 #include "harnesses/models/graph/device.h"
 #include "harnesses/models/graph/ignored_leaks.h"
@@ -62,8 +63,10 @@ std::unique_ptr<Model> ModelFile::Bind(const BindOptions& options) && {
   return Blaming(spec_, [&] {
     if (!options.quantize_input) imported_->port.scale.reset();
     const auto example = [&] {
-      return Preprocessor(spec_, imported_->port,
-                          options.space)(at::tensor(options.probes.at(0)).unsqueeze(0));
+      const Space& space = options.space;
+      const Values& probe = options.probes.at(0);
+      return Preprocessor(spec_, imported_->port, space)(
+          at::tensor(space.codec ? space.codec->Expand(probe) : probe).unsqueeze(0));
     };
     imported_->runtime->Trace(example, *imported_);
     MakeNamesPrintable(*imported_);

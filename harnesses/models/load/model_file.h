@@ -29,6 +29,8 @@ class ModelFile {
   ~ModelFile();
 
   const ModelSpec& spec() const { return spec_; }
+  // The steps play no part until the model is bound.
+  Preprocessing& preprocessing() { return spec_.preprocessing; }
   const Port& port() const;
   uint64_t hash() const;
 

@@ -64,9 +64,12 @@ ImportedModel ImportOnnx(const ModelSpec& spec, std::string&& bytes, const OnnxO
   const onnx::File file = onnx::ParseFile(spec.path, std::move(bytes));
   const onnx::Ports ports = onnx::ChoosePorts(spec, file);
   const onnx::Declaration& input = ports.input;
-  ImportedModel model{{input.name, std::string(onnx::Info(input.type).name), input.shape},
+  ImportedModel model{{.name = input.name, .shape = input.shape, .inputs = ports.fields},
                       file.hash};
-  ReadInputUse(ports.outline, model.port);
+  const bool strings = input.type == onnx::Type::kString;
+  model.port.type = strings ? "string" : onnx::Info(input.type).name;
+  if (!strings) ReadInputUse(ports.outline, model.port);
+  model.class_names = ports.class_names;
   for (const onnx::OutputPort& output : ports.outputs) model.endings.push_back(output.ending);
   try {
     model.graph = onnx::LowerFile(file, ports);
@@ -76,7 +79,7 @@ ImportedModel ImportOnnx(const ModelSpec& spec, std::string&& bytes, const OnnxO
   } catch (const std::exception& error) {
     model.black_box_reason = FirstLine(error.what());
   }
-  if (model.graph) CheckLimitsInRun(*model.graph, input.shape);
+  if (model.graph && ports.fields.empty()) CheckLimitsInRun(*model.graph, input.shape);
   model.runtime = open(spec, ports, onnx::HasLoop(file));
   return model;
 } catch (const onnx::BadFile& error) {

@@ -5,10 +5,21 @@
 #include <ranges>
 
 #include "corpus/base/files.h"
+#include "harnesses/models/graph/fields.h"
 #include "harnesses/models/graph/ignored_leaks.h"
 
 namespace dxp::inline runtimes {
 namespace {
+
+onnx::Literal Spell(const Field& field, const at::Tensor& one_hot) {
+  const auto [most, place] = one_hot.max(-1);
+  onnx::Literal literal{place, onnx::Type::kString};
+  const at::Tensor chosen = at::where(most > 0, place, -1).contiguous();
+  // A control character stands for a category that this model does not know.
+  for (const int64_t index : std::span(chosen.data_ptr<int64_t>(), chosen.numel()))
+    literal.strings.push_back(index < 0 ? "\x01" : field.categories[index]);
+  return literal;
+}
 
 // Integers saturate.
 onnx::Literal Store(at::Tensor values, onnx::Type type) {
@@ -22,8 +33,18 @@ onnx::Literal Store(at::Tensor values, onnx::Type type) {
 }  // namespace
 
 Feed FeedOf(const onnx::Ports& ports, const at::Tensor& input) {
-  const at::Tensor batch = ports.copies == 1 ? input : input.repeat_interleave(ports.copies, 0);
-  Feed feed{{ports.input.name, Store(batch, ports.input.type)}};
+  Feed feed;
+  if (ports.fields.empty()) {
+    const at::Tensor batch = ports.copies == 1 ? input : input.repeat_interleave(ports.copies, 0);
+    feed.emplace_back(ports.input.name, Store(batch, ports.input.type));
+  } else {
+    for (const at::Tensor& array : Unpack(ports.fields, input)) {
+      const Field& field = ports.fields[feed.size()];
+      const at::Tensor batch = AsBatch(field, array);
+      feed.emplace_back(field.name, field.is_string() ? Spell(field, batch)
+                                                      : Store(batch, ports.types[feed.size()]));
+    }
+  }
   for (const auto& [name, fixed] : ports.fixed)
     feed.emplace_back(name, Store(fixed.tensor, fixed.type));
   return feed;

@@ -7,7 +7,7 @@
 
 namespace dxp::inline runtimes {
 
-// Contiguous tensors of the types that the file declares, by name. The fuzzed one is first.
+// Contiguous tensors of the types that the file declares, by name. Those from the seeds are first.
 using Feed = std::vector<std::pair<std::string, onnx::Literal>>;
 
 Feed FeedOf(const onnx::Ports& ports, const at::Tensor& input);

@@ -126,13 +126,11 @@ at::Tensor CopyMaps(const Ort::Value& list) {
   return at::stack(rows);
 }
 
-// Each string becomes a number that a float holds exactly.
 at::Tensor HashStrings(const Ort::Value& value) {
-  constexpr uint64_t kExact = uint64_t{1} << 24;
   const auto declared = value.GetTensorTypeAndShapeInfo();
   std::vector<float> hashes(declared.GetElementCount());
   for (size_t i = 0; i < hashes.size(); ++i)
-    hashes[i] = static_cast<float>(Hash(value.GetStringTensorElement(i)) % kExact);
+    hashes[i] = onnx::StringNumber(value.GetStringTensorElement(i));
   return at::tensor(hashes).view(declared.GetShape());
 }
 
@@ -153,6 +151,14 @@ std::vector<Ort::Value> Infer(Ort::Session& session, const Feed& feed,
   for (const auto& [name, stored] : feed) {
     const at::Tensor& data = stored.tensor;
     names.push_back(name.c_str());
+    if (stored.type == onnx::Type::kString) {
+      Ort::Value& strings = values.emplace_back(
+          Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), data.sizes().data(),
+                                   data.dim(), ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING));
+      for (size_t i = 0; i < stored.strings.size(); ++i)
+        strings.FillStringTensorElement(stored.strings[i].c_str(), i);
+      continue;
+    }
     values.push_back(Ort::Value::CreateTensor(*kMemory, data.data_ptr(), data.nbytes(),
                                               data.sizes().data(), data.dim(),
                                               static_cast<ONNXTensorElementDataType>(stored.type)));

@@ -139,6 +139,10 @@ std::string PythonHost::Export(const at::Tensor& example) try {
   throw Unsupported(fmt::format("torch.export fails on it: {}", FirstLine(error.what())));
 }
 
+Json PythonHost::Ask(const Json& request) {
+  return Decode(pool_->Ask(Encode(request), false)).fields;
+}
+
 void PythonHost::WatchState(const Tensors& sentinel) {
   pool_->WatchState(Encode({{"do", "run"}}, sentinel));
 }

@@ -74,7 +74,12 @@ class PythonRuntime : public Runtime {
 class OnnxInPython : public PythonRuntime {
  public:
   OnnxInPython(ModelSpec spec, HostPtr host, onnx::Ports ports, bool loops)
-      : PythonRuntime(std::move(spec), std::move(host)), ports_(std::move(ports)), loops_(loops) {}
+      : PythonRuntime(std::move(spec), std::move(host)), ports_(std::move(ports)), loops_(loops) {
+    if (std::ranges::any_of(ports_.fields, &Field::is_string)) {
+      throw InputError("{} takes strings, which only ONNX Runtime's default provider is given.",
+                       this->spec().path);
+    }
+  }
 
   std::optional<RuntimeFault> Narrow(
       const at::Tensor& input,

@@ -254,7 +254,7 @@ class LayerCheck : public TwinCheck {
 
   // Whether a batch holds its inputs one after another at every site.
   bool CanBatch(const Subject& subject, ValueId Link::* side) const try {
-    if (!subject.model.graph()->batches()) return false;
+    if (!subject.model.graph()->batches() || !subject.model.takes_any_values()) return false;
     const Tensor rows = at::cat({first_seed_, first_seed_.flip(1)});
     const auto run = [&](const Tensor& some) {
       Pass pass(subject, Arithmetic::kAsWritten, some.size(0));

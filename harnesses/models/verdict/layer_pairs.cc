@@ -9,10 +9,20 @@ namespace {
 
 using at::Tensor;
 
-Tensor InShapeOf(const Tensor& sample, const Tensor& values) {
-  Shape shape = sample.sizes().vec();
+// `values` are either flat rows, or shaped like `from`, which holds the same as `to`. They may be
+// for several inputs, or for one of another size.
+Tensor InShapeOf(const Tensor& to, const Tensor& from, const Tensor& values) {
+  Shape shape = to.sizes().vec();
   if (shape.empty()) return values.reshape(shape);
-  shape[0] = -1;
+  const bool flat = values.dim() == 2 && values.size(1) == from.numel();
+  int64_t open = 0;
+  for (int64_t axis = 1; !flat && values.dim() == from.dim() && axis < from.dim(); ++axis) {
+    if (values.size(axis) == from.size(axis)) continue;
+    if (to.sizes() == from.sizes()) return values;
+    const auto same = std::find(shape.begin() + 1, shape.end(), from.size(axis));
+    if (same != shape.end()) open = same - shape.begin();
+  }
+  shape[open] = -1;
   return values.reshape(shape);
 }
 
@@ -126,14 +136,15 @@ std::vector<const Node*> WeightedNodes(const Subject& subject) {
 }  // namespace
 
 Tensor Link::ToReference(const Subjects& subjects, const Tensor& values) const {
-  return InShapeOf(subjects.reference.Sample(reference),
-                   gain.defined() ? ByChannel(values) / gain : values);
+  return InShapeOf(subjects.reference.Sample(reference), subjects.twin.Sample(twin),
+                   gain.defined() ? (ByChannel(values) / gain).reshape_as(values) : values);
 }
 
 Bounded Link::ToTwin(const Subjects& subjects, const Bounded& values) const {
   const auto carry = [&](const Tensor& one) {
     if (!one.defined()) return one;
-    return InShapeOf(subjects.twin.Sample(twin), gain.defined() ? ByChannel(one) * gain : one);
+    return InShapeOf(subjects.twin.Sample(twin), subjects.reference.Sample(reference),
+                     gain.defined() ? (ByChannel(one) * gain).reshape_as(one) : one);
   };
   return {carry(values.tensor()), carry(values.below), carry(values.above)};
 }
@@ -142,7 +153,7 @@ Bounded LayerPair::RunTwin(const Subjects& subjects, const Tensor& operand,
                            Arithmetic arithmetic) const {
   const Tensor& sample = subjects.twin.Sample(start.twin);
   Pass pass(subjects.twin, arithmetic, operand.numel() / sample.numel());
-  pass.Set(start.twin, {InShapeOf(sample, operand)});
+  pass.Set(start.twin, {InShapeOf(sample, sample, operand)});
   return pass.Get(end.twin);
 }
 

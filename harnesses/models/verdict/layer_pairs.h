@@ -23,6 +23,9 @@ struct Link {
 
   // As rows x channels x positions.
   at::Tensor ByChannel(const at::Tensor& values) const {
+    // An input of another size than the seed has other positions.
+    if (positions > 1 && values.dim() > 2 && values.size(1) == channels) return values.flatten(2);
+    if (values.numel() % (channels * positions) != 0) return values.reshape({1, channels, -1});
     return values.reshape({-1, channels, positions});
   }
 

@@ -271,7 +271,8 @@ std::optional<Fault> RuntimeCheck::CheckBatch(TwinCheck::Inputs seeds) const {
   if (!IsBound(model_)) return std::nullopt;
   const BoundModel& model = Bound(model_);
   const Shape& declared = model.declared_port().shape;
-  if (seeds.size() < 2 || declared.size() == 1 || (!declared.empty() && declared[0] > 0))
+  if (seeds.size() < 2 || declared.size() == 1 || (!declared.empty() && declared[0] > 0) ||
+      !model.FitTogether(seeds))
     return std::nullopt;
   const IgnoredLeaks ignored;
   PrepareThread();

@@ -119,7 +119,8 @@ Walk::Walk(const Sites& sites, const Tensor& rows, Change change)
   };
   const Tensor input = admit(actual, rows);
   actual.Set(actual.subject.graph.input, {input});
-  const bool changes = change_ && !actual.subject.model.info().port.whole() &&
+  const bool changes = change_ && actual.subject.model.takes_any_values() &&
+                       !actual.subject.model.info().port.whole() &&
                        !reference.subject.model.info().port.whole();
   const Tensor given = changes ? change_(rows, nullptr) : rows;
   twin.Set(twin.subject.graph.input, AsGiven(twin.subject, changes ? admit(twin, given) : input));

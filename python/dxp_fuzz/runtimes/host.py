@@ -8,6 +8,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from . import tokenizer
 from .messages import Message, Pipes
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ def open_model(path: str, form: str, options: "Options") -> "Opened":
 
 def host(pipes: Pipes, path: str, form: str, options: "Options") -> str | None:
     """Returns why the model cannot be served, if it cannot."""
+    if form == "tokenizer":
+        return tokenizer.serve(pipes, path)
     if find_spec("numpy") is None:
         return "runs in Python, which lacks NumPy. Run: pip install numpy"
     from ..in_memory import CHANNEL, hand_over
@@ -72,6 +75,8 @@ def main() -> None:
     pipes = Pipes(os.dup(0), os.dup(1))
     os.dup2(2, 1)  # Whatever a library prints goes to stderr, not into the answers.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    for quiet in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"):
+        os.environ.setdefault(quiet, "1")
     request = pipes.receive()
     fields: dict[str, Any] = request.fields if request else {}
     if fields and (problem := host(pipes, fields["path"], fields["format"], fields["options"])):

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "corpus/base/files.h"
+#include "harnesses/models/graph/fields.h"
 #include "harnesses/models/graph/graph.h"
 #include "harnesses/models/import/onnx/file/structure.h"
 #include "harnesses/models/import/onnx/operators/builder.h"
@@ -193,10 +194,8 @@ Operand Cast(Builder& builder, const std::string& name, Operand value, Type type
   return builder.Emit(name, "Cast", {value}, {{{"to", static_cast<int64_t>(type)}}});
 }
 
-// Makes of our float32 input what the runtime gets. Integers stay floats, for their gradient.
-Operand Admit(Builder& builder, const Declaration& declared) {
-  const Operand input = builder.Variable(Type::kFloat);
-  builder.graph().input = input.id;
+// Makes of float32 values what the runtime gets. Integers stay floats, for their gradient.
+Operand Admit(Builder& builder, Operand input, const Declaration& declared) {
   const TypeInfo& info = Info(declared.type);
   if (!info.whole()) return Cast(builder, declared.name, input, declared.type);
   Node node{declared.name, "Clip", Role::kIdentity};
@@ -221,6 +220,47 @@ Operand FirstRow(Builder& builder, Operand output, const Ports& ports) {
                       {output, Integers(builder, {0}), Integers(builder, {1})});
 }
 
+// A string keeps its one-hot form beside it, through which an encoder has a gradient.
+Operand AdmitStrings(Builder& builder, Operand one_hot, const Field& field) {
+  std::vector<float> numbers;
+  std::ranges::transform(field.categories, std::back_inserter(numbers), StringNumber);
+  Node node{field.name, "Strings"};
+  node.kernel = [numbers = at::tensor(numbers)](const Call& call) {
+    const at::Tensor chosen = Inputs{call}[0].detach();
+    return Results{(chosen * numbers.to(chosen.options())).sum(-1).to(at::kLong)};
+  };
+  const Operand strings = builder.Add(std::move(node), {one_hot}, {Type::kInt64})[0];
+  builder.one_hots[strings.id] = {one_hot, field.categories};
+  return strings;
+}
+
+void AdmitAll(Builder& builder, const Ports& ports, Scope& scope) {
+  const Operand input = builder.Variable(Type::kFloat);
+  builder.graph().input = input.id;
+  if (ports.fields.empty()) {
+    scope.values[ports.input.name] = FillBatch(builder, Admit(builder, input, ports.input), ports);
+    return;
+  }
+  Node node{"input", "Unpack"};
+  node.kernel = [fields = ports.fields](const Call& call) {
+    Results results;
+    for (const at::Tensor& array : Unpack(fields, Inputs{call}[0]))
+      results.emplace_back(AsBatch(fields[results.size()], array));
+    return results;
+  };
+  const Operands arrays =
+      builder.Add(std::move(node), {input}, std::vector(ports.fields.size(), Type::kFloat));
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const Field& field = ports.fields[i];
+    const Declaration declared{field.name, ports.types[i]};
+    // Masks and positions take part in arithmetic on whole numbers, and need no gradient.
+    scope.values[field.name] = field.is_string() ? AdmitStrings(builder, arrays[i], field)
+                               : field.name == ports.input.name
+                                   ? Admit(builder, arrays[i], declared)
+                                   : Cast(builder, field.name, arrays[i], declared.type);
+  }
+}
+
 // Whether a branch or a loop is steered by the input's values, and not only by its shape.
 bool BranchesOnValues(const Graph& graph) {
   std::set<ValueId> varying{graph.input};
@@ -240,7 +280,7 @@ bool BranchesOnValues(const Graph& graph) {
 std::vector<ValueId> LowerOutputs(Builder& builder, const File& file, const Ports& ports,
                                   const std::vector<size_t>& places) {
   Scope scope;
-  scope.values[ports.input.name] = FillBatch(builder, Admit(builder, ports.input), ports);
+  AdmitAll(builder, ports, scope);
   for (const auto& [input, literal] : ports.fixed) scope.values[input] = builder.Constant(literal);
   Names names;
   for (const size_t place : places) names.push_back(ports.outputs[place].name);
@@ -289,7 +329,9 @@ std::optional<Graph> LowerWholeFile(const File& file, const Ports& ports) try {
     const OutputPort& port = ports.outputs[place];
     std::set<std::string> lacking;
     FindLacking(file, file.main, {port.name}, lacking);
-    if (place == ports.main || (lacking.empty() && !port.labels && !port.ending.selects))
+    // A detector's boxes, scores and labels are read together.
+    const bool wanted = ports.output().ending.selects || (!port.labels && !port.ending.selects);
+    if (place == ports.main || (lacking.empty() && wanted && port.type != Type::kString))
       places.push_back(place);
   }
   if (places.size() == 1) return std::nullopt;

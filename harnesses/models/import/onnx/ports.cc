@@ -7,8 +7,11 @@
 #include <set>
 
 #include "corpus/base/error.h"
+#include "corpus/base/text.h"
+#include "harnesses/models/api/input_roles.h"
 #include "harnesses/models/graph/outline.h"
 #include "harnesses/models/graph/output_kinds.h"
+#include "harnesses/models/import/onnx/categories.h"
 #include "harnesses/models/import/onnx/file/onnx_file.h"
 #include "harnesses/models/import/onnx/file/structure.h"
 
@@ -77,6 +80,8 @@ class Outliner {
   void Note(int value, const Literal& literal) {
     if (literal.tensor.defined() && literal.tensor.numel() == 1)
       outline_.scalars[value] = literal.tensor.item<double>();
+    if (literal.tensor.defined() && literal.tensor.dim() == 2)
+      outline_.tables[value] = literal.tensor.size(0);
   }
 
   void Call(const Body& function, const FileNode& node, const std::vector<int>& arguments,
@@ -95,11 +100,13 @@ class Outliner {
 };
 
 // Functions are written out. A node with a subgraph becomes the operator "opaque".
-FileOutline OutlineFile(const File& file, const std::string& input) {
+FileOutline OutlineFile(const File& file, const Ports& ports) {
   FileOutline result;
   Outliner outliner(file, result.outline);
   Numbering values;
-  result.outline.input = outliner.Number(values, input);
+  result.outline.input = outliner.Number(values, ports.input.name);
+  for (const Field& field : ports.fields)
+    result.outline.others.push_back(outliner.Number(values, field.name));
   result.outputs = outliner.Add(file.main, values);
   return result;
 }
@@ -130,10 +137,30 @@ Literal Fix(const ModelSpec& spec, const Declaration& input, const FixedInput& f
   return {values.expand({Volume(shape)}).contiguous().view(shape), input.type};
 }
 
+Field FieldOf(const ModelSpec& spec, const Declaration& input, const Categories& categories) {
+  const bool strings = input.type == Type::kString;
+  Field field{input.name, input.shape, strings ? "string" : std::string(Info(input.type).name)};
+  CheckSize(CountValues(field.shape));
+  // A list of one axis is a batch of numbers, unless it counts positions.
+  if (!field.shape.empty() && field.shape[0] < 0 &&
+      (field.shape.size() > 1 || RoleOf(input.name) != InputRole::kPositions))
+    field.shape[0] = 1;
+  if (categories.contains(input.name)) field.categories = categories.at(input.name);
+  if (strings && field.categories.empty()) {
+    throw InputError(
+        "the input '{}' of {} takes strings, but feeds no encoder that lists them. Export the "
+        "model from after the step that reads the text.",
+        input.name, spec.path);
+  }
+  return field;
+}
+
 void ChooseInputs(const ModelSpec& spec, const Body& body, Ports& ports) {
   for (const Declaration& input : body.inputs) {
-    if (input.maps || FindType(input.type) == nullptr || Info(input.type).bits < 8) {
-      throw InputError("the input '{}' of {} is no tensor of numbers.", input.name, spec.path);
+    const bool numbers = FindType(input.type) != nullptr && Info(input.type).bits >= 8;
+    if (input.maps || (!numbers && input.type != Type::kString)) {
+      throw InputError("the input '{}' of {} is no tensor of numbers or strings.", input.name,
+                       spec.path);
     }
   }
   for (const auto& [name, fixed] : spec.fixed_inputs) {
@@ -143,12 +170,17 @@ void ChooseInputs(const ModelSpec& spec, const Body& body, Ports& ports) {
   std::vector<Declaration> free = body.inputs;
   std::erase_if(free, [&](const Declaration& input) { return ports.fixed.contains(input.name); });
   if (free.empty()) throw InputError("{} has no input left to fuzz.", spec.path);
-  if (free.size() > 1) {
-    throw InputError("{} has the inputs {}. Fix the values of all but one in a harness file.",
-                     spec.path, List(free));
-  }
-  ports.input = free[0];
+  ports.input = std::ranges::max(free, {}, [&](const Declaration& input) {
+    return std::tuple(input.name == spec.input, RoleOf(input.name) == InputRole::kData,
+                      input.type != Type::kString, input.shape.size());
+  });
   CheckSize(CountValues(ports.input.shape));
+  if (free.size() == 1 && ports.input.type != Type::kString) return;
+  const Categories categories = FindCategories(body);
+  for (const Declaration& input : free) {
+    ports.fields.push_back(FieldOf(spec, input, categories));
+    ports.types.push_back(input.type);
+  }
 }
 
 std::optional<double> ScalarOf(const Body& body, const std::string& name) {
@@ -203,9 +235,13 @@ size_t ChooseOutput(const ModelSpec& spec, const Body& body,
       Shape one = output.shape;
       if (one.size() > 1) one[0] = 1;
       return std::tuple(!output.labels, !output.ending.selects,
-                        WeighOutput(output.name, one, output.ending));
+                        WeighOutput(output.name, one, output.ending),
+                        NameSays(output.name, {"logit", "sentence"}));
     });
-    if (!best->labels) return best - outputs.begin();
+    // A segmenter or a tagger may give a label for each position.
+    const bool is_map = std::ranges::count_if(best->shape | std::views::drop(1),
+                                              [](int64_t size) { return size != 1; }) > 1;
+    if (!best->labels || (is_map && FindType(best->type) != nullptr)) return best - outputs.begin();
     throw InputError("{} gives no class scores, only labels ({}). Export it with its scores.",
                      spec.path, List(body.outputs));
   }
@@ -230,7 +266,17 @@ Ports ChoosePorts(const ModelSpec& spec, const File& file) {
   if (body.outputs.empty()) throw BadFile("has no output");
   Ports ports;
   ChooseInputs(spec, body, ports);
-  FileOutline outlined = OutlineFile(file, ports.input.name);
+  FileOutline outlined = OutlineFile(file, ports);
+  for (size_t i = 0; i < ports.fields.size(); ++i) {
+    Field& field = ports.fields[i];
+    if (field.is_string() || RoleOf(field.name) != InputRole::kData) continue;
+    Port use{.type = field.type};
+    const int main = std::exchange(outlined.outline.input, outlined.outline.others[i]);
+    ReadInputUse(outlined.outline, use);
+    outlined.outline.input = main;
+    field.token_ids = use.token_ids;
+  }
+  ports.class_names = FindClassNames(body);
   for (size_t i = 0; i < body.outputs.size(); ++i) {
     const Ending ending = ReadEnding(outlined.outline, outlined.outputs[i]);
     ports.outputs.push_back(ReadOutput(body, body.outputs[i], ending, ports.input.shape));
@@ -239,7 +285,8 @@ Ports ChoosePorts(const ModelSpec& spec, const File& file) {
   ports.main = ChooseOutput(spec, body, ports.outputs);
   Shape& input = ports.input.shape;
   const Shape& output = ports.output().shape;
-  if (input.size() > 1 && output.size() > 1 && input[0] > 1 && input[0] == output[0]) {
+  if (input.size() > 1 && output.size() > 1 && input[0] > 1 && input[0] == output[0] &&
+      ports.fields.empty()) {
     ports.copies = std::exchange(input[0], 1);
   }
   return ports;

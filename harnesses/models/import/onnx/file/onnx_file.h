@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "corpus/base/hash.h"
 #include "harnesses/models/api/spec.h"
 #include "harnesses/models/import/onnx/file/element_type.h"
 
@@ -56,7 +57,13 @@ using Names = std::vector<std::string>;
 struct Literal {
   at::Tensor tensor;
   Type type = Type::kFloat;
+  Names strings;  // If it holds those. `tensor` then has a number for each (StringNumber).
 };
+
+// Strings are only ever compared, so our graph carries a hash that a float holds exactly.
+inline float StringNumber(std::string_view text) {
+  return static_cast<float>(Hash(text) % (uint64_t{1} << 24));
+}
 
 // In a function: stands for this attribute of the caller.
 struct Reference {

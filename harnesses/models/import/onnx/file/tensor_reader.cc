@@ -106,6 +106,12 @@ Literal TensorReader::Read(const TensorProto& proto) {
   const double expected = info == nullptr ? -1 : std::ceil(CountValues(shape) * info->bits / 8);
   const bool external = proto.data_location() == TensorProto::EXTERNAL;
   std::string gathered = external ? ReadExternal(proto, expected) : "";
+  if (type == Type::kString && proto.string_data_size() == CountValues(shape)) {
+    const Names strings(proto.string_data().begin(), proto.string_data().end());
+    Shape numbers;
+    std::ranges::transform(strings, std::back_inserter(numbers), StringNumber);
+    return {at::tensor(numbers).view(shape), type, strings};
+  }
   if (info == nullptr) return {{}, type};
   if (!external && !proto.has_raw_data()) gathered = PackFields(proto, *info);
   const std::string& bytes = !external && proto.has_raw_data() ? proto.raw_data() : gathered;

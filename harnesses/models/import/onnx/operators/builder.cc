@@ -143,7 +143,8 @@ at::Tensor Builder::Known(Operand operand) const {
 Operands Builder::Lower(const Body& body, Scope& scope, const Names& wanted) {
   for (const auto& [name, literal] : body.initializers) {
     // One that we cannot read matters only to a node that takes it.
-    scope.values[name] = {graph_.AddValue(literal.tensor), literal.type};
+    scope.values[name] = {graph_.AddValue(literal.tensor),
+                          literal.strings.empty() ? literal.type : Type::kInt64};
   }
   const auto find = [&](const Names& names) {
     Operands operands;

@@ -44,6 +44,9 @@ class Builder {
   // Adds a node whose kernel is set, and returns its outputs.
   Operands Add(Node node, const Operands& inputs, const std::vector<Type>& types);
 
+  // For an input of strings: its one-hot form, and the categories on the last axis of that.
+  std::map<ValueId, std::pair<Operand, Names>> one_hots;
+
  private:
   Operands Lower(const FileNode& from, const Operands& inputs, const Scope& scope);
   Operands Inline(const Body& function, const FileNode& call, const Operands& inputs);

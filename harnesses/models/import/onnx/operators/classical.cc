@@ -1,6 +1,7 @@
 // The differentiable part of ai.onnx.ml, as skl2onnx writes it.
 #include <ATen/ATen.h>
 
+#include "harnesses/models/import/onnx/operators/builder.h"
 #include "harnesses/models/import/onnx/operators/families.h"
 
 namespace dxp::onnx {
@@ -49,6 +50,51 @@ void Imputer(Op& op) {
 void ArrayFeatureExtractor(Op& op) {
   op.Compute([](Inputs in) {
     return at::atleast_2d(in[0].index_select(-1, in.Indices(1, in[0]).flatten()));
+  });
+}
+
+Tensor Numbers(const Names& strings) {
+  std::vector<double> numbers;
+  std::ranges::transform(strings, std::back_inserter(numbers), StringNumber);
+  return at::tensor(numbers);
+}
+
+// An encoder lists its keys and values as strings, whole numbers or floats.
+Tensor Listed(const Op& op, const std::string& list) {
+  if (op.Has(list + "_strings")) return Numbers(op.Get<Names>(list + "_strings"));
+  if (op.Has(list + "_floats")) return Floats(op, list + "_floats", 0).to(at::kDouble);
+  if (!op.Has(list + "_int64s")) op.Lack("a list in a tensor");
+  return at::tensor(op.Ints(list + "_int64s")).to(at::kDouble);
+}
+
+Tensor Matches(const Tensor& values, const Tensor& keys) {
+  return values.to(at::kDouble).unsqueeze(-1) == keys.to(values.device());
+}
+
+void OneHotEncoder(Op& op) {
+  const Tensor categories = Listed(op, "cats");
+  op.types = {Type::kFloat};
+  const auto known = op.builder.one_hots.find(op.input(0).id);
+  if (known == op.builder.one_hots.end()) {
+    op.Compute([=](Inputs in) { return Matches(in[0].trunc(), categories).to(at::kFloat); });
+    return;
+  }
+  op.inputs = {known->second.first};
+  op.Compute([order = Matches(Numbers(known->second.second), categories).to(at::kFloat)](
+                 Inputs in) { return in[0].matmul(order.to(in[0].device())); });
+}
+
+void LabelEncoder(Op& op) {
+  const bool floats = op.Has("values_floats");
+  const double otherwise = floats ? op.Float("default_float", -0.0F)
+                           : op.Has("values_strings")
+                               ? StringNumber(op.String("default_string", "_Unused"))
+                               : op.Int("default_int64", -1);
+  op.types = {floats ? Type::kFloat : Type::kInt64};
+  op.Compute([=, keys = Listed(op, "keys"), values = Listed(op, "values")](Inputs in) {
+    const auto [found, place] = Matches(in[0], keys).max(-1);
+    return at::where(found, values.to(place.device()).take(place), otherwise)
+        .to(floats ? at::kFloat : at::kLong);
   });
 }
 
@@ -101,9 +147,11 @@ constexpr Operator kOperators[] = {
     {"ai.onnx.ml.ArrayFeatureExtractor", Role::kOther, ArrayFeatureExtractor},
     {"ai.onnx.ml.Binarizer", Role::kOther, Binarizer},
     {"ai.onnx.ml.Imputer", Role::kOther, Imputer},
+    {"ai.onnx.ml.LabelEncoder", Role::kOther, LabelEncoder},
     {"ai.onnx.ml.LinearClassifier", Role::kDense, LinearClassifier},
     {"ai.onnx.ml.LinearRegressor", Role::kDense, LinearRegressor},
     {"ai.onnx.ml.Normalizer", Role::kOther, Normalizer},
+    {"ai.onnx.ml.OneHotEncoder", Role::kOther, OneHotEncoder},
     {"ai.onnx.ml.Scaler", Role::kOther, Scaler},
     {"ai.onnx.ml.ZipMap", Role::kOther, ZipMap},
 };

@@ -12,6 +12,7 @@ Family ArithmeticOperators();
 Family AttentionOperators();
 Family ClassicalOperators();
 Family ControlOperators();
+Family DetectionOperators();
 Family FusedOperators();
 Family IndexingOperators();
 Family IntegerOperators();
@@ -28,11 +29,11 @@ Family SlicingOperators();
 Family ValueOperators();
 
 inline constexpr Family (*kFamilies[])() = {
-    ActivationOperators, ArithmeticOperators,    AttentionOperators, ClassicalOperators,
-    ControlOperators,    FusedOperators,         IndexingOperators,  IntegerOperators,
-    LinearOperators,     NormalizationOperators, PoolingOperators,   QuantizationOperators,
-    RecurrentOperators,  ReductionOperators,     ResizeOperators,    SequenceOperators,
-    ShapeOperators,      SlicingOperators,       ValueOperators,
+    ActivationOperators,   ArithmeticOperators, AttentionOperators,     ClassicalOperators,
+    ControlOperators,      DetectionOperators,  FusedOperators,         IndexingOperators,
+    IntegerOperators,      LinearOperators,     NormalizationOperators, PoolingOperators,
+    QuantizationOperators, RecurrentOperators,  ReductionOperators,     ResizeOperators,
+    SequenceOperators,     ShapeOperators,      SlicingOperators,       ValueOperators,
 };
 
 }  // namespace dxp::onnx
