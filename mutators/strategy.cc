@@ -13,7 +13,7 @@ using Adder = void (*)(const SearchContext&, Mutators&);
 constexpr std::pair<const char*, Adder> kParts[] = {
     {"margin", AddMarginMutators}, {"explore", AddExploreMutator}, {"pressure", AddPressureMutator},
     {"neuron", AddNeuronMutator},  {"range", AddRangeMutator},     {"random", AddRandomMutator},
-    {"layer", AddLayerMutator},
+    {"layer", AddLayerMutator},    {"columns", AddColumnMutator},
 };
 
 bool HasGradients(const Harness& harness) {

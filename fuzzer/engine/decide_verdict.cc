@@ -111,7 +111,12 @@ class Decision {
     const VerdictCause& first = verdict_.causes[0];
     const std::string who =
         first.model == verdict_.model ? "It" : "The reference, " + reference_ + ",";
-    const std::string where = first.layer.empty() ? "" : " in the layer " + first.layer;
+    const ModelInfo& info = harness_.models[0]->info();
+    const bool is_output = std::ranges::any_of(info.box_outputs, [&](size_t place) {
+      return info.all_outputs[place].name == first.layer;
+    });
+    const std::string where =
+        first.layer.empty() ? "" : (is_output ? " at the output " : " in the layer ") + first.layer;
     if (first.kind == Kind::kRuntime) {
       Say(VerdictWord::kFaulty, "The runtime of {} does not compute what its file says{}.",
           first.model, where);

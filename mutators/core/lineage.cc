@@ -17,6 +17,13 @@ Task<Point> Lineage::Begin(std::optional<Aim> aim) {
   co_return region_->box().rest;
 }
 
+bool Lineage::Reopen(const std::vector<int>& parameters) {
+  std::unique_ptr<Region> region = constraint_->Open(root_, parameters);
+  if (!region) return false;
+  region_ = std::move(region);
+  return true;
+}
+
 Lineage::Pending Lineage::Ask(Question::Kind kind, const Aim& aim, const Point& point) {
   question_.kind = kind;
   question_.model = aim.model;

@@ -63,6 +63,9 @@ class Lineage {
   // helps a constraint that must choose a place.
   Task<Point> Begin(std::optional<Aim> aim);
 
+  // Moves to another region around the root, and returns whether the parameters give one.
+  bool Reopen(const std::vector<int>& parameters);
+  const Constraint& constraint() const { return *constraint_; }
   const Region& region() const { return *region_; }
   const Box& box() const { return region_->box(); }
 

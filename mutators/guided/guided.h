@@ -12,6 +12,7 @@ void AddPressureMutator(const SearchContext& context, Mutators& mutators);
 void AddNeuronMutator(const SearchContext& context, Mutators& mutators);
 void AddLayerMutator(const SearchContext& context, Mutators& mutators);
 void AddRangeMutator(const SearchContext& context, Mutators& mutators);
+void AddColumnMutator(const SearchContext& context, Mutators& mutators);
 void AddEditMutator(const SearchContext& context, Mutators& mutators);
 void AddRandomMutator(const SearchContext& context, Mutators& mutators);
 

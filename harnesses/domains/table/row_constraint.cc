@@ -103,7 +103,7 @@ class RowConstraint : public Constraint {
     const double size = std::abs(root[allowed.first]) + extent;
     const double blur = size * kBlurOfAFloat < allowed.step ? 0 : size * kBlurOfAFloat;
     const double cost = flat ? 1 : (extent + blur) / allowed.deviation;
-    left = left - cost < kNotWorthAColumn * cost ? -1 : left - cost;
+    if (std::isfinite(left)) left = left - cost < kNotWorthAColumn * cost ? -1 : left - cost;
     return cell;
   }
 
@@ -144,11 +144,13 @@ std::unique_ptr<Constraint> MakeColumnsConstraint(const Schema& schema, const Fa
                          : "");
   }
 
-  Rule rule{"columns", {{"max_change", max_change}}};
+  Rule rule{"columns"};
   std::string text =
-      fmt::format("{} of {} may change, {} in whole numbers, each by at most {:g} deviations",
-                  Grouped(open_columns.size()), Count(schema.columns.size(), "column"),
-                  Grouped(whole), max_change);
+      fmt::format("{} of {} may change, {} in whole numbers, each ", Grouped(open_columns.size()),
+                  Count(schema.columns.size(), "column"), Grouped(whole));
+  text += std::isfinite(max_change) ? fmt::format("by at most {:g} deviations", max_change)
+                                    : "within the seeds' range";
+  if (std::isfinite(max_change)) rule.bounds["max_change"] = max_change;
   if (total) {
     rule.bounds["max_total_change"] = *total;
     text += fmt::format(" and together by at most {:g}", *total);

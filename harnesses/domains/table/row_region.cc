@@ -167,7 +167,7 @@ ColumnBounds BoundsOf(const Column& column, const std::optional<ColumnFacts>& fa
   allowed.change = column.change;
   if (!column.is_choice()) {
     allowed.deviation = column.std.value_or(facts ? facts->deviation : 0);
-    allowed.reach = max_change * allowed.deviation;
+    allowed.reach = allowed.deviation > 0 ? max_change * allowed.deviation : 0;
   }
   allowed.reach = column.limit.value_or(allowed.reach);
   return allowed;

@@ -7,6 +7,7 @@
 namespace dxp::inline domains {
 namespace {
 
+// With a features file. Without one, nothing but the seeds' range says what is valid.
 constexpr double kUsualMaxChange = 2;
 
 // A bound on the total already keeps a change small.
@@ -48,10 +49,12 @@ std::unique_ptr<Constraint> MakeRowConstraint(const std::string& name, const Har
                                               const Schema& schema, const Facts& facts) {
   if (name == "protected") return MakeProtectedConstraint(schema, facts);
   if (name == "columns") {
-    return MakeColumnsConstraint(schema, facts,
-                                 BoundOf(spec, "max_change").value_or(kUsualMaxChange),
-                                 BoundOf(spec, "max_total_change"),
-                                 BoundOf(spec, "max_columns").value_or(UsualColumns(spec, schema)));
+    return MakeColumnsConstraint(
+        schema, facts,
+        BoundOf(spec, "max_change")
+            .value_or(spec.input.features.empty() ? INFINITY : kUsualMaxChange),
+        BoundOf(spec, "max_total_change"),
+        BoundOf(spec, "max_columns").value_or(UsualColumns(spec, schema)));
   }
   throw InputError(
       "the constraint `{}` is not for tables. Use `columns`, with -max_change=N, or `protected`.",

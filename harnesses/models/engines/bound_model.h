@@ -42,6 +42,9 @@ class BoundModel : public Model {
   at::Tensor Rows(std::span<const std::span<const float>> inputs) const;
   at::Tensor RuntimeInput(std::span<const std::span<const float>> inputs) const;
 
+  // What scores come from, as a row for each input: the main output, or a detector's boxes.
+  at::Tensor MainOutput(const Returned& returned, int64_t rows) const;
+
   // Our graph with every output that it can compute. The model must not be a black box.
   const Graph& whole_graph() const { return whole_graph_ ? *whole_graph_ : graph_->graph(); }
 
@@ -56,7 +59,7 @@ class BoundModel : public Model {
                    const std::vector<at::Tensor>& probes, const BindOptions& options);
   void FindBoxes(const Returned& answer, const BindOptions& options);
   void AppendBoxReader(ImportedModel& imported) const;
-  at::Tensor MainOutput(const Returned& returned, int64_t rows) const;
+
   void ClearMasked(std::span<const float> input, const OutputInfo& output,
                    std::span<float> values) const;
   Response RunTogether(const Request& request) const;

@@ -190,6 +190,13 @@ class OrtRuntime : public Runtime {
     return ReturnedOf(ports_, std::move(copies));
   }
 
+  // A pipeline spends its time on the call, with an input for each column, and not on the row.
+  bool PrefersBatches() const override {
+    const auto is_column = [](const Field& field) { return field.shape == Shape{1, 1}; };
+    return !ports_.fields.empty() && std::ranges::all_of(ports_.fields, is_column) &&
+           ports_.input.shape[0] < 0 && !ports_.output().ending.quantised;
+  }
+
   std::optional<RuntimeFault> Narrow(
       const at::Tensor& input,
       const std::function<bool(const Returned&)>& is_right) const override {

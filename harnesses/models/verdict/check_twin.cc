@@ -108,7 +108,7 @@ class LayerCheck : public TwinCheck {
     if (site.layer != nullptr && site.layer->fault) return *site.layer->fault;
     const Entrance entrance;
     Walk walk(*sites_, Rows({&input, 1}));
-    return ExplainSite(*sites_, site, walk, /*ordinary=*/false);
+    return ExplainBetween(site, walk, /*ordinary=*/false);
   }
 
   std::vector<Fault> FindLosses(const Readings& seeds, bool at_any_rate) const override {
@@ -146,6 +146,36 @@ class LayerCheck : public TwinCheck {
  private:
   Tensor Rows(Inputs inputs) const { return subjects_->twin.model.Rows(inputs); }
 
+  // An output that several layers feed is a better name for the place than any one of them.
+  Fault ExplainBetween(const Site& site, Walk& walk, bool ordinary) const {
+    Fault fault{.words = "From the same scores, it chooses other boxes than the reference."};
+    try {
+      fault = ExplainSite(*sites_, site, walk, ordinary);
+    } catch (const c10::Error&) {
+      if (!site.link.selects) throw;
+    }
+    if (IsNamedAfterOutput(site)) fault.layer = site.link.output;
+    fault.deliberate &= !site.link.selects;
+    return fault;
+  }
+
+  static bool IsNamedAfterOutput(const Site& site) {
+    return site.link.selects || (!site.link.output.empty() && site.sources.size() > 1);
+  }
+
+  // Whether the twin chooses by rounded constants or in half precision.
+  bool RoundsItsChoice(const Site& site) const {
+    const Subject& twin = subjects_->twin;
+    return site.link.selects && std::ranges::any_of(site.twin_nodes, [&](size_t index) {
+             const Node& node = twin.graph.nodes[index];
+             return node.precision != at::kFloat ||
+                    std::ranges::any_of(node.inputs, [&](ValueId id) {
+                      return id != kNoValue && twin.graph.constants[id] &&
+                             !twin.Constant(id).exact();
+                    });
+           });
+  }
+
   // Returns the obstacle.
   std::string Align(const std::vector<std::optional<size_t>>& partners,
                     const std::vector<std::span<const float>>& seeds, const Messages& messages) {
@@ -153,7 +183,9 @@ class LayerCheck : public TwinCheck {
     const size_t paired = pairing.choices.size();
     if (2 * paired < pairing.most_layers) return "their layers do not match";
     LinkOutputs(partners);
-    if (!Covers(subjects_->reference.model.info().main_output))
+    const ModelInfo& info = subjects_->reference.model.info();
+    const auto covers = [&](size_t output) { return Covers(output); };
+    if (!Covers(info.main_output) || !std::ranges::all_of(info.box_outputs, covers))
       return "their outputs differ in shape";
     layers_ = ProbeLayers(*subjects_, pairing, messages);
     for (const ProbedLayer& layer : layers_) {
@@ -168,6 +200,8 @@ class LayerCheck : public TwinCheck {
 
     first_seed_ = Rows({seeds.data(), 1});
     sites_.emplace(*subjects_, layers_, outputs_);
+    if (std::ranges::any_of(sites_->all, [&](const Site& site) { return RoundsItsChoice(site); }))
+      return "it rounds within its choice of boxes";
     DissolveRestatedLayers();
     for (const std::span<const float>& seed : seeds) {
       Walk walk(*sites_, Rows({&seed, 1}));
@@ -175,7 +209,7 @@ class LayerCheck : public TwinCheck {
         if (site.layer != nullptr || walk.Agreement(site)) continue;
         const Comparison both = walk.Compare(site);
         if (both.Excess().max().item<float>() > 1) {
-          const Fault fault = ExplainSite(*sites_, site, walk, /*ordinary=*/true);
+          const Fault fault = ExplainBetween(site, walk, /*ordinary=*/true);
           if (fault.deliberate) return ChangeOnPurpose(fault);
           if (NormalizationsWereTrained(*subjects_))
             return "their normalisations have other constants, as after training or pruning";
@@ -189,8 +223,10 @@ class LayerCheck : public TwinCheck {
       const ProbedLayer* named = site.layer != nullptr  ? site.layer
                                  : site.sources.empty() ? nullptr
                                                         : site.sources.back();
-      checkpoints_.push_back(
-          {named != nullptr ? named->in_twin->name : "input", site.layer != nullptr});
+      checkpoints_.push_back({IsNamedAfterOutput(site) ? site.link.output
+                              : named != nullptr       ? named->in_twin->name
+                                                       : "input",
+                              site.layer != nullptr});
     }
     climbs_ = FindClimbs(*sites_, first_seed_);
     batches_ =
@@ -206,13 +242,21 @@ class LayerCheck : public TwinCheck {
     const auto& [reference, twin] = *subjects_;
     for (size_t i = 0; i < reference.outputs.size(); ++i) {
       const bool main = i == reference.model.info().main_output;
-      const std::optional<size_t> partner = main ? twin.model.info().main_output : partners[i];
+      std::optional<size_t> partner = main ? twin.model.info().main_output : partners[i];
+      const std::vector<size_t>& own = reference.model.info().box_outputs;
+      const std::vector<size_t>& other = twin.model.info().box_outputs;
+      const size_t part = std::ranges::find(own, i) - own.begin();
+      if (part < own.size())
+        partner = own.size() == other.size() ? std::optional(other[part]) : std::nullopt;
       if (!partner || reference.outputs[i] == kNoValue || twin.outputs[*partner] == kNoValue)
         continue;
       Link link{reference.outputs[i], twin.outputs[*partner]};
       if (main) link = LinkScores(*subjects_, link);
       const int64_t size = reference.Sample(link.reference).numel();
-      if (size == 0 || size != twin.Sample(link.twin).numel()) continue;
+      const OutputInfo& output = reference.model.info().all_outputs[i];
+      link.selects = output.positions.listed && twin.model.info().positions().listed;
+      if (part < own.size()) link.output = output.name;
+      if (!link.selects && (size == 0 || size != twin.Sample(link.twin).numel())) continue;
       outputs_.push_back(link);
       covered_.insert(i);
     }

@@ -20,6 +20,8 @@ struct Link {
   // For each channel, where the twin's values are a multiple of the reference's, as after
   // cross-layer equalisation. Else it is undefined.
   at::Tensor gain;
+  std::string output;    // The reference's name for it, if it is an output of a detector.
+  bool selects = false;  // Whether the values choose how many there are, as after NMS.
 
   // As rows x channels x positions.
   at::Tensor ByChannel(const at::Tensor& values) const {

@@ -128,6 +128,7 @@ void MeasureLosses(const Sites& sites, Walk& walk,
       Matrix(rows, sites.all.size());
   for (size_t place = 0; place < sites.all.size(); ++place) {
     const Site& site = sites.all[place];
+    if (site.link.selects) continue;
     const Tensor expected =
         compared[place]
             ? compared[place]->expected

@@ -32,6 +32,17 @@ template <typename Read>
 Tensor Joined(const BoundModel& model, const Read& read) {
   std::vector<Tensor> parts;
   const std::vector<ValueId> outputs = OutputsOf(model);
+  // Rounding adds or drops a box of a list, but moves its best score only a little.
+  const Positions& positions = model.info().positions();
+  if (positions.listed && model.whole_graph().approximate) {
+    Returned returned{std::vector<Returned::Output>(outputs.size())};
+    for (const size_t i : model.info().box_outputs)
+      returned.outputs[i].values = read(i, outputs[i]);
+    const Tensor boxes = model.MainOutput(returned, 1).view({-1, kDetectionValues});
+    return Flat(boxes.select(1, offsetof(Detection, score) / sizeof(float))
+                    .max()
+                    .clamp_min(positions.least_score));
+  }
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i] != kNoValue) parts.push_back(Flat(read(i, outputs[i])));
   }
@@ -290,7 +301,7 @@ std::optional<Fault> RuntimeCheck::CheckBatch(TwinCheck::Inputs seeds) const {
     for (size_t i = 0; i < together.outputs.size() && words.empty(); ++i) {
       const OutputInfo& info = model.info().all_outputs[i];
       if (!together.outputs[i].values.defined() || together.outputs[i].labels ||
-          info.holds == OutputInfo::Holds::kVarying)
+          info.holds == OutputInfo::Holds::kVarying || info.positions.listed)
         continue;
       std::vector<Tensor> each;
       each.reserve(alone.size());

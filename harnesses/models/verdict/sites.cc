@@ -62,7 +62,7 @@ Sites::Sites(const Subjects& subjects, const std::vector<ProbedLayer>& layers,
 
   for (Site& site : all) {
     const Tensor usual = reference.Sample(site.link.reference).to(at::kFloat).nan_to_num(0, 0, 0);
-    site.size = site.link.ToTwin(subjects, {usual}).tensor().abs().max().item<float>();
+    site.size = Largest(site.link.selects ? usual : site.link.ToTwin(subjects, {usual}).tensor());
     for (const size_t index : site.twin_nodes) {
       const Node* node = &twin.graph.nodes[index];
       if (!node->grid) continue;
@@ -150,7 +150,30 @@ void Walk::GiveSources(const Site& site) {
   }
 }
 
+// No bound holds across a choice, where the least change adds or drops a row. So the twin must
+// choose exactly as the reference does, either with its saturation or without.
+Comparison Walk::CompareChoices(const Site& site) {
+  const Tensor wanted = reference.Get(site.link.reference).tensor().flatten().to(at::kFloat);
+  std::optional<Comparison> both;
+  for (const Arithmetic arithmetic : {Arithmetic::kLinear, Arithmetic::kUnrounded}) {
+    Pass pass(subjects_.twin, arithmetic, rows_);
+    pass.Set(pass.subject.graph.input, {twin.Get(pass.subject.graph.input).value});
+    for (const ProbedLayer* source : site.sources)
+      pass.Set(source->end.twin, twin.Get(source->end.twin));
+    const Tensor own = pass.Get(site.link.twin).tensor().flatten().to(at::kFloat);
+    const int64_t length = std::max({own.numel(), wanted.numel(), int64_t{1}});
+    const auto filled = [&](const Tensor& values) {
+      return Bounded{at::constant_pad_nd(values, {0, length - values.numel()}, -1)};
+    };
+    both.emplace(filled(own), filled(wanted),
+                 at::scalar_tensor(kFloatNoise * std::max(Largest(wanted), 1.0F)));
+    if (Largest(both->Excess()) <= 1) break;
+  }
+  return *both;
+}
+
 std::optional<Comparison> Walk::Agreement(const Site& site) {
+  if (site.link.selects) return std::nullopt;
   GiveSources(site);
   const Tensor& own = clamped_.Get(site.link.twin).tensor();
   const Tensor wanted =
@@ -170,6 +193,7 @@ Comparison Walk::Compare(const Site& site) {
             Noise(site, wanted.tensor())};
   }
   GiveSources(site);
+  if (site.link.selects) return CompareChoices(site);
   const Bounded wanted = site.link.ToTwin(subjects_, reference.Get(site.link.reference));
   Comparison both(twin.Get(site.link.twin), wanted, Noise(site, wanted.tensor()));
   // What underflows in half precision can give NaN only as the model is written.

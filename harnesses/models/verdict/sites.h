@@ -74,6 +74,7 @@ class Walk {
 
  private:
   void GiveSources(const Site& site);
+  Comparison CompareChoices(const Site& site);
   at::Tensor Noise(const Site& site, const at::Tensor& expected) const;
 
   const Subjects& subjects_;
