@@ -16,13 +16,28 @@ constexpr int kChildren = 8;
 constexpr float kDoubt = 2;    // The lead below which a twin may answer otherwise.
 constexpr float kWear = 0.5F;  // What a sentence's turn adds to its distance.
 
-// Adds an edit, or replaces or drops one.
-Point Changed(Point point, const Box& box, Rng& rng) {
+// The edits that were tried, by how far each moved a sentence toward a finding.
+using Merits = std::multimap<float, float, std::greater<>>;
+
+// Adds an edit, or replaces one. It is a new one, or one that has done well in another sentence.
+// Returns its place.
+size_t Change(const Box& box, const Merits& merits, Rng& rng, Point& point) {
+  constexpr size_t kEnoughTried = 16;
+  constexpr size_t kBest = 8;
   const auto unused = std::ranges::find(point, 0.0F);
   const bool adds = unused != point.end() && (unused == point.begin() || rng.Chance(0.7F));
-  float& choice = adds ? *unused : point[rng.Below(point.size())];
-  choice = !adds && rng.Chance(0.1F) ? 0 : std::round(rng.Uniform(2, box.high[0]));
-  return point;
+  const size_t place = adds ? unused - point.begin() : rng.Below(point.size());
+  point[place] = merits.size() >= kEnoughTried && rng.Chance(0.4F)
+                     ? std::next(merits.begin(), rng.Below(kBest))->second
+                     : std::round(rng.Uniform(2, box.high[0]));
+  return place;
+}
+
+// Asks the twins, whose scores join the reference's. Returns whether they look like a finding.
+Task<bool> TwinsDiffer(Lineage& lineage, const Point& point, Matrix scores) {
+  for (int model = 1; model < std::ssize(lineage.harness().models); ++model)
+    scores.Append((co_await lineage.Score(model, point)).scores[0]);
+  co_return lineage.harness().oracle->Judge(scores, lineage.reference()).is_finding();
 }
 
 Task<Result> SearchEdits(Lineage& lineage) {
@@ -40,18 +55,26 @@ Task<Result> SearchEdits(Lineage& lineage) {
   is_new(pool.begin()->second);
 
   Result result;
+  Merits merits;
+  const auto models = static_cast<int>(harness.models.size());
   for (int spent = 0, turn = 0; spent < kEvaluations && turn < kEvaluations; ++turn) {
     auto parent = pool.extract(pool.begin());
-    for (int i = 0; i < kChildren && spent < kEvaluations; ++i) {
-      const Point point = Changed(parent.mapped(), lineage.box(), lineage.rng());
+    std::vector<std::pair<float, float>> tried;  // Each child's distance and new edit.
+    for (int i = 0; i < (turn == 0 ? 3 : 1) * kChildren && spent < kEvaluations; ++i) {
+      Point point = parent.mapped();
+      const size_t place = Change(lineage.box(), merits, lineage.rng(), point);
       if (!is_new(point)) continue;
       float distance = 0;
+      bool judged = !reference_leads;
       if (reference_leads) {
-        ++spent;
-        distance = std::abs(LeadOf((co_await lineage.Score(0, point)).scores[0], lineage.label()));
+        const Matrix scores = (co_await lineage.Score(0, point)).scores;
+        distance = std::abs(LeadOf(scores[0], lineage.label()));
+        const bool in_doubt = !(distance < least_lead || distance >= kDoubt);
+        spent += in_doubt ? models : 1;
+        judged = in_doubt && co_await TwinsDiffer(lineage, point, scores);
       }
-      if (!reference_leads || !(distance < least_lead || distance >= kDoubt)) {
-        spent += static_cast<int>(harness.models.size());
+      if (judged) {
+        spent += models;
         const Answer answer = co_await lineage.Judge(point);
         if (answer.found) co_return {true, 0};
         if (!AllFinite(answer.scores)) continue;
@@ -60,10 +83,14 @@ Task<Result> SearchEdits(Lineage& lineage) {
       }
       if (!std::isfinite(distance)) continue;
       result.lead = std::min(result.lead, distance);
-      pool.emplace(distance, point);
+      tried.emplace_back(distance, point[place]);
+      pool.emplace(distance, std::move(point));
     }
-    // The seed has no distance of its own, and so takes its best child's.
-    parent.key() = (turn == 0 && !pool.empty() ? pool.begin()->first : parent.key()) + kWear;
+    // Most edits do little, so the middle child stands for the parent without the edit.
+    std::ranges::sort(tried);
+    const float usual = tried.empty() ? parent.key() : tried[tried.size() / 2].first;
+    for (const auto& [distance, edit] : tried) merits.emplace(usual - distance, edit);
+    parent.key() = (turn == 0 ? usual : parent.key()) + kWear;
     pool.insert(std::move(parent));
   }
   co_return result;
@@ -86,8 +113,7 @@ class EditMutator : public Mutator {
   bool is_urgent() const override { return !fresh_.empty(); }
 
   std::optional<Job> Plan(Rng& rng) override {
-    const Parent parent =
-        fresh_.empty() ? Parent{context_.corpus.Pick(rng).seed} : Parent{fresh_.back()};
+    const Parent parent{fresh_.empty() ? Retried(rng) : fresh_.back()};
     if (!fresh_.empty()) fresh_.pop_back();
     return Job{.parent = parent,
                .constraint = context_.AnyConstraint(rng),
@@ -96,7 +122,18 @@ class EditMutator : public Mutator {
   }
 
  private:
+  // One that is not split yet, if there is any.
+  size_t Retried(Rng& rng) {
+    const std::vector<size_t>& seeds = context_.corpus.Searched();
+    for (size_t left = seeds.size(); left > 0; --left) {
+      const size_t seed = seeds[next_++ % seeds.size()];
+      if (context_.corpus.seeds()[seed].findings == 0) return seed;
+    }
+    return seeds[rng.Below(seeds.size())];
+  }
+
   SearchContext context_;
+  size_t next_ = 0;
   std::vector<size_t> fresh_;  // Seeds that have had no turn, the nearest last.
 };
 

@@ -70,16 +70,16 @@ class EditRegion : public Region {
 
 class Edits : public Constraint {
  public:
-  Edits(int most, std::optional<Synonyms> synonyms, Fits fits)
-      : most_(most), synonyms_(std::move(synonyms)), fits_(std::move(fits)) {}
+  Edits(int most, std::optional<Lexicon> lexicon, Fits fits)
+      : most_(most), lexicon_(std::move(lexicon)), fits_(std::move(fits)) {}
 
   std::string name() const override { return std::string(kEdits); }
 
   std::string Describe() const override {
-    const bool any = synonyms_ && !synonyms_->empty();
-    return fmt::format("at most {} of spelling, case, punctuation or spacing{}",
-                       Count(most_, "edit"),
-                       any ? ", or to a synonym of " + Count(synonyms_->size(), "word") : "");
+    const bool any = lexicon_ && !lexicon_->synonyms.empty();
+    return fmt::format(
+        "at most {} of spelling, case, punctuation or spacing{}", Count(most_, "edit"),
+        any ? ", or to a synonym of " + Count(lexicon_->synonyms.size(), "word") : "");
   }
 
   bool has_gradients() const override { return false; }
@@ -87,7 +87,7 @@ class Edits : public Constraint {
   std::unique_ptr<Region> Open(RootPtr root, const std::vector<int>& parameters) const override {
     std::optional<std::vector<Edit>> recorded = EditsOf(parameters, root->values);
     if (!recorded || std::ssize(*recorded) > most_) return nullptr;
-    std::vector<Edit> possible = synonyms_ ? PossibleEdits(root->values, *synonyms_) : *recorded;
+    std::vector<Edit> possible = lexicon_ ? PossibleEdits(root->values, *lexicon_) : *recorded;
     for (const Edit& edit : *recorded) {
       if (std::ranges::count(possible, edit) == 0) return nullptr;
     }
@@ -97,14 +97,14 @@ class Edits : public Constraint {
 
  private:
   int most_;
-  std::optional<Synonyms> synonyms_;
+  std::optional<Lexicon> lexicon_;
   Fits fits_;
 };
 
 }  // namespace
 
-std::unique_ptr<Constraint> MakeEdits(int most, std::optional<Synonyms> synonyms, Fits fits) {
-  return std::make_unique<Edits>(most, std::move(synonyms), std::move(fits));
+std::unique_ptr<Constraint> MakeEdits(int most, std::optional<Lexicon> lexicon, Fits fits) {
+  return std::make_unique<Edits>(most, std::move(lexicon), std::move(fits));
 }
 
 }  // namespace dxp::inline domains

@@ -34,36 +34,44 @@ std::string Capitalised(const std::string& word) {
   return Upper(word.substr(0, 1)) + word.substr(1);
 }
 
-// A reader still knows a longer word whose first and last letters are right. A model that loses a
-// negation has every right to change its answer, so those stay.
-std::vector<std::string> Typos(const std::string& word) {
-  constexpr size_t kShortest = 4;
+// A model that loses a negation has every right to change its answer, so those stay.
+bool MayBeMistyped(const std::string& word) {
   constexpr std::string_view kNegations =
-      " never none nobody nothing neither nowhere without cannot hardly barely ";
-  constexpr std::string_view kKeys = " qwertyuiop asdfghjkl zxcvbnm ";
+      " no not nor never none nobody nothing neither nowhere without cannot hardly barely but ";
   const auto is_letter = [](unsigned char letter) {
     return letter < 0x80 && std::isalpha(letter) != 0;
   };
+  return !word.empty() && std::ranges::all_of(word, is_letter) &&
+         kNegations.find(" " + Lower(word) + " ") == std::string_view::npos;
+}
+
+// A reader still knows a longer word that has one slip after its first letter.
+std::vector<std::string> Typos(const std::string& word) {
+  constexpr size_t kShortest = 4;
+  constexpr std::string_view kKeys = " qwertyuiop asdfghjkl zxcvbnm ";
   std::vector<std::string> typos;
-  if (word.size() < kShortest || !std::ranges::all_of(word, is_letter) ||
-      kNegations.find(" " + Lower(word) + " ") != std::string_view::npos)
-    return typos;
-  for (size_t i = 1; i + 1 < word.size(); ++i) {
+  if (word.size() < kShortest || !MayBeMistyped(word)) return typos;
+  for (size_t i = 1; i < word.size(); ++i) {
     typos.push_back(std::string(word).erase(i, 1));
     typos.push_back(std::string(word).insert(i, 1, word[i]));
-    if (i + 2 < word.size())
+    if (i + 1 < word.size())
       typos.push_back(std::string(word).replace(i, 2, {word[i + 1], word[i]}));
     const size_t key = kKeys.find(word[i]);
     for (const size_t near : {key - 1, key + 1}) {
-      if (key != std::string_view::npos && kKeys[near] != ' ')
+      if (key != std::string_view::npos && kKeys[near] != ' ') {
         typos.emplace_back(word)[i] = kKeys[near];
+        typos.push_back(std::string(word).insert(i, 1, kKeys[near]));
+      }
     }
   }
   return typos;
 }
 
-std::vector<std::string> OtherSpellings(const std::string& word, const Synonyms& synonyms) {
+std::vector<std::string> OtherSpellings(const std::string& word, const Lexicon& lexicon) {
+  const Synonyms& synonyms = lexicon.synonyms;
   std::vector<std::string> others = Typos(word);
+  std::erase_if(others,
+                [&](const std::string& typo) { return lexicon.words.contains(Lower(typo)); });
   // An abbreviation in capitals may be another word without them, as "US" is.
   if (word.size() == 1 || word != Upper(word))
     others.insert(others.end(), {Lower(word), Capitalised(word)});
@@ -118,16 +126,26 @@ Synonyms ReadSynonyms(const Path& file) {
   return synonyms;
 }
 
-std::vector<Edit> PossibleEdits(const Values& seed, const Synonyms& synonyms) {
+std::vector<Edit> PossibleEdits(const Values& seed, const Lexicon& lexicon) {
   std::vector<Edit> edits;
+  std::string previous;
   for (size_t start = 0; start < seed.size();) {
     const auto after = std::find_if_not(seed.begin() + start, seed.end(), IsInWord);
     const size_t length = std::max<size_t>(after - seed.begin() - start, 1);
     const std::string old = TextOf(std::span(seed).subspan(start, length));
     const bool is_word = IsInWord(seed[start]);
     std::vector<std::string> others =
-        is_word ? OtherSpellings(old, synonyms) : OtherMarks(seed, start);
+        is_word ? OtherSpellings(old, lexicon) : OtherMarks(seed, start);
     if (is_word && after == seed.end()) others.push_back(old + ".");
+    if (old == " " && MayBeMistyped(previous)) {
+      const auto next = std::find_if_not(seed.begin() + start + 1, seed.end(), IsInWord);
+      const std::string word = TextOf({seed.begin() + start + 1, next});
+      const std::string joined = previous + word;
+      if (MayBeMistyped(word) && !lexicon.words.contains(Lower(joined)))
+        edits.push_back({static_cast<int>(start - previous.size()),
+                         static_cast<int>(joined.size() + 1), ValuesOfText(joined)});
+    }
+    previous = old;
     std::ranges::sort(others);
     others.erase(std::ranges::unique(others).begin(), others.end());
     std::erase(others, old);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "corpus/base/files.h"
@@ -17,7 +18,7 @@ namespace dxp::inline domains {
 Values ValuesOfText(std::string_view utf8);
 std::string TextOf(std::span<const float> values);
 
-// Puts `with` in the place of a word, a mark or a space of the seed.
+// Puts `with` in the place of a word or two, a mark or a space of the seed.
 struct Edit {
   int start = 0;
   int length = 0;
@@ -36,8 +37,14 @@ using Synonyms = std::map<std::string, std::vector<std::string>>;
 // an InputError.
 Synonyms ReadSynonyms(const Path& file);
 
+struct Lexicon {
+  Synonyms synonyms;
+  std::unordered_set<std::string>
+      words;  // In lower case. A typo that gives one would change the meaning.
+};
+
 // Every typo, change of case, punctuation or spacing, and synonym.
-std::vector<Edit> PossibleEdits(const Values& seed, const Synonyms& synonyms);
+std::vector<Edit> PossibleEdits(const Values& seed, const Lexicon& lexicon);
 
 // The edits must not touch each other.
 Values Edited(const Values& seed, std::vector<Edit> edits);

@@ -159,10 +159,14 @@ NamedDomain LoadTextDomain(const HarnessSpec& spec, const std::vector<Consumer>&
   const double most = BoundOf(spec, "max_edits").value_or(kUsualEdits);
   if (most < 1 || most > kMostEdits)
     throw InputError("-max_edits must be from 1 to {}.", kMostEdits);
-  const Synonyms synonyms =
-      spec.input.synonyms.empty() ? Synonyms() : ReadSynonyms(spec.input.synonyms);
+  Lexicon lexicon{spec.input.synonyms.empty() ? Synonyms() : ReadSynonyms(spec.input.synonyms)};
   const std::string source = SourceOfTokenizer(spec, consumers[0].spec);
   auto tokenizer = std::make_unique<Tokenizer>(source);
+
+  // A word that is common enough to be one token marks its start with a space or U+2581, or not at
+  // all.
+  for (const std::string& token : tokenizer->tokens())
+    lexicon.words.insert(Lower(Trim(token.starts_with("\u2581") ? token.substr(3) : token)));
 
   Lengths lengths{.longest = tokenizer->longest() > 0 ? tokenizer->longest() : kUsualLongest};
   for (const Consumer& model : consumers) {
@@ -184,8 +188,8 @@ NamedDomain LoadTextDomain(const HarnessSpec& spec, const std::vector<Consumer>&
                   .codec = codec,
                   .fields = {{"input_ids", shape, "int64"}, {"attention_mask", shape, "int64"}},
                   .varies = lengths.fixed < 0};
-  domain.constraints.push_back(
-      MakeEdits(most, synonyms, [codec](const Values& text) { return codec->Fits(text); }));
+  domain.constraints.push_back(MakeEdits(
+      most, std::move(lexicon), [codec](const Values& text) { return codec->Fits(text); }));
   return domain;
 }
 

@@ -88,8 +88,9 @@ bool BoxReader::FindList(const std::vector<OutputInfo>& outputs, const Returned&
 bool BoxReader::FindCandidates(const std::vector<OutputInfo>& outputs) {
   const auto table_of = [&](size_t i) {
     const Shape shape = Trimmed(outputs[i].shape, 2);
-    const bool fits = shape.size() == 2 && outputs[i].holds != Holds::kVarying &&
-                      outputs[i].holds != Holds::kLabels;
+    const bool fits = shape.size() == 2 && outputs[i].shape.size() <= 3 &&
+                      outputs[i].positions.kind != Positions::Kind::kMask &&
+                      outputs[i].holds != Holds::kVarying && outputs[i].holds != Holds::kLabels;
     return fits ? shape : Shape{0, 0};
   };
   const auto says_scores = [&](size_t i) {
@@ -118,7 +119,10 @@ bool BoxReader::FindCandidates(const std::vector<OutputInfo>& outputs) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Shape shape = table_of(i);
     const auto [width, count] = std::ranges::minmax(shape);
-    if (width <= kCorners || count < 2 * kFewestCandidates) continue;
+    // A last sigmoid or softmax over all columns makes scores of them all.
+    if (width <= kCorners || count < 2 * kFewestCandidates || count == width ||
+        outputs[i].probabilities)
+      continue;
     const size_t output = Add(i, width, shape[0] < shape[1]);
     boxes_ = {output, 0, kCorners};
     scores_ = {output, kCorners, width - kCorners};
@@ -148,8 +152,7 @@ bool BoxReader::ReadCoding(const Returned& answer, const Positions* like) {
   // Offsets from anchors that the file lacks cannot be laid over each other.
   if (positions_.centred && ShareOf(far.ge(0)) < kNearlyAll) return false;
   if (joined) {
-    if (!positions_.probabilities || std::abs(scores.sum(1).mean().item<double>()) == 0)
-      return false;
+    if (!positions_.probabilities) return false;
     // Scores that all add up to 1 with the first four are classes at each position.
     if (ShareOf((boxes.sum(1) + scores.sum(1) - 1).abs().lt(0.02)) == 1) return false;
     // Beside an objectness, some class is likely even where there is no object.

@@ -45,7 +45,12 @@ Positions ReadPositions(const OutputInfo& output, const Ending& ending, Medium m
   if (output.holds == Holds::kVarying) return {.least_score = ending.least_score};
   if (output.holds == Holds::kUnreadable) return {};
   if (oracle == "mask" || (medium == Medium::kPixels && output.shape.size() > 2)) {
-    const bool is_table = output.shape.size() == 3 && output.holds != Holds::kLabels &&
+    constexpr int64_t kLeastSide = 16;
+    const bool is_plane = ending.kind == Ending::Kind::kSigmoid && output.shape.size() == 3 &&
+                          std::min(output.shape[1], output.shape[2]) >= kLeastSide &&
+                          std::max(output.shape[1], output.shape[2]) <=
+                              3 * std::min(output.shape[1], output.shape[2]);
+    const bool is_table = output.shape.size() == 3 && output.holds != Holds::kLabels && !is_plane &&
                           !NameSays(output.name, {"mask", "seg", "alpha", "matte"});
     if (oracle == "mask" || !is_table) return ReadMask(output, ending, oracle == "mask");
   }
