@@ -375,9 +375,15 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
     std::ranges::move(named->constrain(seeds.samples), std::back_inserter(harness.constraints));
 
   const Probing& probing = options.probing;
-  const Probes probes =
-      probing.choose ? probing.choose(seeds.samples, Hash(fmt::to_string(fmt::join(hashes, " "))))
-                     : Probes{UsualProbes(seeds.samples)};
+  Probes probes = probing.choose
+                      ? probing.choose(seeds.samples, Hash(fmt::to_string(fmt::join(hashes, " "))))
+                      : Probes{UsualProbes(seeds.samples)};
+  // The checks at load keep every value of a model, and half a second shows as much as a minute.
+  for (Values& probe : probes.seeds) {
+    const auto spare = std::ssize(probe) - (seeds.space.rate / 2);
+    if (seeds.space.kind == InputKind::kSound && seeds.space.varies && spare > 0)
+      probe = Values(probe.begin() + (spare / 2), probe.end() - (spare / 2));
+  }
   BindOptions bind{seeds.space, probes.seeds, device, false, options.messages};
   bind.run = probing.run;
   if (ClaimsClasses(spec) && harness.has_classes()) bind.class_scores = true;

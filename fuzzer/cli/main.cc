@@ -1,6 +1,8 @@
 #include "fuzzer/cli/main.h"
 
+#include <dlfcn.h>
 #include <malloc.h>
+#include <tbb/scalable_allocator.h>
 
 #include "fuzzer/cli/commands.h"
 #include "fuzzer/cli/help.h"
@@ -15,6 +17,11 @@ int Main(int argc, char** argv) {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
 #endif
+  // TBB's allocator keeps freed buffers too. Once the heap is this large, it gives them back.
+  if (void* set_mode = dlsym(RTLD_DEFAULT, "scalable_allocation_mode")) {
+    reinterpret_cast<decltype(&scalable_allocation_mode)>(set_mode)(TBBMALLOC_SET_SOFT_HEAP_LIMIT,
+                                                                    intptr_t{1} << 30);
+  }
   return supervise::ExitCodeFrom([&] {
     if (argc > 1) return RunCommand(ParseArguments({argv + 1, argv + argc}));
     std::fputs(Help().c_str(), stderr);

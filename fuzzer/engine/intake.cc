@@ -131,9 +131,11 @@ void Intake::AddSeed(size_t index, const JudgedBatch& judged, size_t row) {
 }
 
 void Intake::BeginVerdicts() {
-  constexpr size_t kFew = 4;
+  // Each costs several passes through every model and its runtime, on one thread.
+  constexpr double kLargeModel = 3e9;
+  const size_t few = harness_.models[0]->info().cost > kLargeModel ? 2 : 4;
   std::vector<RootRef> some;
-  const size_t count = std::min(kFew, roots_.size());
+  const size_t count = std::min(few, roots_.size());
   some.reserve(count);
   for (size_t i = 0; i < count; ++i) some.push_back(roots_[i * roots_.size() / count]);
   campaign_.assessor.Begin(InputsOf(some));

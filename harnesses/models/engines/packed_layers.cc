@@ -138,6 +138,7 @@ using Kind = Primitive::Kind;
 
 // Packing holds a layer's weights twice more.
 constexpr int64_t kMostWeights = int64_t{1} << 24;
+constexpr int64_t kMostWeightsInAll = int64_t{1} << 26;
 
 class Packer {
  public:
@@ -157,6 +158,10 @@ class Packer {
 
   // Empty if nothing is packed.
   std::vector<Node> Nodes() const {
+    int64_t weights = 0;
+    for (const Node& node : graph_.nodes)
+      weights += Suits(node) ? trace_[node.inputs[1]].toTensor().numel() : 0;
+    if (weights > kMostWeightsInAll) return {};
     std::vector<Node> nodes;
     bool packed = false;
     for (auto node = graph_.nodes.begin(); node != graph_.nodes.end(); ++node) {

@@ -31,6 +31,18 @@ void DropUnused(Graph& graph) {
   }
 }
 
+// A quantiser has one step for a tensor or for each channel, so most axes need no values of their
+// own.
+at::Tensor Compact(const at::Tensor& radii) {
+  constexpr double kBlur = 1.001;
+  at::Tensor few = radii;
+  for (int64_t axis = radii.dim() - 1; axis >= 0 && radii.numel() > 0; --axis) {
+    const at::Tensor most = few.amax(axis, /*keepdim=*/true);
+    if (most.le(few.amin(axis, /*keepdim=*/true) * kBlur).all().item<bool>()) few = most;
+  }
+  return few.expand_as(radii);
+}
+
 void FoldConstants(Graph& graph) {
   const at::NoGradGuard no_gradients;
   std::erase_if(graph.nodes, [&](const Node& node) {
@@ -70,7 +82,8 @@ void CarryRadii(Graph& graph, const Node& node) {
     const ValueId id = node.outputs[i];
     if (id == kNoValue || !moved[i].isTensor() || !moved[i].toTensor().is_floating_point())
       continue;
-    graph.radii[id] = (moved[i].toTensor().to(at::kFloat) - graph.constants[id]->toTensor()).abs_();
+    graph.radii[id] =
+        Compact((moved[i].toTensor().to(at::kFloat) - graph.constants[id]->toTensor()).abs_());
   }
 }
 

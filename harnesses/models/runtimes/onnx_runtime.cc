@@ -47,6 +47,11 @@ Ort::SessionOptions ReadOptions(const ModelSpec& spec) {
       {"all", ORT_ENABLE_ALL}};
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(1);
+  // An arena keeps the most that a large model ever needed, where the heap shares it with our
+  // graphs.
+  constexpr uintmax_t kLargeFile = 64 << 20;
+  std::error_code unknown;
+  if (std::filesystem::file_size(spec.path, unknown) > kLargeFile) options.DisableCpuMemArena();
   options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
   for (const auto& [key, value] : spec.options) {
     if (key == "opt" && kLevels.contains(value)) {

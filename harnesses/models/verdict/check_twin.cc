@@ -205,11 +205,13 @@ class LayerCheck : public TwinCheck {
     DissolveRestatedLayers();
     for (const std::span<const float>& seed : seeds) {
       Walk walk(*sites_, Rows({&seed, 1}));
+      walk.SaveMemory(*sites_);
       for (const Site& site : sites_->all) {
         if (site.layer != nullptr || walk.Agreement(site)) continue;
         const Comparison both = walk.Compare(site);
         if (both.Excess().max().item<float>() > 1) {
-          const Fault fault = ExplainBetween(site, walk, /*ordinary=*/true);
+          Walk whole(*sites_, Rows({&seed, 1}));
+          const Fault fault = ExplainBetween(site, whole, /*ordinary=*/true);
           if (fault.deliberate) return ChangeOnPurpose(fault);
           if (NormalizationsWereTrained(*subjects_))
             return "their normalisations have other constants, as after training or pruning";
@@ -276,6 +278,7 @@ class LayerCheck : public TwinCheck {
 
   size_t FailuresBetweenLayers(const Sites& sites) const {
     Walk walk(sites, first_seed_);
+    walk.SaveMemory(sites);
     return std::ranges::count_if(sites.all, [&](const Site& site) {
       return site.layer == nullptr && walk.Compare(site).Excess().max().item<float>() > 1;
     });
@@ -321,6 +324,7 @@ class LayerCheck : public TwinCheck {
     Readings readings{std::vector<std::vector<size_t>>(inputs.size()),
                       std::vector<LayerError>(sites.size())};
     Walk walk(*sites_, Rows(inputs));
+    walk.SaveMemory(*sites_);
     std::vector<std::optional<Comparison>> compared(sites.size());
     for (size_t place = 0; place < sites.size(); ++place) {
       const Site& site = sites[place];

@@ -180,7 +180,7 @@ ValueId WeightsOf(const Subject& subject, const Node& node) {
 }
 
 Bounded WeightsByNeuron(const Subject& subject, const Node& node) {
-  const Bounded& weights = subject.Constant(WeightsOf(subject, node));
+  const Bounded weights = subject.Constant(WeightsOf(subject, node));
   const bool dense = node.role == Role::kDense;
   const int64_t neurons = subject.Sample(node.outputs[0]).size(dense ? -1 : 1);
   const auto says = [&](const std::string& name) {

@@ -61,14 +61,31 @@ bool OnlySelects(const Node& node) {
          stem == "slice" || stem == "select";
 }
 
+// Without the axes along which a tensor only repeats its values.
+Tensor Unexpanded(Tensor values) {
+  for (int64_t axis = 0; axis < values.dim(); ++axis) {
+    if (values.stride(axis) == 0 && values.size(axis) > 1) values = values.narrow(axis, 0, 1);
+  }
+  return values;
+}
+
+constexpr int kKept = 1 << 30;  // More readers than any value has.
+
 // The operator itself gives the hard bound: |x| * r for the weights, and likewise for x.
-Tensor BoundProduct(const Kernel& kernel, Call call, const std::vector<Bounded>& inputs) {
+Tensor BoundProduct(const std::string& stem, const Kernel& kernel, Call call,
+                    const std::vector<Bounded>& inputs) {
   const auto size = [&](size_t i) { return inputs[i].tensor().abs(); };
   const auto radius = [&](size_t i) {
     return inputs[i].exact() ? at::zeros_like(inputs[i].tensor())
                              : Radius(inputs[i]).expand_as(inputs[i].tensor());
   };
   const bool biased = inputs.size() > 2 && IsTensor(inputs[2].value);
+  // With one step for all weights of a unit, the product is that step times the sum of the operand.
+  if (stem == "matmul" && inputs[0].exact() && inputs[1].tensor().dim() == 2 &&
+      radius(1).stride(0) == 0) {
+    const Tensor bound = size(0).sum(-1, /*keepdim=*/true) * radius(1)[0];
+    return biased ? bound + radius(2) : bound;
+  }
   call.inputs[0] = size(0) + radius(0);
   call.inputs[1] = radius(1);
   if (biased) call.inputs[2] = radius(2);
@@ -203,7 +220,7 @@ void Bound(const Node& node, const Kernel& kernel, const Call& call,
     return;
   }
   if (IsProduct(node)) {
-    results[0].below = results[0].above = BoundProduct(kernel, call, inputs);
+    results[0].below = results[0].above = BoundProduct(Stem(node), kernel, call, inputs);
     return;
   }
   if (OnlySelects(node) && std::ranges::all_of(inputs | std::views::drop(1), &Bounded::exact)) {
@@ -283,7 +300,8 @@ Subject::Subject(const BoundModel& model, std::span<const float> seed)
       readers_(sample_.size()),
       parameters_(sample_.size()),
       prepared_(sample_.size()),
-      constants_(sample_.size()) {
+      constants_(sample_.size()),
+      are_halves_(sample_.size()) {
   for (size_t id = 0; id < parameters_.size(); ++id)
     parameters_[id] = graph.constants[id].has_value();
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
@@ -307,24 +325,28 @@ const Node* Subject::MakerOf(ValueId id) const {
   return makers_[id] < 0 ? nullptr : &graph.nodes[makers_[id]];
 }
 
-const Bounded& Subject::Constant(ValueId id) const {
+Bounded Subject::Constant(ValueId id) const {
   std::call_once(prepared_[id], [&] {
     const at::NoGradGuard no_gradients;
     Bounded& constant = constants_[id] = {AsFloat(*graph.constants[id])};
     if (!IsTensor(constant.value) || constant.tensor().scalar_type() != at::kFloat) return;
     const Tensor& values = constant.tensor();
-    Tensor radius;
-    if (const auto stored = graph.radii.find(id); stored != graph.radii.end())
-      radius = stored->second.to(values.device());
-    if (precision_ != at::kFloat && LooksRounded(values, precision_, /*exact=*/16)) {
-      // Converters raise what would underflow to the least half.
-      const Tensor own =
-          precision_ == at::kHalf ? (values.abs() * 0x1p-11) + 0x1p-24 : values.abs() * 0x1p-8;
-      radius = (radius.defined() ? radius + own : own).nan_to_num(0, 0, 0);
+    if (const auto stored = graph.radii.find(id); stored != graph.radii.end()) {
+      constant.below = constant.above =
+          (Unexpanded(stored->second).to(values.device()) * kHalfSteps).expand_as(values);
     }
-    if (radius.defined()) constant.below = constant.above = radius * kHalfSteps;
+    are_halves_[id] = precision_ != at::kFloat && LooksRounded(values, precision_, /*exact=*/16);
   });
-  return constants_[id];
+  Bounded constant = constants_[id];
+  if (are_halves_[id] == 0) return constant;
+  // These bounds are as large as the weights, so they are not kept.
+  Tensor radius =
+      constant.tensor().abs().mul_(kHalfSteps * (precision_ == at::kHalf ? 0x1p-11 : 0x1p-8));
+  // Converters raise what would underflow to the least half.
+  if (precision_ == at::kHalf) radius.add_(kHalfSteps * 0x1p-24);
+  if (!constant.exact()) radius.add_(constant.above);
+  constant.below = constant.above = radius.nan_to_num_(0, 0, 0);
+  return constant;
 }
 
 std::vector<size_t> Subject::NodesFor(ValueId end,
@@ -354,29 +376,60 @@ Pass::Pass(const Subject& subject, Arithmetic arithmetic, int64_t rows)
       widen_(subject.Widen(rows)),
       values_(subject.graph.constants.size()) {}
 
+void Pass::FreeAllBut(const std::vector<ValueId>& kept) {
+  unread_.assign(values_.size(), 0);
+  for (const Node& node : subject.graph.nodes) {
+    for (const ValueId id : node.inputs) {
+      if (id != kNoValue) ++unread_[id];
+    }
+  }
+  for (size_t id = 0; id < values_.size(); ++id) {
+    if (values_[id]) unread_[id] = kKept;
+  }
+  for (const ValueId id : kept) unread_[id] = kKept;
+}
+
 void Pass::Set(ValueId id, Bounded value) {
+  if (!unread_.empty()) unread_[id] = kKept;
   device_ = value.tensor().device();
   values_[id] = std::move(value);
 }
 
+const Bounded& Pass::Known(ValueId id) {
+  const std::optional<c10::IValue>& constant = subject.graph.constants[id];
+  if (constant && !values_[id])
+    values_[id] = arithmetic_ == Arithmetic::kAsWritten ? Bounded{*constant} : subject.Constant(id);
+  return values_[id].value();
+}
+
 const Bounded& Pass::Get(ValueId id) {
   const Graph& graph = subject.graph;
-  if (graph.constants[id]) {
-    if (arithmetic_ != Arithmetic::kAsWritten) return subject.Constant(id);
-    return values_[id] ? *values_[id] : values_[id].emplace(*graph.constants[id]);
+  const std::vector<size_t> nodes = subject.NodesFor(id, [&](ValueId one) { return Has(one); });
+  if (!unread_.empty()) {
+    unread_[id] = kKept;
+    // A node that runs again has already been counted among the readers.
+    for (const size_t index : nodes) {
+      for (const ValueId input : graph.nodes[index].inputs) {
+        if (input != kNoValue && ran_.contains(index)) unread_[input] = kKept;
+      }
+      ran_.insert(index);
+    }
   }
-  for (const size_t index : subject.NodesFor(id, [&](ValueId one) { return Has(one); })) {
+  for (const size_t index : nodes) {
     const Node& node = graph.nodes[index];
     std::vector<Bounded> inputs;
     inputs.reserve(node.inputs.size());
     for (const ValueId input : node.inputs)
-      inputs.push_back(input == kNoValue ? Bounded() : Get(input));
+      inputs.push_back(input == kNoValue ? Bounded() : Known(input));
     std::vector<Bounded> results = Apply(node, inputs);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (!Has(node.outputs[i])) values_[node.outputs[i]] = std::move(results.at(i));
     }
+    for (const ValueId input : node.inputs) {
+      if (!unread_.empty() && input != kNoValue && --unread_[input] == 0) values_[input].reset();
+    }
   }
-  return values_[id].value();
+  return Known(id);
 }
 
 std::vector<Bounded> Pass::Apply(const Node& node, const std::vector<Bounded>& inputs) const {

@@ -49,7 +49,7 @@ class Subject {
   bool IsParameter(ValueId id) const { return id == kNoValue || parameters_[id]; }
 
   // As float32, with the bounds that its number format allows.
-  const Bounded& Constant(ValueId id) const;
+  Bounded Constant(ValueId id) const;
 
   bool rounds() const { return graph.approximate || precision_ != at::kFloat; }
 
@@ -75,6 +75,7 @@ class Subject {
   std::vector<bool> parameters_;
   mutable std::vector<std::once_flag> prepared_;
   mutable std::vector<Bounded> constants_;
+  mutable std::vector<uint8_t> are_halves_;  // Whether each was rounded to half precision.
 };
 
 // The outputs of a model's whole graph, one for each of the model's, or kNoValue.
@@ -93,6 +94,10 @@ class Pass {
  public:
   Pass(const Subject& subject, Arithmetic arithmetic, int64_t rows = 1);
 
+  // From now on it frees a value once all its readers have run, unless the value was given, was
+  // asked for or is among `kept`. One that is asked for later is computed again.
+  void FreeAllBut(const std::vector<ValueId>& kept);
+
   void Set(ValueId id, Bounded value);
   const Bounded& Get(ValueId id);
   at::Tensor Floats(ValueId id) { return Get(id).tensor().to(at::kFloat); }
@@ -106,12 +111,15 @@ class Pass {
   const Subject& subject;
 
  private:
+  const Bounded& Known(ValueId id);
   bool Has(ValueId id) const { return subject.graph.IsConstant(id) || values_[id].has_value(); }
 
   Arithmetic arithmetic_;
   int64_t widen_;
   at::Device device_ = at::kCPU;
   std::vector<std::optional<Bounded>> values_;
+  std::vector<int> unread_;  // For each value, the readers to come. Empty if nothing is freed.
+  std::set<size_t> ran_;
 };
 
 // Two results of one shape, value by value.

@@ -128,6 +128,20 @@ Walk::Walk(const Sites& sites, const Tensor& rows, Change change)
   reference.Set(reference.subject.graph.input, AsGiven(reference.subject, admit(reference, given)));
 }
 
+void Walk::SaveMemory(const Sites& sites) {
+  std::vector<ValueId> in_twin;
+  std::vector<ValueId> in_reference;
+  for (const Site& site : sites.all) {
+    in_twin.push_back(site.link.twin);
+    in_reference.push_back(site.link.reference);
+  }
+  reference.FreeAllBut(in_reference);
+  twin.FreeAllBut(in_twin);
+  clamped_.FreeAllBut(in_twin);
+  for (const Node* node : sites.quantizers) in_twin.push_back(node->inputs[0]);
+  actual.FreeAllBut(in_twin);
+}
+
 // Float32 sums lose digits by the size of their largest terms, and not by that of their result.
 Tensor Walk::Noise(const Site& site, const Tensor& expected) const {
   const Tensor largest = ByRow(expected.detach()).nan_to_num(0, 0, 0).abs_().amax(1, true);

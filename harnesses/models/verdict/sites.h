@@ -53,6 +53,9 @@ class Walk {
   using Change = std::function<at::Tensor(const at::Tensor& values, const ProbedLayer* layer)>;
   Walk(const Sites& sites, const at::Tensor& rows, Change change);
 
+  // Frees the values between the sites as it goes. It is for a walk over all sites in their order.
+  void SaveMemory(const Sites& sites);
+
   // Most sites agree without any allowance for saturation, and this is far cheaper than Compare.
   // It is only for sites between layers.
   std::optional<Comparison> Agreement(const Site& site);

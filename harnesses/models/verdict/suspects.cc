@@ -60,6 +60,7 @@ std::vector<Climb> FindClimbs(Sites& sites, const Tensor& seed) {
   for (const Way way : {Way::kUp, Way::kDown, Way::kShrink}) {
     Walk walk(sites, seed,
               [&](const Tensor& values, const ProbedLayer*) { return Stretched(values, way); });
+    walk.SaveMemory(sites);
     for (size_t place = 0; place < sites.all.size(); ++place) {
       Site& site = sites.all[place];
       if (site.layer != nullptr) {
