@@ -305,6 +305,10 @@ void CheckModels(const Harness& harness, const Probes& probes, const ProbeRunner
 }
 
 std::string DiagnoseDisagreement(const Harness& harness, const std::vector<RootPtr>& roots) {
+  const std::string& oracle = harness.oracle_spec.name;
+  if (oracle == "boxes" || oracle == "mask" || oracle == "tokens" || oracle == "ctc")
+    return "Check each model's preprocessing, and that the seeds are inputs that the models were "
+           "made for.";
   if (!harness.has_classes())
     return "Check each model's preprocessing, and that -tolerance suits the outputs' units.";
   const std::vector<Values> inputs = Spread(roots, 16);

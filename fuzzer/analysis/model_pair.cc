@@ -14,7 +14,7 @@ namespace {
 class Ruler {
  public:
   Ruler(std::span<const float> reference, std::span<const float> suspect, bool has_classes)
-      : weights_(reference.size()) {
+      : weights_(std::min(reference.size(), suspect.size())) {
     const int own = LabelOf(reference);
     const int other = LabelOf(suspect);
     if (other == kNoLabel) return;
@@ -37,7 +37,9 @@ class Ruler {
 
  private:
   double operator()(std::span<const float> scores) const {
-    return std::inner_product(weights_.begin(), weights_.end(), scores.begin(), 0.0);
+    // A list of boxes may be shorter or longer.
+    const size_t count = std::min(weights_.size(), scores.size());
+    return std::inner_product(scores.begin(), scores.begin() + count, weights_.begin(), 0.0);
   }
 
   std::vector<double> weights_;

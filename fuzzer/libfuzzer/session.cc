@@ -53,8 +53,10 @@ class Preprocessed : public Model {
 // Puts the user's code before every model, for as long as `active` is true. That flag must outlive
 // the harness. Throws an InputError for sets, whose values are places and not amounts.
 void AddPreprocessing(const Preprocess& preprocess, const bool& active, Harness& harness) {
-  if (harness.space.kind == InputKind::kSet)
-    throw InputError("pre-processing takes images, tensors or table rows, but not sets.");
+  if (harness.space.codec && harness.space.kind != InputKind::kTable)
+    throw InputError(
+        "pre-processing takes images, tensors or table rows, but not sets, texts, sounds or named "
+        "arrays.");
   for (size_t model = 0; model < harness.models.size(); ++model) {
     const auto step = [=, &active, space = harness.space](std::span<const float> input) {
       Values values(input.begin(), input.end());

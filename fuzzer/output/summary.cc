@@ -73,7 +73,9 @@ Rows SeedRows(const engine::CampaignResult& result, const Harness& harness, bool
         {"Crash or hang", Share(counters.seeds_fatal, all, "untouched seeds") +
                               (others > 0 ? ", and " + Count(others, "other input") : "")});
   }
-  if (const Noise& noise = status.record.noise; noise.seeds > 0 && harness.models.size() > 1) {
+  if (const Noise& noise = status.record.noise;
+      noise.seeds > 0 && harness.models.size() > 1 &&
+      harness.oracle_spec.positions.kind == Positions::Kind::kNone) {
     rows.push_back(
         {"Noise",
          fmt::format(

@@ -103,7 +103,7 @@ class RowConstraint : public Constraint {
     const double size = std::abs(root[allowed.first]) + extent;
     const double blur = size * kBlurOfAFloat < allowed.step ? 0 : size * kBlurOfAFloat;
     const double cost = flat ? 1 : (extent + blur) / allowed.deviation;
-    if (std::isfinite(left)) left = left - cost < kNotWorthAColumn * cost ? -1 : left - cost;
+    left = left - cost < kNotWorthAColumn * cost ? -1 : left - cost;
     return cell;
   }
 
@@ -128,7 +128,10 @@ std::unique_ptr<Constraint> MakeColumnsConstraint(const Schema& schema, const Fa
     const Column& column = schema.columns[i];
     if (column.change == Change::kFixed) continue;
     ColumnBounds allowed = BoundsOf(column, facts[i], max_change);
-    if (limited && facts[i] && std::isinf(allowed.most))
+    // One value shows no range, and a `min` or a `limit` is the user's own word on it.
+    const bool by_seeds =
+        facts[i] && facts[i]->least < facts[i]->most && !column.min && !column.limit;
+    if (limited && by_seeds && std::isinf(allowed.most))
       allowed.most = facts[i]->most - column.offset;
     if (allowed.frozen()) {
       frozen.push_back(column.name);

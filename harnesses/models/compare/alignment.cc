@@ -128,6 +128,8 @@ std::vector<Link> Align(const Side& reference, const Side& suspect, std::span<co
   const auto worth = [&](int64_t row, int64_t column) -> float {
     const Segment& a = reference.segments[row];
     const Segment& b = suspect.segments[column];
+    // Each model packs several inputs in an order of its own.
+    if (a.kind == Segment::Kind::kInput && !suspect.model.info().port.inputs.empty()) return -1;
     if (a.kind != b.kind || a.kind == Segment::Kind::kSoftmax || a.positions() != b.positions())
       return -1;
     if (a.neurons() != b.neurons()) return a.kind == Segment::Kind::kInput ? -1 : 0.5F;

@@ -127,11 +127,13 @@ class Cutter {
 }  // namespace
 
 at::Tensor Segment::View(const at::Tensor& value) const {
-  return value.movedim(exit.channel_axis, 0).reshape({neurons(), -1}).to(at::kCPU, at::kFloat);
+  return value.movedim(exit.channel_axis, 0)
+      .reshape({value.size(exit.channel_axis), -1})
+      .to(at::kCPU, at::kFloat);
 }
 
-at::Tensor Segment::Unview(const at::Tensor& view) const {
-  std::vector<int64_t> moved = sizes;
+at::Tensor Segment::Unview(const at::Tensor& view, const Shape& shape) const {
+  Shape moved = shape;
   std::rotate(moved.begin(), moved.begin() + exit.channel_axis,
               moved.begin() + exit.channel_axis + 1);
   return view.reshape(moved).movedim(0, exit.channel_axis).to(options).contiguous();
@@ -141,15 +143,17 @@ std::vector<Segment> FindSegments(const GraphEngine& engine, const Trace& trace)
   return Cutter(engine, trace).Cut();
 }
 
-LazyRun::LazyRun(const BoundModel& model, std::span<const float> input)
-    : engine_(*model.graph()), values_(engine_.graph().constants) {
+LazyRun::LazyRun(const BoundModel& model, std::span<const float> input, Shapes shapes)
+    : engine_(*model.graph()), values_(engine_.graph().constants), shapes_(std::move(shapes)) {
   const at::Tensor admitted = model.GraphInput(input);
   values_[engine_.graph().input] = admitted;
   device_ = admitted.device();
 }
 
 void LazyRun::SetExit(const Segment& segment, const at::Tensor& view) {
-  values_[segment.exit.value] = segment.Unview(view);
+  const auto own = shapes_.find(segment.exit.value);
+  values_[segment.exit.value] =
+      segment.Unview(view, own == shapes_.end() ? segment.sizes : own->second);
 }
 
 at::Tensor LazyRun::Get(ValueId value) {

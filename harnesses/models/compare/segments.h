@@ -3,6 +3,7 @@
 // such as a rounding or a clamp, count as part of it.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "harnesses/models/engines/bound_model.h"
@@ -29,7 +30,7 @@ struct Segment {
 
   // From the exit's shape to neurons x positions, and back.
   at::Tensor View(const at::Tensor& value) const;
-  at::Tensor Unview(const at::Tensor& view) const;
+  at::Tensor Unview(const at::Tensor& view, const Shape& shape) const;
 };
 
 // Each comes after those that feed it. `trace` holds every value for one input.
@@ -39,7 +40,10 @@ std::vector<Segment> FindSegments(const GraphEngine& engine, const Trace& trace)
 // values can be put in along the way.
 class LazyRun {
  public:
-  LazyRun(const BoundModel& model, std::span<const float> input);
+  // The shapes of exits for an input of another size than the one that gave the segments.
+  using Shapes = std::map<ValueId, Shape>;
+
+  LazyRun(const BoundModel& model, std::span<const float> input, Shapes shapes = {});
 
   // As neurons x positions.
   at::Tensor Exit(const Segment& segment) { return segment.View(Get(segment.exit.value)); }
@@ -54,6 +58,7 @@ class LazyRun {
  private:
   const GraphEngine& engine_;
   std::vector<std::optional<c10::IValue>> values_;
+  Shapes shapes_;
   std::set<size_t> bypassed_;
   at::Device device_ = at::kCPU;
 };

@@ -16,6 +16,10 @@ class GraphTrial : public Intervention {
   GraphTrial(const Side& reference, const Side& suspect, const std::vector<Link>& links,
              std::span<const float> input)
       : reference_(reference), suspect_(suspect), links_(links), input_(input) {
+    if (suspect.model.inputs_vary()) {
+      reference_shapes_ = ShapesOfExits(reference);
+      suspect_shapes_ = ShapesOfExits(suspect);
+    }
     LazyRun run(reference.model, input);
     scores_ = run.Scores();
     for (const Link& link : links) expected_.push_back(run.Exit(*link.reference));
@@ -24,7 +28,7 @@ class GraphTrial : public Intervention {
   const Values& reference_scores() const override { return scores_; }
 
   std::vector<Departure> Departures() const override {
-    LazyRun run(suspect_.model, input_);
+    LazyRun run(suspect_.model, input_, suspect_shapes_);
     std::vector<Departure> departures;
     for (size_t site = 0; site < links_.size(); ++site) {
       departures.push_back(Compare(site, run.Exit(*links_[site].suspect)));
@@ -34,7 +38,7 @@ class GraphTrial : public Intervention {
   }
 
   Values Patched(size_t count, std::optional<int> neuron) const override {
-    LazyRun run(suspect_.model, input_);
+    LazyRun run(suspect_.model, input_, suspect_shapes_);
     for (size_t site = 0; site < count; ++site) run.SetExit(*links_[site].suspect, Expected(site));
     if (neuron) {
       const at::Tensor values = run.Exit(*links_[count].suspect).clone();
@@ -45,7 +49,7 @@ class GraphTrial : public Intervention {
   }
 
   Values Silenced(size_t site, const std::vector<int>& neurons) const override {
-    LazyRun run(reference_.model, input_);
+    LazyRun run(reference_.model, input_, reference_shapes_);
     const at::Tensor places = at::tensor(neurons).to(at::kLong);
     run.SetExit(*links_[site].reference, expected_[site].index_fill(0, places, 0));
     return run.Scores();
@@ -53,8 +57,8 @@ class GraphTrial : public Intervention {
 
   Values InFloat(const std::set<size_t>& sites) const override {
     const std::vector<bool> exact = Unrounded(sites);
-    LazyRun reference(reference_.model, input_);
-    LazyRun suspect(suspect_.model, input_);
+    LazyRun reference(reference_.model, input_, reference_shapes_);
+    LazyRun suspect(suspect_.model, input_, suspect_shapes_);
     for (size_t i = 0; i < exact.size(); ++i) {
       for (const size_t node : suspect_.segments[i].nodes) {
         if (exact[i] && IsRounding(suspect_.graph().nodes[node])) suspect.Bypass(node);
@@ -76,6 +80,17 @@ class GraphTrial : public Intervention {
   }
 
  private:
+  LazyRun::Shapes ShapesOfExits(const Side& side) const {
+    std::vector<ValueId> exits;
+    exits.reserve(side.segments.size());
+    for (const Segment& segment : side.segments) exits.push_back(segment.exit.value);
+    const at::NoGradGuard no_gradients;
+    const Trace trace = RunFor(side.graph(), exits, side.model.GraphInput(input_), 1);
+    LazyRun::Shapes shapes;
+    for (const ValueId exit : exits) shapes[exit] = trace[exit].toTensor().sizes().vec();
+    return shapes;
+  }
+
   at::Tensor Expected(size_t site) const { return links_[site].ToSuspect(expected_[site]); }
   size_t PlaceOf(const Link& link) const { return link.suspect - suspect_.segments.data(); }
 
@@ -140,6 +155,8 @@ class GraphTrial : public Intervention {
   const Side& suspect_;
   const std::vector<Link>& links_;
   std::span<const float> input_;
+  LazyRun::Shapes reference_shapes_;
+  LazyRun::Shapes suspect_shapes_;
   Values scores_;
   std::vector<at::Tensor> expected_;  // The reference's values at each site.
 };
@@ -173,7 +190,7 @@ class AlignedTwins : public Twins {
                std::span<const Values> seeds)
       : reference_(reference, seeds[0]),
         suspect_(suspect, seeds[0]),
-        links_(Align(reference_, suspect_, seeds)) {
+        links_(Align(reference_, suspect_, suspect.inputs_vary() ? seeds.first(1) : seeds)) {
     for (const Link& link : links_) {
       const Segment& own = *link.suspect;
       const bool plain = Extras(reference_, *link.reference).empty();

@@ -15,6 +15,7 @@
 #include "harnesses/models/engines/packed_layers.h"
 #include "harnesses/models/engines/set_engine.h"
 #include "harnesses/models/graph/device.h"
+#include "harnesses/models/graph/fields.h"
 #include "harnesses/models/graph/ignored_leaks.h"
 #include "harnesses/models/graph/output_kinds.h"
 #include "harnesses/models/graph/scores.h"
@@ -119,11 +120,13 @@ at::Tensor BoundModel::Probe(const ModelSpec& spec, const ImportedModel& importe
   const auto is_table = [](const OutputInfo& one) {
     return one.holds == OutputInfo::Holds::kVarying || (one.is_map() && one.shape.size() <= 4);
   };
-  const bool may_detect = options.reference != nullptr
-                              ? !options.reference->box_outputs.empty()
-                              : options.oracle == "boxes" ||
-                                    (options.oracle.empty() && context.medium == Medium::kPixels &&
-                                     spec.output.empty() && options.class_scores != true);
+  const bool may_detect =
+      options.reference != nullptr
+          ? !options.reference->box_outputs.empty()
+          : options.oracle == "boxes" ||
+                info_.all_outputs[info_.main_output].holds == OutputInfo::Holds::kVarying ||
+                (options.oracle.empty() && context.medium == Medium::kPixels &&
+                 spec.output.empty() && options.class_scores != true);
   if (may_detect && std::ranges::any_of(info_.all_outputs, is_table))
     FindBoxes(on_fixed().empty() ? answers[0] : on_fixed()[0], options);
   const OutputInfo& main = info_.all_outputs[info_.main_output];
@@ -282,11 +285,23 @@ void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& pro
 
 at::Tensor BoundModel::Rows(std::span<const std::span<const float>> inputs) const {
   if (set_width_ > 0) return Densify(inputs, set_width_);
-  if (!FitTogether(inputs)) throw std::logic_error("inputs of different sizes are in one batch");
-  if (space_.kind != InputKind::kText) return Stack(inputs);
-  std::vector<Values> rows;
-  for (const std::span<const float>& text : inputs) rows.push_back(space_.codec->Expand(text));
-  return Stack(std::vector<std::span<const float>>(rows.begin(), rows.end()));
+  if (!takes_texts()) {
+    if (!FitTogether(inputs)) throw std::logic_error("inputs of different sizes are in one batch");
+    return Stack(inputs);
+  }
+  std::vector<std::vector<at::Tensor>> each;
+  int64_t longest = 0;
+  for (const std::span<const float>& text : inputs) {
+    each.push_back(Unpack(space_.fields, at::tensor(space_.codec->Expand(text)).unsqueeze(0)));
+    longest = std::max(longest, each.back()[0].size(-1));
+  }
+  std::vector<at::Tensor> rows;
+  for (std::vector<at::Tensor>& arrays : each) {
+    for (at::Tensor& array : arrays)
+      array = at::constant_pad_nd(array, {0, longest - array.size(-1)});
+    rows.push_back(Pack(space_.fields, arrays));
+  }
+  return at::cat(rows);
 }
 
 bool BoundModel::FitTogether(std::span<const std::span<const float>> inputs) const {

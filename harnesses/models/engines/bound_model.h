@@ -31,12 +31,17 @@ class BoundModel : public Model {
   const Runtime& runtime() const { return *runtime_; }
   const Port& declared_port() const { return declared_port_; }
 
-  // Whether values that no real input holds may be given to it: ids, masks and sizes forbid that.
+  // Whether values that no real input holds may be given to it: ids, masks, sizes and categories
+  // forbid that.
   bool takes_any_values() const {
-    return space_.fields.empty() || space_.kind == InputKind::kTable;
+    return space_.fields.empty() ||
+           (space_.kind == InputKind::kTable && declared_port_.inputs.empty());
   }
-  // Whether these inputs can be one batch.
+  bool inputs_vary() const { return space_.varies; }
+  // Whether these inputs can be one batch as they are. Texts that cannot are padded.
   bool FitTogether(std::span<const std::span<const float>> inputs) const;
+
+  bool takes_texts() const { return space_.kind == InputKind::kText; }
 
   // Inputs as one batch of rows in the user's units, and as the runtime takes them.
   at::Tensor Rows(std::span<const std::span<const float>> inputs) const;

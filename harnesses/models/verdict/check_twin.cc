@@ -231,8 +231,11 @@ class LayerCheck : public TwinCheck {
                               site.layer != nullptr});
     }
     climbs_ = FindClimbs(*sites_, first_seed_);
-    batches_ =
-        CanBatch(subjects_->reference, &Link::reference) && CanBatch(subjects_->twin, &Link::twin);
+    const BoundModel& twin = subjects_->twin.model;
+    if (twin.inputs_vary() || (!twin.takes_any_values() && seeds.size() < 2)) return "";
+    const Tensor other = twin.takes_any_values() ? first_seed_.flip(1) : Rows({&seeds[1], 1});
+    batches_ = CanBatch(subjects_->reference, &Link::reference, other) &&
+               CanBatch(subjects_->twin, &Link::twin, other);
     return "";
   }
 
@@ -300,9 +303,9 @@ class LayerCheck : public TwinCheck {
   }
 
   // Whether a batch holds its inputs one after another at every site.
-  bool CanBatch(const Subject& subject, ValueId Link::* side) const try {
-    if (!subject.model.graph()->batches() || !subject.model.takes_any_values()) return false;
-    const Tensor rows = at::cat({first_seed_, first_seed_.flip(1)});
+  bool CanBatch(const Subject& subject, ValueId Link::* side, const Tensor& other_seed) const try {
+    if (!subject.model.graph()->batches()) return false;
+    const Tensor rows = at::cat({first_seed_, other_seed});
     const auto run = [&](const Tensor& some) {
       Pass pass(subject, Arithmetic::kAsWritten, some.size(0));
       pass.Set(subject.graph.input, {subject.model.graph()->Admit(some)});

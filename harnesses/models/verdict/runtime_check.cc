@@ -140,6 +140,20 @@ Tensor AsBatch(const std::vector<Tensor>& alone, const Tensor& together, bool in
   return at::stack(alone, axis + (inner ? 1 : 0)).reshape(together.sizes());
 }
 
+// Gives each text's output the length that it has in a padded batch, and clears the padding there.
+void PadAlike(std::vector<Tensor>& alone, Tensor& together) {
+  if (together.dim() != alone[0].dim() || together.size(0) != std::ssize(alone)) return;
+  std::vector<Tensor> real;
+  for (Tensor& one : alone) {
+    Shape pads;
+    for (int64_t axis = one.dim() - 1; axis > 0; --axis)
+      pads.insert(pads.end(), {0, together.size(axis) - one.size(axis)});
+    real.push_back(at::constant_pad_nd(at::ones_like(one), pads));
+    one = at::constant_pad_nd(one, pads);
+  }
+  together = at::where(at::cat(real) > 0, together, 0);
+}
+
 // Fills `trace`, and returns the first node that fails or gives a value which `is_wrong`, if any.
 const Node* RunUntil(const Graph& graph, const Tensor& input, Trace& trace,
                      const std::function<bool(ValueId, const c10::IValue&)>& is_wrong) {
@@ -282,8 +296,9 @@ std::optional<Fault> RuntimeCheck::CheckBatch(TwinCheck::Inputs seeds) const {
   if (!IsBound(model_)) return std::nullopt;
   const BoundModel& model = Bound(model_);
   const Shape& declared = model.declared_port().shape;
+  const bool pads = !model.FitTogether(seeds);
   if (seeds.size() < 2 || declared.size() == 1 || (!declared.empty() && declared[0] > 0) ||
-      !model.FitTogether(seeds))
+      (pads && !model.takes_texts()))
     return std::nullopt;
   const IgnoredLeaks ignored;
   PrepareThread();
@@ -293,7 +308,7 @@ std::optional<Fault> RuntimeCheck::CheckBatch(TwinCheck::Inputs seeds) const {
   try {
     for (const std::span<const float>& seed : seeds)
       alone.push_back(model.runtime().Run(model.RuntimeInput({&seed, 1})));
-    const Returned together = model.runtime().Run(model.RuntimeInput(seeds));
+    Returned together = model.runtime().Run(model.RuntimeInput(seeds));
     // Dynamic quantisation takes one range for a whole batch, and a black box may use it.
     const double share = !model.info().white_box()         ? 0.1
                          : model.whole_graph().approximate ? 0.02
@@ -306,6 +321,7 @@ std::optional<Fault> RuntimeCheck::CheckBatch(TwinCheck::Inputs seeds) const {
       std::vector<Tensor> each;
       each.reserve(alone.size());
       for (const Returned& one : alone) each.push_back(one.outputs[i].values);
+      if (pads) PadAlike(each, together.outputs[i].values);
       const Tensor wanted = AsBatch(each, together.outputs[i].values);
       if (!wanted.defined()) {
         // An output may be the same for every input, as a detector's anchors are.
@@ -332,6 +348,8 @@ std::optional<Fault> RuntimeCheck::CheckBatch(TwinCheck::Inputs seeds) const {
                         FirstLine(error.what()));
   }
   if (words.empty()) return std::nullopt;
+  if (pads)
+    return Fault{.words = words + " The shorter texts were padded, so check how it uses its mask."};
   const Node* node = model.info().white_box() ? FindMixing(model, seeds) : nullptr;
   if (node == nullptr) return Fault{.words = words};
   return Fault{LayerOf(model.whole_graph(), node->file_name()),

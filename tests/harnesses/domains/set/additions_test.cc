@@ -23,7 +23,7 @@ class SetTest : public testing::Test {
     spec.bounds["max_added"] = 3;
     const NamedDomain domain = LoadSetDomain(spec, {});
     codec_ = domain.space.codec;
-    constraint_ = domain.constrain({});
+    constraint_ = std::move(domain.constrain({})[0]);
   }
 
   Input Read(const std::string& text) const {

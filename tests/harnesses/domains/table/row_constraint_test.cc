@@ -19,10 +19,10 @@ TEST(RowConstraint, ALargeNumberWithASmallDeviationMovesByOnes) {
   const Table table("name,mean,std,min\nt,1700000000000.25,1.5,0", "t\n1700000000007\n");
   EXPECT_EQ(table.Corner(0, &Box::high), Cells{"t: 1700000000007 → 1700000000010"});
   ModelSpec model;
-  table.domain.prepare(model);
+  table.domain.prepare(model.preprocessing);
   EXPECT_EQ(table.rows[0].values[0] - model.preprocessing.mean[0], 6.75);
   model.preprocessing = {.mean = {1700000000001}};
-  table.domain.prepare(model);
+  table.domain.prepare(model.preprocessing);
   EXPECT_EQ(table.rows[0].values[0] - model.preprocessing.mean[0], 6);
   EXPECT_TRUE(model.preprocessing.std.empty());
 }

@@ -14,7 +14,7 @@ struct Table {
     WriteFile(spec.input.features, features);
     WriteFile(folder / "rows.csv", seeds);
     const Messages messages{.warning = [this](const std::string& text) { warnings += text; }};
-    domain = *LoadNamedDomain(spec, {.data_sets = {folder / "rows.csv"}}, messages);
+    domain = *LoadNamedDomain(spec, {Consumer()}, {.data_sets = {folder / "rows.csv"}}, messages);
     rows = Decode(seeds);
   }
   Table(const Table&) = delete;
