@@ -101,7 +101,8 @@ class RowConstraint : public Constraint {
     }
     const double extent = cell.Extent(root);
     const double size = std::abs(root[allowed.first]) + extent;
-    const double blur = size * kBlurOfAFloat < allowed.step ? 0 : size * kBlurOfAFloat;
+    const bool on_step = size * kBlurOfAFloat < allowed.step && allowed.Round(root[allowed.first]) == root[allowed.first];
+    const double blur = on_step ? 0 : size * kBlurOfAFloat;
     const double cost = flat ? 1 : (extent + blur) / allowed.deviation;
     left = left - cost < kNotWorthAColumn * cost ? -1 : left - cost;
     return cell;
