@@ -330,9 +330,13 @@ Input Harness::Read(const Path& file) const {
 }
 
 std::unique_ptr<Region> Harness::RegionOf(const Input& input) const {
+  const Rule& rule = input.origin.rule;
+  const bool is_whole_row =
+      of_whole_rows && rule.constraint == "columns" && !rule.bounds.contains("max_columns");
   for (const auto& constraint : constraints) {
-    if (constraint->name() != input.origin.rule.constraint) continue;
-    auto region = constraint->Open(input.origin.root, input.origin.rule.parameters);
+    if (constraint->name() != rule.constraint) continue;
+    auto region =
+        (is_whole_row ? of_whole_rows : constraint)->Open(input.origin.root, rule.parameters);
     if (region && region->Contains(input.values)) return region;
   }
   return nullptr;
@@ -370,7 +374,10 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
                               : LoadSeeds(counted, harness.consumers, spec.input, options.messages);
   harness.space = seeds.space;
   harness.other_sizes = std::move(seeds.other_sizes);
-  if (named) harness.constraints = std::move(named->constraints);
+  if (named) {
+    harness.constraints = std::move(named->constraints);
+    harness.of_whole_rows = std::move(named->of_whole_rows);
+  }
   if (named && named->constrain)
     std::ranges::move(named->constrain(seeds.samples), std::back_inserter(harness.constraints));
 

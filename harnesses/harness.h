@@ -45,6 +45,7 @@ struct Harness {
   size_t unreadable_files = 0;  // Among the seeds.
   HarnessSpec spec;
   OtherSizes other_sizes;
+  std::unique_ptr<Constraint> of_whole_rows;  // As in NamedDomain.
 
   // The layer checks are made when they are first asked for, from a few seeds.
   struct Twins {

@@ -17,6 +17,8 @@ struct NamedDomain {
   std::function<std::vector<std::unique_ptr<Constraint>>(const std::vector<Sample>&)> constrain;
   // Applied to each model's preprocessing, for instance to standardise the columns.
   std::function<void(Preprocessing&)> prepare = [](Preprocessing&) {};
+  // For stored rows whose rule has no `max_columns`, unless the user has set that. May be null.
+  std::unique_ptr<Constraint> of_whole_rows;
   Values example;  // An input that the models can run on, for when there are no seeds.
   // What the scores at one position may stand for: a tokenizer's tokens or letters.
   std::vector<std::string> vocabulary;

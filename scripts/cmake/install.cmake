@@ -54,7 +54,7 @@ install(EXPORT libraries NAMESPACE dxp-fuzz:: DESTINATION ${package})
 install(FILES fuzzer/dxp_fuzz.h DESTINATION ${headers})
 foreach(header corpus/base/input.h corpus/base/random.h corpus/base/space.h fuzzer/cli/main.h
     fuzzer/libfuzzer/preprocess.h harnesses/domains/constraint.h harnesses/models/api/matrix.h
-    harnesses/oracles/oracle.h)
+    harnesses/models/api/positions.h harnesses/oracles/oracle.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION ${headers}/${folder})
 endforeach()

@@ -82,7 +82,8 @@ def test_a_gradient_of_zero_is_reported():
 
 
 def test_findings_of_a_dynamically_quantised_model_hold_alone():
-    quantize_dynamic(ORIGINAL, "dynamic.onnx", op_types_to_quantize=["Gemm", "MatMul"])
+    # With the full range, the sums saturate on a processor without VNNI.
+    quantize_dynamic(ORIGINAL, "dynamic.onnx", ["Gemm", "MatMul"], reduce_range=True)
     models = [ORIGINAL, "dynamic.onnx"]
     run = fuzz_digits(models=models, linf=40, min_margin=0.01, runs=40000, max_findings=10)
     assert (run.code, "VERDICT: dynamic.onnx healthy" in run.text) == (0, True)

@@ -27,7 +27,10 @@ def int8(path="int8.onnx", source=ORIGINAL, inputs=INPUTS, **settings):
 
 
 def dynamic(path, source):
-    quantization.quantize_dynamic(onnx.load(source), path, weight_type=UINT8)
+    """An LSTM's weights are signed whatever the type, and so must leave room for their sums."""
+    proto = onnx.load(source)
+    recurrent = any(node.op_type == "LSTM" for node in proto.graph.node)
+    quantization.quantize_dynamic(proto, path, weight_type=UINT8, reduce_range=recurrent)
     return path
 
 

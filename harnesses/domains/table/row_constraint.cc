@@ -101,7 +101,8 @@ class RowConstraint : public Constraint {
     }
     const double extent = cell.Extent(root);
     const double size = std::abs(root[allowed.first]) + extent;
-    const bool on_step = size * kBlurOfAFloat < allowed.step && allowed.Round(root[allowed.first]) == root[allowed.first];
+    const bool on_step = size * kBlurOfAFloat < allowed.step &&
+                         allowed.Round(root[allowed.first]) == root[allowed.first];
     const double blur = on_step ? 0 : size * kBlurOfAFloat;
     const double cost = flat ? 1 : (extent + blur) / allowed.deviation;
     left = left - cost < kNotWorthAColumn * cost ? -1 : left - cost;
@@ -129,9 +130,9 @@ std::unique_ptr<Constraint> MakeColumnsConstraint(const Schema& schema, const Fa
     const Column& column = schema.columns[i];
     if (column.change == Change::kFixed) continue;
     ColumnBounds allowed = BoundsOf(column, facts[i], max_change);
-    // One value shows no range, and a `min` or a `limit` is the user's own word on it.
-    const bool by_seeds =
-        facts[i] && facts[i]->least < facts[i]->most && !column.min && !column.limit;
+    // One value shows no range, and `increase`, `min` or `limit` is the user's own word on it.
+    const bool by_seeds = facts[i] && facts[i]->least < facts[i]->most &&
+                          column.change != Change::kIncrease && !column.min && !column.limit;
     if (limited && by_seeds && std::isinf(allowed.most))
       allowed.most = facts[i]->most - column.offset;
     if (allowed.frozen()) {

@@ -121,6 +121,11 @@ NamedDomain LoadTableDomain(const HarnessSpec& spec, const Consumer& reference,
   domain.example = ValuesOf(schema, std::vector<Exact>(schema.columns.size()));
   for (const std::string& name : spec.constraints.empty() ? Cells{"columns"} : spec.constraints)
     domain.constraints.push_back(MakeRowConstraint(name, spec, schema, facts));
+  if (domain.constraints[0]->name() == "columns" && !spec.bounds.contains("max_columns")) {
+    HarnessSpec unlimited = spec;
+    unlimited.bounds["max_columns"] = INFINITY;
+    domain.of_whole_rows = MakeRowConstraint("columns", unlimited, schema, facts);
+  }
   domain.prepare = [schema](Preprocessing& steps) {
     if (steps.mean.empty() && steps.std.empty()) Standardise(schema, steps);
     AllowForOffsets(schema, steps);

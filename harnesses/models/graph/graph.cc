@@ -72,6 +72,19 @@ void CarryRadii(Graph& graph, const Node& node) {
   const auto has_radius = [&](ValueId id) { return graph.radii.contains(id); };
   const bool quantizes = node.unrounded && node.precision == at::kFloat;
   if (!quantizes && std::ranges::none_of(node.inputs, has_radius)) return;
+  // Behind a sum, errors cancel or pile up. Such values get a flat share, far above what 8 bits cost.
+  constexpr double kShareOfDerived = 0.05;
+  const auto is_derived = [&](ValueId id) { return graph.derived.contains(id); };
+  if (node.role == Role::kDense || node.role == Role::kConvolution || std::ranges::any_of(node.inputs, is_derived)) {
+    for (const ValueId id : node.outputs) {
+      if (id == kNoValue || !graph.constants[id]->isTensor()) continue;
+      const at::Tensor& values = graph.constants[id]->toTensor();
+      if (!values.is_floating_point() || values.numel() == 0) continue;
+      graph.derived.insert(id);
+      graph.radii[id] = (kShareOfDerived * values.abs().max().to(at::kFloat)).expand_as(values);
+    }
+    return;
+  }
   Call call;
   for (const ValueId id : node.inputs) {
     call.inputs.push_back(id == kNoValue ? c10::IValue() : *graph.constants[id]);

@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <string>
 #include <vector>
+#include <set>
 
 namespace dxp::inline graph {
 
@@ -110,6 +111,8 @@ struct Graph {
 
   // For a constant that was stored in whole numbers: half a step at each of its values.
   std::map<ValueId, at::Tensor> radii;
+  // The constants that were computed through a layer with such weights, as DETR's first queries are.
+  std::set<ValueId> derived;
   // The half-precision type in which the file stores or computes anything, if there is one.
   at::ScalarType precision = at::kFloat;
 

@@ -12,7 +12,7 @@ STYLES = ["ssd", "detr", "yolov5", "yolov8", "nms", "lists"]
 
 def compare(style, runs=0, flags=None, **changes):
     models = [detector("a.onnx", style), detector("b.onnx", style, **changes)]
-    return fuzz(pictures(), models=models, runs=runs, artifact_prefix="found/", **flags or {})
+    return fuzz(pictures(), models=models, runs=runs, artifact_prefix=f"{'-'.join(changes)}/", **flags or {})
 
 
 @pytest.mark.parametrize("style", STYLES)
@@ -23,7 +23,7 @@ def test_a_box_that_vanishes_moves_or_changes_its_class_is_a_finding(style):
         ({"shift": 0.15}, "the nearest at an IoU of 0.25"),
         ({"label": 1}, "(0.9"),
     ]:
-        run = compare(style, **changes)
+        run = compare(style, 1, **changes)
         assert run.stat("seeds_differing") == 6, run.text
         assert "judged as a detector's boxes" in run.text
         assert "a.onnx says 1 box" in run.text

@@ -15,7 +15,7 @@ def compare(first, second, classes=1, **flags):
 @pytest.mark.parametrize("classes", [1, 3])
 def test_a_mask_that_is_always_empty_fails(classes):
     assert compare(0, 0, classes).stat("seeds_differing") == 0
-    run = compare(0, -50, classes)
+    run = compare(0, -50, classes, runs=1)
     assert (run.code, verdict(run), run.stat("seeds_differing")) == (77, "faulty", 6)
     assert "judged as a mask" in run.text
     assert "a.onnx says 6.2% of the pixels" in run.text

@@ -79,7 +79,7 @@ def test_a_table_row_lists_its_changed_cells(page):
     rules = "".join(f"{name},either,0,1\n" for name in names)
     Path("features.csv").write_text("name,change,mean,std\n" + rules)
     np.savetxt("rows.csv", random(30, 10), "%.3f", ",", header=",".join(names), comments="")
-    flags = {"features": "features.csv", "min_margin": 0.3, "runs": 2000}
+    flags = {"features": "features.csv", "min_margin": 0.3, "runs": 2000, "max_columns": 10}
     line = show_first(page, seed_inputs="rows.csv", models=networks.linear_twins([10], 2), **flags)
     page.find(".row .evidence").click()
     assert ["{}: {} → {}".format(*row) for row in page.rows("dialog .features")] == line["changes"]

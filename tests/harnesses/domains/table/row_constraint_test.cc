@@ -9,7 +9,7 @@ using testing::HasSubstr;
 
 TEST(RowConstraint, WholeColumnsMoveByWholeDeviationsAndStayWithinTheData) {
   const Table table("name,change,std\nup,increase,1.9\nany,either,1.9\nrare,either,0.4\nid,fixed,9",
-                    "up,any,rare,id\n5,5,5,5\n0,4,0,0\n20,7,5,5\n");
+                    "up,any,rare,id\n5,5,5,5\n0,4,0,0\n5,7,5,5\n");
   EXPECT_EQ(table.Corner(0, &Box::high), (Cells{"up: 5 → 8", "any: 5 → 7"}));
   EXPECT_EQ(table.Corner(0, &Box::low), Cells{"any: 5 → 4"});
   EXPECT_THAT(table.constraint().Describe(), HasSubstr("frozen unless given a `limit`: rare"));

@@ -63,7 +63,7 @@ Tensor Numbers(const Names& strings) {
 Tensor Listed(const Op& op, const std::string& list) {
   if (op.Has(list + "_strings")) return Numbers(op.Get<Names>(list + "_strings"));
   if (op.Has(list + "_floats")) return Floats(op, list + "_floats", 0).to(at::kDouble);
-  if (!op.Has(list + "_int64s")) op.Lack("a list in a tensor");
+  if (op.Has(list + "_tensor")) return op.Get<Literal>(list + "_tensor").tensor.to(at::kDouble);
   return at::tensor(op.Ints(list + "_int64s")).to(at::kDouble);
 }
 
@@ -85,9 +85,11 @@ void OneHotEncoder(Op& op) {
 }
 
 void LabelEncoder(Op& op) {
-  const bool floats = op.Has("values_floats");
-  const double otherwise = floats ? op.Float("default_float", -0.0F)
-                           : op.Has("values_strings")
+  const Type listed = op.Get("values_tensor", Literal{{}, Type::kInt64}).type;
+  const bool floats = op.Has("values_floats") || listed == Type::kFloat || listed == Type::kDouble;
+  const double otherwise = op.Has("default_tensor") ? Listed(op, "default").item<double>()
+                           : floats                 ? op.Float("default_float", -0.0F)
+                           : op.Has("values_strings") || listed == Type::kString
                                ? StringNumber(op.String("default_string", "_Unused"))
                                : op.Int("default_int64", -1);
   op.types = {floats ? Type::kFloat : Type::kInt64};
