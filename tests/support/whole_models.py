@@ -48,7 +48,13 @@ def detector(path, style, bias=0.0, shift=0.0, label=0, overlap=0.5):
     boxes[..., 0] += shift
     if style in ("ssd", "nms", "lists"):
         boxes[..., 2] += shift
-    weights = {"w": logits, "b": biases, "shape": [1, 2, 16], "anchors": boxes, "zero": np.float32(0)}
+    weights = {
+        "w": logits,
+        "b": biases,
+        "shape": [1, 2, 16],
+        "anchors": boxes,
+        "zero": np.float32(0),
+    }
     nodes = [
         node("Conv", "x,w,b", "map", strides=[8, 8], name="head"),
         node("Reshape", "map,shape", "by_class"),

@@ -232,7 +232,11 @@ class LayerCheck : public TwinCheck {
     }
     climbs_ = FindClimbs(*sites_, first_seed_);
     const BoundModel& twin = subjects_->twin.model;
-    if (twin.inputs_vary() || (!twin.takes_any_values() && seeds.size() < 2)) return "";
+    // A large model gains nothing from a batch, and would hold all its values at once.
+    constexpr double kLargeModel = 3e8;
+    if (twin.info().cost > kLargeModel || twin.inputs_vary() ||
+        (!twin.takes_any_values() && seeds.size() < 2))
+      return "";
     const Tensor other = twin.takes_any_values() ? first_seed_.flip(1) : Rows({&seeds[1], 1});
     batches_ = CanBatch(subjects_->reference, &Link::reference, other) &&
                CanBatch(subjects_->twin, &Link::twin, other);

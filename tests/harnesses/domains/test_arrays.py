@@ -65,7 +65,9 @@ def test_seeds_of_different_lengths_are_all_searched():
 
 
 def test_a_twin_that_drops_the_mask_is_faulty():
-    run = fuzz(seed_inputs=save_seeds(), models=[pooler("a.onnx"), pooler("b.onnx", masks=False)], runs=0)
+    run = fuzz(
+        seed_inputs=save_seeds(), models=[pooler("a.onnx"), pooler("b.onnx", masks=False)], runs=0
+    )
     assert (verdict(run), len(causes(run))) == ("faulty", 1)
 
 
@@ -74,7 +76,13 @@ def test_padding_is_neither_swapped_nor_judged():
     np.savez("ids.npz", input_ids=ids, attention_mask=MASKS)
     for task in ("embeddings", "tokens"):
         models = [reader("a.onnx", task), reader("b.onnx", task, changed=["[PAD]"])]
-        run = fuzz(f"{task}-work", seed_inputs="ids.npz", models=models, runs=300, artifact_prefix=f"{task}/")
+        run = fuzz(
+            f"{task}-work",
+            seed_inputs="ids.npz",
+            models=models,
+            runs=300,
+            artifact_prefix=f"{task}/",
+        )
         assert (run.stat("seeds_differing"), run.stat("seeds_split")) == (0, 0)
         for file in Path(f"{task}-work").glob("*.npz"):
             entry = np.load(file)

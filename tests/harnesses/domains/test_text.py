@@ -77,7 +77,9 @@ def test_negations_and_numbers_are_never_mistyped_and_no_typo_is_a_word():
 def test_each_position_is_judged():
     models = [reader("a.onnx", "tokens"), reader("b.onnx", "tokens", changed=["bad"])]
     run = campaign(models, runs=1)
-    differ = [(outputs(models[0], s).argmax(1) != outputs(models[1], s).argmax(1)) for s in SENTENCES]
+    differ = [
+        (outputs(models[0], s).argmax(1) != outputs(models[1], s).argmax(1)) for s in SENTENCES
+    ]
     assert run.stat("seeds_differing") == sum(map(any, differ)) == 1
     assert "at position" in read_log()[0]["answers"][0]
 

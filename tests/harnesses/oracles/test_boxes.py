@@ -12,7 +12,9 @@ STYLES = ["ssd", "detr", "yolov5", "yolov8", "nms", "lists"]
 
 def compare(style, runs=0, flags=None, **changes):
     models = [detector("a.onnx", style), detector("b.onnx", style, **changes)]
-    return fuzz(pictures(), models=models, runs=runs, artifact_prefix=f"{'-'.join(changes)}/", **flags or {})
+    return fuzz(
+        pictures(), models=models, runs=runs, artifact_prefix=f"{'-'.join(changes)}/", **flags or {}
+    )
 
 
 @pytest.mark.parametrize("style", STYLES)

@@ -27,7 +27,9 @@ def test_both_masks_and_their_difference_are_drawn(page):
     show_first(page, "work", tiny.pictures(), models=models)
     wait_for_pictures(page.browser)
     read = "[...node.getContext('2d').getImageData(0, 0, 32, 32).data]"
-    first, second, apart = (np.array(one[::4]) != 30 for one in page.each(".row .mask canvas", read))
+    first, second, apart = (
+        np.array(one[::4]) != 30 for one in page.each(".row .mask canvas", read)
+    )
     assert first.sum() > second.sum()
     assert (apart == (first != second)).all()
 
@@ -39,7 +41,9 @@ def test_a_sentence_shows_its_edits_as_text(page):
     models = [tiny.reader("a.onnx"), tiny.reader("b.onnx", changed=pieces)]
     line = show_first(page, seed_inputs="markup.txt", models=models, tokenizer="tokenizer")
     for _ in range(2):
-        kept = "[...node.childNodes].filter(one => one.nodeName !== 'DEL').map(one => one.textContent)"
+        kept = (
+            "[...node.childNodes].filter(one => one.nodeName !== 'DEL').map(one => one.textContent)"
+        )
         assert "".join(page.each(".row .text", kept)[0]) == line["text"]
         assert len(page.each(".row .text del")) == len(line["changes"])
         assert page.each("p.text b") == []
@@ -58,7 +62,10 @@ def test_the_seed_and_the_finding_can_be_played(page):
     )
     for _ in range(2):
         page.browser.execute_script(listen)
-        for name, file in [("seed", f"clips/{line['seed']}"), ("finding", f"found/{line['artifact']}")]:
+        for name, file in [
+            ("seed", f"clips/{line['seed']}"),
+            ("finding", f"found/{line['artifact']}"),
+        ]:
             page.click(f"Play the {name}", ".row")
             rate, samples = page.browser.execute_script("return window.heard")
             assert rate == 16000

@@ -29,12 +29,19 @@ def pipeline(path, kind, part):
     encoder = {
         "linear": OneHotEncoder(),
         "imputed": make_pipeline(
-            SimpleImputer(strategy="constant", missing_values="", fill_value="none"), OneHotEncoder()
+            SimpleImputer(strategy="constant", missing_values="", fill_value="none"),
+            OneHotEncoder(),
         ),
         "forest": OrdinalEncoder(),
     }[kind]
-    columns = ColumnTransformer([("n", StandardScaler(), NUMBERS), ("s", encoder, STRINGS)], sparse_threshold=0)
-    last = RandomForestClassifier(8, max_depth=4, random_state=0) if kind == "forest" else LogisticRegression()
+    columns = ColumnTransformer(
+        [("n", StandardScaler(), NUMBERS), ("s", encoder, STRINGS)], sparse_threshold=0
+    )
+    last = (
+        RandomForestClassifier(8, max_depth=4, random_state=0)
+        if kind == "forest"
+        else LogisticRegression()
+    )
     fitted = make_pipeline(columns, last).fit(ROWS[part::2], TRUTH[part::2])
     Path(path).write_bytes(to_onnx(fitted, ROWS.head(1), target_opset=17).SerializeToString())
     return fitted
@@ -52,9 +59,13 @@ def test_the_rows_alone_are_enough(kind):
     run = campaign(seeds.assign(truth=TRUTH[:40]).iloc[:, ::-1], runs=20000)
     assert ("Black box" in run.text) == (kind == "forest")
     assert "says 1 (yes)" in run.text
-    assert run.stat("seeds_split") >= 0.9 * (40 - run.stat("seeds_differing") - run.stat("seeds_tied"))
+    assert run.stat("seeds_split") >= 0.9 * (
+        40 - run.stat("seeds_differing") - run.stat("seeds_tied")
+    )
     for line in mutants():
-        row = pandas.read_csv(f"found/{line['artifact']}").iloc[:, :-1].set_axis(ROWS.columns, axis=1)
+        row = (
+            pandas.read_csv(f"found/{line['artifact']}").iloc[:, :-1].set_axis(ROWS.columns, axis=1)
+        )
         row["region"] = row.region.str.lstrip("'")
         assert [one.predict(row)[0] for one in fitted] == [["no", "yes"][i] for i in line["labels"]]
         assert 1 <= (row.iloc[0] != seeds.iloc[int(line["seed"].split("#")[1])]).sum() <= 3

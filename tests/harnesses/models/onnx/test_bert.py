@@ -26,7 +26,11 @@ def test_attention(tmp_path, mask, causal):
 
 
 def test_quantised_attention(tmp_path):
-    weights = {"w": np.int8(np.clip(20 * random(8, 24), -63, 63)), "b": random(24), "mask": np.int32([4])}
+    weights = {
+        "w": np.int8(np.clip(20 * random(8, 24), -63, 63)),
+        "b": random(24),
+        "mask": np.int32([4]),
+    }
     weights |= {"step": np.float32(0.02), "zero": np.int8(0)}
     nodes = [
         node("DynamicQuantizeLinear", "x", "q,scale,point"),
@@ -39,7 +43,10 @@ def test_quantised_attention(tmp_path):
 def test_embeddings_with_their_normalisation(tmp_path, quantised):
     tables = {"words": random(12, 8), "places": random(9, 8), "kinds": random(2, 8)}
     tables |= {"gamma": random(8), "beta": random(8, seed=1)}
-    weights = tables | {"segments": np.int32([[0, 0, 1, 1, 1]]), "mask": np.int32([[1, 1, 1, 0, 0]])}
+    weights = tables | {
+        "segments": np.int32([[0, 0, 1, 1, 1]]),
+        "mask": np.int32([[1, 1, 1, 0, 0]]),
+    }
     inputs = ["x", "segments", *tables, "mask"]
     if quantised:
         weights |= {name: np.uint8(np.clip(40 * one + 120, 0, 255)) for name, one in tables.items()}

@@ -81,9 +81,7 @@ def test_a_model_with_only_labels_or_a_string_input_is_refused(tmp_path):
     proto = model([node("ArgMax", "x", axis=1)], [1, 4], outputs=labels)
     assert "only labels" in refusal(save(proto, tmp_path))
     words = [tensor("x", [1, 4], TensorProto.STRING)]
-    assert "feeds no encoder" in refusal(
-        save(model([node("Cast", "x", to=1)], words), tmp_path)
-    )
+    assert "feeds no encoder" in refusal(save(model([node("Cast", "x", to=1)], words), tmp_path))
 
 
 def test_an_unknown_option_lists_the_known_ones(several):
