@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "corpus/base/text.h"
+#include "corpus/formats/formats.h"
 #include "corpus/formats/sound.h"
 #include "harnesses/domains/arrays/arrays_domain.h"
 #include "harnesses/domains/built_in.h"
@@ -37,8 +38,9 @@ Path FirstSeed(const SeedSources& sources) {
       for (const Path& file : files) ++counts[file.extension()];
       const auto merit = [&](const Path& file) {
         const std::string extension = Lower(file.extension().string());
-        return std::pair(extension == ".wav" || extension == ".flac" || extension == ".npz",
-                         counts[file.extension()]);
+        const bool is_note = extension == ".txt" || extension == ".jsonl" || extension == ".csv" ||
+                             extension == ".tsv";
+        return std::pair(!is_note && HasInputExtension(file), counts[file.extension()]);
       };
       if (!files.empty()) return std::ranges::max(files, {}, merit);
     }

@@ -89,12 +89,14 @@ std::unique_ptr<Model> BindLike(const ModelInfo& reference, ModelFile file, Bind
 }
 
 // Hugging Face keeps them in the config, as {"0": "NEGATIVE", "1": "POSITIVE"}.
-std::vector<std::string> LabelsBeside(const ModelSpec& model) {
+std::vector<std::string> LabelsBeside(const ModelSpec& model) try {
   const Json labels = ConfigBeside(model, "config.json").value("id2label", Json::object());
   std::vector<std::string> names;
   while (labels.is_object() && labels.value(std::to_string(names.size()), Json()).is_string())
     names.push_back(labels[std::to_string(names.size())]);
   return names;
+} catch (const InputError&) {
+  return {};  // Many programs have a file of that name.
 }
 
 // Gives outputs without classes the oracle of their positions, or else one for numbers.

@@ -43,6 +43,10 @@ Campaign::Campaign(const config::CampaignConfig& config, const Harness& harness,
                  : std::optional(Store(config.store.corpus, config.store.shard.Suffix()))),
       neuron_profile(NeuronCounts(harness)),
       assessor(harness, config.verdict, monitor) {
+  if (config.coverage.ann && harness.models[0]->info().scores_vary)
+    throw InputError(
+        "-coverage=ann needs outputs of one size, but these follow the input. Use another "
+        "criterion.");
   for (size_t model = 0; config.coverage.ann && model < harness.models.size(); ++model)
     coverage.neighbours.emplace_back(harness.classes(), config.coverage.ann_threshold);
   findings.on_learned = [this](uint64_t seed, state::Buckets::Novelty novelty) {

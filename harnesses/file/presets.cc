@@ -15,6 +15,7 @@ const std::map<std::string, std::string>& Presets() {
         classes = ["benign", "malicious"]
         [input]
         kind = "table"
+        max_columns = 135
       )"},
       {"driving", R"(
         oracle = "steering"

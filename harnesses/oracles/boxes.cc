@@ -151,6 +151,7 @@ class Boxes : public Oracle {
 
   Dispute Widest(const Matrix& scores) const {
     std::vector<std::vector<Candidate>> candidates;
+    candidates.reserve(scores.rows());
     for (size_t model = 0; model < scores.rows(); ++model)
       candidates.push_back(CandidatesOf(scores[model], kFaint));
     Dispute widest;

@@ -52,6 +52,7 @@ class Sequence {
 
 inline std::vector<Sequence> SequencesOf(const Matrix& scores, const Positions& layout) {
   std::vector<Sequence> sequences;
+  sequences.reserve(scores.rows());
   for (size_t model = 0; model < scores.rows(); ++model)
     sequences.emplace_back(scores[model], layout);
   return sequences;

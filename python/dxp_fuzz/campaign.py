@@ -193,7 +193,8 @@ def compare(
             InferenceSession, a callable that takes a batch, or one of these in a `Model`.
         seeds: Real inputs: a path, an array, a tensor, a DataFrame, a list of images or of paths,
             a Dataset or a DataLoader; sentences, with `tokenizer`; sounds, with `sample_rate`; or
-            a dictionary with an array for each input. Images are uint8; floats are taken in their own units.
+            a dictionary with an array for each input. Images are uint8; floats are taken in their
+            own units.
         seconds: How long to run. The default is 30, unless a flag such as `runs` sets a limit.
         labels: The seeds' true classes, or a path. The default is those that a loader gives, and
             False leaves them out.

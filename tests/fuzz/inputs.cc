@@ -26,11 +26,11 @@ std::string WithPngChecksums(std::string png) {
 void FuzzNamed(HarnessSpec spec, const std::string& features, const std::string& seeds) {
   spec.input.features = Save("features", features);
   const SeedSources sources{.paths = {Save("seeds", seeds)}};
-  NamedDomain domain = *LoadNamedDomain(spec, sources, {});
-  ModelSpec model;
-  domain.prepare(model);
+  NamedDomain domain = *LoadNamedDomain(spec, {Consumer()}, sources, {});
+  Preprocessing steps;
+  domain.prepare(steps);
   const std::vector<Sample> samples = LoadSeeds(sources, domain.space, {}).samples;
-  if (domain.constrain) domain.constraints.push_back(domain.constrain(samples));
+  if (domain.constrain) domain.constraints = domain.constrain(samples);
   const Sample& sample = samples[seeds.size() % samples.size()];
   const Input input{sample.values, sample.origin.value_or(Origin{sample.root})};
   domain.space.codec->Changes(input);

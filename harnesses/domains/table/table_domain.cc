@@ -121,7 +121,8 @@ NamedDomain LoadTableDomain(const HarnessSpec& spec, const Consumer& reference,
   domain.example = ValuesOf(schema, std::vector<Exact>(schema.columns.size()));
   for (const std::string& name : spec.constraints.empty() ? Cells{"columns"} : spec.constraints)
     domain.constraints.push_back(MakeRowConstraint(name, spec, schema, facts));
-  if (domain.constraints[0]->name() == "columns" && !spec.bounds.contains("max_columns")) {
+  if (domain.constraints[0]->name() == "columns" &&
+      BoundOf(spec, "max_columns").value_or(INFINITY) >= schema.columns.size()) {
     HarnessSpec unlimited = spec;
     unlimited.bounds["max_columns"] = INFINITY;
     domain.of_whole_rows = MakeRowConstraint("columns", unlimited, schema, facts);

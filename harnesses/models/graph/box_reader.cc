@@ -134,6 +134,7 @@ bool BoxReader::FindCandidates(const std::vector<OutputInfo>& outputs) {
 // Returns whether the values are those of a detector.
 bool BoxReader::ReadCoding(const Returned& answer, const Positions* like) {
   std::vector<Tensor> outputs;
+  outputs.reserve(places_.size());
   for (const size_t place : places_) outputs.push_back(answer.outputs[place].values.to(at::kFloat));
   const Tensor boxes = Take(outputs, boxes_)[0];
   const Tensor scores = Take(outputs, scores_)[0];

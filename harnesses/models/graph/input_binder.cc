@@ -106,7 +106,7 @@ InputBinder::InputBinder(const std::string& path, const Port& port, std::vector<
 at::Tensor InputBinder::Convert(size_t input, const at::Tensor& array) const {
   const Field& field = inputs_[input];
   const at::Tensor& recoding = recodings_[input];
-  const at::Tensor values = recoding.defined() ? array.matmul(recoding.to(array.options())) : array;
+  at::Tensor values = recoding.defined() ? array.matmul(recoding.to(array.options())) : array;
   if (field.shape.empty() && !packs_) return values;
   Shape shape = field.shape;
   if (!packs_ && shape.size() > 1) shape[0] = 1;
