@@ -103,6 +103,13 @@ at::Tensor Carry(const at::Tensor& view, const at::Tensor& from, const at::Tenso
 Side::Side(const BoundModel& model, std::span<const float> probe) : model(model) {
   const at::NoGradGuard no_gradients;
   segments = FindSegments(*model.graph(), RunAll(graph(), model.GraphInput(probe)));
+  // Once a detector has chosen its boxes, two models need not have as many values.
+  const auto choice = std::ranges::find_if(graph().nodes, [](const Node& node) {
+    return node.op == "NonMaxSuppression" || node.op == "NonZero" || node.op == "Compress";
+  });
+  if (!model.info().positions().listed || choice == graph().nodes.end()) return;
+  const auto is_behind = [&](const Segment& one) { return one.exit.value >= choice->outputs[0]; };
+  segments.erase(std::ranges::find_if(segments, is_behind), segments.end());
 }
 
 at::Tensor Link::ToSuspect(const at::Tensor& view) const {
@@ -143,7 +150,9 @@ std::vector<Link> Align(const Side& reference, const Side& suspect, std::span<co
   constexpr double kFarApart = 0.25;
   constexpr double kHealed = 10;
   constexpr double kUndone = 1e-3;
-  double least_later = RelativeError(first.scores, second.scores);
+  double least_later = first.scores.numel() == second.scores.numel()
+                           ? RelativeError(first.scores, second.scores)
+                           : 1;
   std::vector<Link> links;
   for (const auto& [row, column] : std::views::reverse(pairs)) {
     Link link{&reference.segments[row], &suspect.segments[column]};
