@@ -172,7 +172,10 @@ std::optional<NamedDomain> LoadNamedDomain(const HarnessSpec& spec,
   if (input.kind == "set" || !input.features.empty()) return LoadSetDomain(spec, messages);
 
   const Path seed = FirstSeed(sources);
-  const bool is_speech = seed.empty() && reference.port.name == "input_values";
+  const bool is_speech =
+      seed.empty() && !reference.port.whole() && reference.port.shape.size() == 2 &&
+      reference.port.shape[1] < 0 &&
+      NameSays(reference.port.name, {"input values", "audio", "wav", "speech", "signal", "pcm"});
   if (input.kind == "sound" || is_speech || HoldsSound(seed))
     return LoadSoundDomain(spec, consumers);
   if (TakesColumns(reference.port) && !HasExtension(seed, {".npz"}))

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <set>
 
+#include "corpus/formats/codec.h"
 #include "corpus/formats/gzip.h"
 #include "corpus/formats/idx.h"
 #include "harnesses/domains/table/row_reader.h"
@@ -28,6 +29,11 @@ void AddRowsOf(const Path& file, const std::string& name, bool data_set, const H
     for (Row row; reader.Next(row);) {
     }
     return AddRows(name, reader.index() + 1, names);
+  }
+  if (harness.space.codec && !harness.space.has_features()) {
+    for (const Record& record : harness.space.codec->Decode(bytes, file, name, SIZE_MAX))
+      names.push_back(record.input.origin.root->name);
+    return;
   }
   if (IsIdx(bytes)) {
     size_t rows = 0;

@@ -247,8 +247,10 @@ TrueLabels::TrueLabels(const config::SeedConfig& config, const Harness& harness,
   for (const Sample& sample : samples) {
     for (const LabelWord& entry : WordsOf(RootOf(sample))) words.insert(entry.word);
   }
-  classes_ = {harness.classes(),
-              config.label_names.empty() ? harness.spec.class_names : config.label_names, words,
+  // A preset's names are only shown, but the models' own say what a label means.
+  const Cells& own =
+      harness.spec.usual_class_names.empty() ? harness.class_names : harness.spec.class_names;
+  classes_ = {harness.classes(), config.label_names.empty() ? own : config.label_names, words,
               messages};
   for (const LabelWord& entry : listed_.all()) classes_.Read(entry.word, entry.place);
 

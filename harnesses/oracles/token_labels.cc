@@ -67,7 +67,18 @@ class TokenLabels : public Oracle {
     std::set<size_t> differing;
     for (size_t second = 0; second < models.size(); ++second) {
       for (size_t first = 0; first < second; ++first) {
-        const size_t steps = std::min(models[first].steps().size(), models[second].steps().size());
+        // Zeros that only one model gives are no padding.
+        const auto [left, right] =
+            std::ranges::mismatch(models[first].steps(), models[second].steps(), {},
+                                  &Sequence::Step::position, &Sequence::Step::position);
+        const size_t steps = left - models[first].steps().begin();
+        for (const auto& [model, step] : {std::pair(first, left), {second, right}}) {
+          if (step == models[model].steps().end()) continue;
+          const float margin = models[model].Lead(*step, step->second) + spec_.min_margin;
+          differing.insert(step->position);
+          if (margin > widest.margin)
+            widest = {margin, step->position, model, step->best, step->second};
+        }
         for (size_t i = 0; i < steps; ++i) {
           const Sequence::Step& a = models[first].steps()[i];
           const Sequence::Step& b = models[second].steps()[i];

@@ -49,6 +49,7 @@ def test_equal_models_are_healthy_and_a_campaign_resumes():
     same = {"a.onnx": 0.3, "b.onnx": 0.3}
     assert verdict(campaign(borders=same)) == "healthy"
     assert list(Path("work").glob("*.wav"))
+    assert "a CTC transcript" in fuzz(models="a.onnx", inspect=1).text
     assert fuzz("work", models=list(same), runs=50).code == 0
 
 

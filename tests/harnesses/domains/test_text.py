@@ -84,6 +84,25 @@ def test_each_position_is_judged():
     assert "at position" in read_log()[0]["answers"][0]
 
 
+def test_a_twin_that_gives_only_zeros_differs_on_every_seed():
+    twin = onnx.load(reader("b.onnx", "tokens"))
+    [head] = [one for one in twin.graph.initializer if one.name == "head"]
+    head.raw_data = bytes(len(head.raw_data))
+    onnx.save(twin, "b.onnx")
+    assert campaign([reader("a.onnx", "tokens"), "b.onnx"], runs=0).stat("seeds_differing") == 3
+
+
+def test_true_labels_pair_with_the_lines():
+    models = [reader("a.onnx"), reader("b.onnx")]
+    tokenizer()
+    names = {"0": "bad", "1": "fair", "2": "good"}
+    Path("config.json").write_text(json.dumps({"id2label": names}))
+    labels = [str(outputs("a.onnx", one).argmax()) for one in SENTENCES]
+    for words in (labels, [names[one] for one in labels]):
+        Path("labels.txt").write_text("\n".join(words))
+        assert "100.0% on 3 labelled seeds" in campaign(models, labels="labels.txt", runs=0).text
+
+
 def test_embeddings_are_compared_by_the_cosine_of_their_means():
     models = [reader("a.onnx", "embeddings"), reader("b.onnx", "embeddings", changed=["bad"])]
     assert campaign(models, runs=1).stat("seeds_differing") == 1

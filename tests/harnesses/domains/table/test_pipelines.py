@@ -77,8 +77,10 @@ def test_the_rows_alone_are_enough(kind):
 
 def test_an_equal_pipeline_is_healthy_and_can_be_inspected():
     for name in ("a.onnx", "b.onnx"):
-        pipeline(name, "linear", 0)
+        fitted = pipeline(name, "linear", 0)
     assert verdict(campaign(ROWS.head(20), runs=500, max_columns=1)) == "healthy"
+    told = ROWS.assign(truth=fitted.predict(ROWS))
+    assert "100.0% on 300 labelled" in campaign(told, runs=0, labels="column:truth").text
     text = fuzz(models="a.onnx", inspect=1).text
     assert '["=west", "north", "south"]' in text
     assert 'classes  ["no", "yes"]' in text
