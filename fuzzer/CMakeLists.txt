@@ -11,11 +11,12 @@ set_source_files_properties(cli/help.cc PROPERTIES
 
 add_executable(dxp-fuzz main.cc)
 dxp_target(dxp-fuzz dxp_pch)
-target_link_libraries(dxp-fuzz PRIVATE dxp_fuzzer_cli)
+target_link_libraries(dxp-fuzz PRIVATE dxp_fuzzer_cli dxp_allocator)
 # Searches allocate many short-lived vectors, often freed by another thread, which TBB's allocator
 # serves faster than the C library's. A sanitizer needs its own.
+add_library(dxp_allocator INTERFACE)
 if(TARGET TBB::tbbmalloc_proxy AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  target_link_libraries(dxp-fuzz PRIVATE
+  target_link_libraries(dxp_allocator INTERFACE
     -Wl,--push-state,--no-as-needed TBB::tbbmalloc_proxy -Wl,--pop-state)
 endif()
 add_custom_target(programs DEPENDS dxp-fuzz)

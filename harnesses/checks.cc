@@ -7,6 +7,7 @@
 #include "harnesses/domains/tokens.h"
 #include "harnesses/harness.h"
 #include "harnesses/models/compare/input_scaling.h"
+#include "harnesses/models/graph/device.h"
 
 namespace dxp::inline harnesses {
 namespace {
@@ -205,9 +206,12 @@ bool CheckRepeats(const Model& model, const std::vector<Values>& inputs, bool mu
   bool varies = false;
   for (const Values& input : inputs) {
     std::vector<float> scores;
-    std::vector<float> again;
     run([&] { scores = model.Confirm(input).scores; });
-    run([&] { again = model.Confirm(input).scores; });
+    // Dropout and noise show on any input, so one is enough where a run takes long.
+    constexpr double kSlow = 1e9;
+    const bool spares = info.cost > kSlow && !first.empty();
+    std::vector<float> again = scores;
+    if (!spares) run([&] { again = model.Confirm(input).scores; });
     if (const float change = Distance(scores, again); change > kJitter) {
       throw InputError(
           "{} is not deterministic: two runs on one input gave scores {:.3g} apart. Export it in "
@@ -216,6 +220,7 @@ bool CheckRepeats(const Model& model, const std::vector<Values>& inputs, bool mu
     }
     if (first.empty()) first = scores;
     varies = varies || Distance(first, scores) > 0;
+    if (spares && varies) break;
   }
   if (must_vary && !varies) {
     throw InputError(
@@ -233,13 +238,10 @@ bool HasGradient(const Model& model, const std::vector<Values>& inputs) {
   std::vector<float> weights(model.info().classes);
   for (float& weight : weights) weight = rng.Uniform(-1, 1);
   const Objective sum{.kind = Objective::Kind::kWeighted, .weights = weights};
-  Response response =
-      model.Run({{inputs.begin(), inputs.end()}, Taps::kNone, std::vector(inputs.size(), sum)});
-  for (size_t row = 0; row < inputs.size(); ++row) {
-    if (std::ranges::any_of(response.TakeGradient(row), [](float slope) { return slope != 0; }))
-      return true;
-  }
-  return false;
+  return std::ranges::any_of(inputs, [&](const Values& input) {
+    return std::ranges::any_of(model.Run({{input}, Taps::kNone, {sum}}).TakeGradient(0),
+                               [](float slope) { return slope != 0; });
+  });
 }
 
 struct Mistake {
@@ -291,17 +293,20 @@ void CheckModels(const Harness& harness, const Probes& probes, const ProbeRunner
   if (probes.noise) inputs.push_back(Noise(harness, inputs[0]));
   CheckScaledOnce(harness, probes, run);
   const bool uses_gradients = std::ranges::any_of(harness.constraints, &Constraint::has_gradients);
+  std::vector<const Model*> steered;
   for (const auto& model : harness.models) {
     // A twin that ignores its input is a finding on the seeds, or near them.
     const bool varies = CheckRepeats(*model, inputs, must_vary && model == harness.models[0], run);
-    if (varies && uses_gradients && !model->info().positions().listed &&
-        model->info().white_box() && !HasGradient(*model, inputs)) {
-      messages.warning(fmt::format(
-          "the gradient of {} is zero on every input tried. Other models' gradients and random "
-          "changes will search it.",
-          model->info().name));
-    }
+    if (varies && uses_gradients && !model->info().positions().listed && model->info().white_box())
+      steered.push_back(model.get());
   }
+  InParallel(steered.size(), [&](size_t i) {
+    if (HasGradient(*steered[i], inputs)) return;
+    messages.warning(fmt::format(
+        "the gradient of {} is zero on every input tried. Other models' gradients and random "
+        "changes will search it.",
+        steered[i]->info().name));
+  });
 }
 
 std::string DiagnoseDisagreement(const Harness& harness, const std::vector<RootPtr>& roots) {

@@ -66,12 +66,12 @@ bool ClaimsClasses(const HarnessSpec& spec) {
 }
 
 // Binds a model so that its main output is the counterpart of the reference's.
-std::unique_ptr<Model> BindLike(const ModelInfo& reference, ModelFile file, BindOptions options) {
+ModelFile::Pending BindLike(const ModelInfo& reference, ModelFile file, BindOptions options) {
   ModelSpec spec = file.spec();
   options.class_scores = reference.outputs != OutputKind::kRaw;
   options.reference = &reference;
-  std::unique_ptr<Model> model = std::move(file).Bind(options);
-  const ModelInfo& info = model->info();
+  ModelFile::Pending model = std::move(file).Begin(options);
+  const ModelInfo& info = model.model->info();
   const std::optional<size_t> partner =
       PairOutputs(reference.all_outputs, info.all_outputs)[reference.main_output];
   if (!spec.output.empty() || !info.box_outputs.empty() || !partner || partner == info.main_output)
@@ -84,8 +84,8 @@ std::unique_ptr<Model> BindLike(const ModelInfo& reference, ModelFile file, Bind
     return model;
   }
   spec.output = output.name;
-  model.reset();
-  return ModelFile(spec).Bind(options);
+  model = {};
+  return ModelFile(spec).Begin(options);
 }
 
 // Hugging Face keeps them in the config, as {"0": "NEGATIVE", "1": "POSITIVE"}.
@@ -353,12 +353,18 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
                   .device = device,
                   .spec = spec};
 
+  options.messages.progress("Loading the models", 0, 1);
+  std::vector<std::optional<ModelFile>> opened(spec.models.size());
+  InParallel(opened.size(), [&](size_t i) {
+    ModelSpec model = spec.models[i];
+    if (!harness.has_classes()) model.output_kind = OutputKind::kRaw;
+    opened[i].emplace(model);
+  });
   std::vector<ModelFile> files;
   std::vector<uint64_t> hashes;
-  for (ModelSpec model : spec.models) {
-    if (!harness.has_classes()) model.output_kind = OutputKind::kRaw;
-    const ModelFile& file = files.emplace_back(model);
-    harness.consumers.push_back({model, file.port()});
+  for (std::optional<ModelFile>& one : opened) {
+    const ModelFile& file = files.emplace_back(std::move(one).value());
+    harness.consumers.push_back({file.spec(), file.port()});
     hashes.push_back(file.hash());
   }
   std::optional<NamedDomain> named =
@@ -398,6 +404,8 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   if (ClaimsClasses(spec) && harness.has_classes()) bind.class_scores = true;
   bind.has_class_names = !spec.class_names.empty();
   if (!spec.oracle.is_open()) bind.oracle = spec.oracle.name;
+  options.messages.progress("Trying the models", 0, 1);
+  std::vector<std::function<void()>> last_steps;
   for (ModelFile& file : files) {
     // One file under two sets of options has one graph, so only the runtime shows the difference.
     bind.score_by_runtime = std::ranges::any_of(files, [&](const ModelFile& other) {
@@ -406,10 +414,13 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
     });
     bind.quantize_input =
         NeedsQuantizing(harness.consumers[&file - files.data()], harness.consumers, harness.space);
-    harness.models.push_back(harness.models.empty()
-                                 ? std::move(file).Bind(bind)
-                                 : BindLike(harness.models[0]->info(), std::move(file), bind));
+    auto [model, finish] = harness.models.empty()
+                               ? std::move(file).Begin(bind)
+                               : BindLike(harness.models[0]->info(), std::move(file), bind);
+    harness.models.push_back(std::move(model));
+    last_steps.push_back(std::move(finish));
   }
+  InParallel(last_steps.size(), [&](size_t i) { last_steps[i](); });
   SettleOutputs(spec, harness, named ? named->vocabulary : std::vector<std::string>(),
                 options.messages);
   if (!named)
@@ -418,6 +429,7 @@ LoadedHarness LoadHarness(const HarnessSpec& spec, const SeedSources& sources,
   harness.twins->messages = options.messages;
   if (probes.checks) WatchPrograms(harness, probes, probing.run);
   if (probes.checks) CheckModels(harness, probes, probing.run, options.messages);
+  options.messages.progress("Trying the models", 1, 1);
   return {std::move(harness), std::move(seeds.samples)};
 }
 

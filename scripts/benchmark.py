@@ -11,7 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from scripts.bench import common, cores, digits, long_runs, races, triage, verdicts
+from scripts.bench import common, cores, digits, long_runs, races, shipped, triage, verdicts
 
 WORKLOADS = [
     verdicts.twins,
@@ -23,6 +23,11 @@ WORKLOADS = [
     races.drebin,
     races.driving,
     races.resnet,
+    races.resnet50,
+    shipped.verdict,
+    shipped.loading,
+    shipped.gradients,
+    shipped.memory,
     cores.peak,
     cores.threads,
     cores.outside,

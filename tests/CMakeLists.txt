@@ -25,10 +25,12 @@ set_target_properties(stand-in-gpu PROPERTIES DEFINE_SYMBOL "" LIBRARY_OUTPUT_DI
 dxp_target(stand-in-gpu dxp_torch_pch)
 target_link_libraries(stand-in-gpu PRIVATE dxp::torch)
 
-# For the benchmark of the kernels against the processor's peak.
-add_executable(dxp-peak tools/peak.cc)
-dxp_target(dxp-peak dxp_pch)
-target_link_libraries(dxp-peak PRIVATE dxp_harnesses_models_load)
+# For the benchmarks of the kernels. They allocate as the command does.
+foreach(tool IN ITEMS peak gradients)
+  add_executable(dxp-${tool} tools/${tool}.cc)
+  dxp_target(dxp-${tool} dxp_pch)
+  target_link_libraries(dxp-${tool} PRIVATE dxp_harnesses_models_load dxp_allocator)
+endforeach()
 
 # The tests build the examples as a user would. This target only gives clang-tidy their flags.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/example*/*.cc)

@@ -173,6 +173,7 @@ Review MakeReview(const Harness& harness, const ReviewRequest& request) {
     evidence[i].blame = blamer.Find(review.open(review.cases[i]), evidence[i].judged);
     request.messages.progress("Looking into the findings", ++done, total);
   });
+  request.messages.progress("Finding the causes", 0, 1);
   FindCauses(harness, evidence, review);
   return review;
 }

@@ -81,6 +81,7 @@ int Finish(const Options& options, const Harness& harness, const engine::Campaig
 // `run` is this process's share of what the options ask for.
 int FuzzHere(const Options& options, config::RunConfig run) {
   supervise::Watchdog watchdog(run.process);
+  const output::Heartbeat heartbeat;
   config::CampaignConfig& config = run.campaign;
   if (!options.dry() && !config.store.corpus.empty()) RefuseSourceFolder(config.store.corpus);
 

@@ -88,6 +88,7 @@ int Triage(Options options) {
     return options.explain && !fatal.empty() ? options.error_exitcode : 0;
   }
 
+  const output::Heartbeat heartbeat;
   const LoadedHarness loaded = LoadFor(options, request.artifacts);
   PrepareExport(options, loaded.harness.space);
   const analysis::TrueLabels labels(options, loaded.harness, loaded.samples, output::Console());

@@ -131,7 +131,7 @@ void Intake::AddSeed(size_t index, const JudgedBatch& judged, size_t row) {
 }
 
 void Intake::BeginVerdicts() {
-  // Each costs several passes through every model and its runtime, on one thread.
+  // Each costs several passes through every model and its runtime.
   constexpr double kLargeModel = 3e9;
   const size_t few = harness_.models[0]->info().cost > kLargeModel ? 2 : 4;
   std::vector<RootRef> some;
@@ -139,6 +139,11 @@ void Intake::BeginVerdicts() {
   some.reserve(count);
   for (size_t i = 0; i < count; ++i) some.push_back(roots_[i * roots_.size() / count]);
   campaign_.assessor.Begin(InputsOf(some));
+  // What the seeds are measured against depends on the climbs, which only a search needs.
+  for (const TwinEvidence& twin : campaign_.assessor.twins()) {
+    if (twin.obstacle.empty() && campaign_.config.limits.runs != 0)
+      harness_.Twin(twin.model).climbs();
+  }
 }
 
 // Every seed passes the layer checks, and every so many batches have their losses measured too.
@@ -156,6 +161,7 @@ void Intake::SayFirstVerdicts() const {
 }
 
 void Intake::JudgeSeeds() {
+  messages_.progress("Judging seeds", 0, 1);
   const config::Limits& limits = campaign_.config.limits;
   const double deadline =
       limits.max_total_time > 0 && limits.runs != 0 ? limits.max_total_time / 2 : INFINITY;

@@ -113,6 +113,7 @@ class Loop {
 void RunLoop(Campaign& campaign, const std::function<void(bool)>& report) {
   StopIfCovered(campaign);
   if (campaign.corpus.seeds().empty() || campaign.stop.stopped()) return;
+  campaign.messages.progress("Searching", 0, 1);
   campaign.layer_targets = campaign.layer_checks.Targets(campaign.measured_seeds);
   campaign.scheduler = Scheduler(MakeMutators(campaign.config.search.strategy, campaign.context()));
   campaign.stop.NoteProgress();

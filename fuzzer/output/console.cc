@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <mutex>
 
 namespace dxp::output {
@@ -11,13 +12,19 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+bool OnTerminal() {
+  static const bool kTerminal = isatty(STDERR_FILENO) != 0;
+  return kTerminal;
+}
+
 // It appears only on a terminal, and only once a step has taken half a second.
 class ProgressBar {
  public:
   void Show(std::string_view step, double done, double total) {
     constexpr int kWidth = 30;
-    static const bool kTerminal = isatty(STDERR_FILENO) != 0;
+
     const std::scoped_lock lock(mutex_);
+    finished_ = done >= total;
     if (step != step_) {
       step_ = step;
       start_ = Clock::now();
@@ -28,23 +35,38 @@ class ProgressBar {
     due_ = seconds + 0.1;
     const double share = std::min(done / total, 1.0);
     TellListener("progress", {{"step", step}, {"share", share}});
-    if (!kTerminal) return;
+    if (!OnTerminal()) return;
     fmt::print(stderr, "\r{} [{:<{}}] {:3.0f}%, {:.0f} s left\x1b[K", step,
                std::string(static_cast<size_t>(share * kWidth), '='), kWidth, 100 * share,
                seconds * (1 - share) / share);
     shown_ = true;
+    written_ = Clock::now();
   }
 
-  void Clear() {
-    if (shown_.exchange(false)) std::fputs("\r\x1b[K", stderr);
+  void Beat() {
+    const std::scoped_lock lock(mutex_);
+    if (Clock::now() - written_ < std::chrono::seconds(1)) return;
+    written_ = Clock::now();
+    fmt::print(stderr, "\r{}, {:.0f} s\x1b[K", finished_ ? "Working" : step_,
+               std::chrono::duration<double>(written_ - start_).count());
+    shown_ = true;
+  }
+
+  void Replace(std::string_view text) {
+    const std::scoped_lock lock(mutex_);
+    if (std::exchange(shown_, false)) std::fputs("\r\x1b[K", stderr);
+    std::fwrite(text.data(), 1, text.size(), stderr);
+    written_ = Clock::now();
   }
 
  private:
   std::mutex mutex_;
   std::string step_;
-  Clock::time_point start_;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point written_ = start_;
   double due_ = 0;  // In seconds from the start.
-  std::atomic<bool> shown_ = false;
+  bool finished_ = true;
+  bool shown_ = false;
 };
 
 ProgressBar bar;
@@ -63,8 +85,20 @@ void PrintLine(std::string line) {
   std::ranges::replace_if(line, is_control, '?');
   if (own_listener) TellListener("line", line);
   line += '\n';
-  bar.Clear();
-  std::fwrite(line.data(), 1, line.size(), stderr);
+  bar.Replace(line);
+}
+
+Heartbeat::Heartbeat() {
+  if (!OnTerminal()) return;
+  thread_ = std::jthread([](const std::stop_token& token) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any pause;
+    while (!pause.wait_for(lock, token, std::chrono::milliseconds(200),
+                           [&] { return token.stop_requested(); }))
+      bar.Beat();
+    bar.Replace("");
+  });
 }
 
 const Messages& Console() {

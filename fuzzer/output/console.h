@@ -3,6 +3,7 @@
 // All that a run says goes to standard error, as with libFuzzer.
 
 #include <cstdio>
+#include <thread>
 
 #include "corpus/base/error.h"
 #include "corpus/base/files.h"
@@ -27,6 +28,16 @@ void Say(fmt::format_string<Args...> format, Args&&... args) {
 
 // Prints with the prefixes "INFO: " and "WARNING: ", and shows progress as a bar on a terminal.
 const Messages& Console();
+
+// While it exists, a terminal that has been silent for a second shows the current step and its
+// time. It has a thread, so the process must not fork meanwhile.
+class Heartbeat {
+ public:
+  Heartbeat();
+
+ private:
+  std::jthread thread_;
+};
 
 // A line of -print_final_stats.
 inline void PrintStat(const std::string& key, size_t value) {

@@ -90,9 +90,17 @@ def driving(trials: int) -> None:
     )
 
 
-def resnet(trials: int) -> None:
-    workload = workloads.imagenet()
+def photographs(name: str, stem: str, count: int, trials: int) -> None:
+    workload = workloads.imagenet(stem)
     arrays = workloads.pictures(
-        workload.seeds, 224, 100, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+        workload.seeds, 224, count, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
     )
-    race("ResNet-18", workload, arrays, 100, 8, 30, trials)
+    race(name, workload, arrays, count, 8, 30, trials)
+
+
+def resnet(trials: int) -> None:
+    photographs("ResNet-18", "resnet18", 100, trials)
+
+
+def resnet50(trials: int) -> None:
+    photographs("ResNet-50", "resnet50", 32, trials)

@@ -5,6 +5,7 @@ import csv
 import gzip
 import itertools
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -12,13 +13,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
+from onnxruntime.quantization import quantize_dynamic
 from PIL import Image, ImageOps
 from torch import Tensor
 
 from scripts.bench import common
 from scripts.bench.common import ROOT, SHARED
 from scripts.bench.peer import Additions, Box, Model
+from scripts.export_models import find_photos
 
 FOLDER = Path(os.environ.get("DXP_WORKLOADS", ROOT / "build/workloads")).resolve()
 MANIFEST = ("feature", "permission", "activity", "service_receiver", "provider", "intent")
@@ -75,19 +79,47 @@ def driving() -> Workload:
     return Workload(sorted(folder.glob("*.onnx")), folder / "seeds", {"harness": "driving"})
 
 
-def imagenet(second: str = "resnet18-int8") -> Workload:
-    if not (FOLDER / "photos").exists():
+CLASSIFIERS = {
+    "resnet18": "timm/resnet18.a1_in1k",
+    "resnet50": "timm/resnet50.a1_in1k",
+    "mobilenetv3_small_100": "timm/mobilenetv3_small_100.lamb_in1k",
+    "vit-base-patch16-224": "google/vit-base-patch16-224",
+}
+
+
+def photos() -> tuple[Path, Path, Path]:
+    """Folders of all 200, of the 32 that calibrate the int8 twins, and of the others."""
+    every, some, others = FOLDER / "photos", FOLDER / "calibration", FOLDER / "held-out"
+    if not others.exists():
         with tarfile.open(SHARED / "data/imagenet/photos.tar") as archive:
             archive.extractall(FOLDER, filter="data")
-    names = ["timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k"]
-    folder = make(
-        "imagenet", "export_models.py", "imagenet", *names, "--formats=onnx", "--int8=photos"
-    )
-    return Workload(
-        [folder / "resnet18.onnx", folder / f"{second}.onnx"],
-        FOLDER / "photos",
-        {"harness": "imagenet"},
-    )
+        chosen = find_photos(every, 32)
+        for photo in find_photos(every, 200):
+            folder = some if photo in chosen else others
+            folder.mkdir(exist_ok=True)
+            shutil.copy(photo, folder)
+    return every, some, others
+
+
+def imagenet(stem: str = "resnet18") -> Workload:
+    """A classifier and its int8 twin: static, or dynamic for a transformer, as is usual."""
+    every, some, _ = photos()
+    transformer = stem.startswith("vit")
+    words = [CLASSIFIERS[stem], "--formats=onnx", *([] if transformer else [f"--int8={some}"])]
+    reference = make(f"imagenet/{stem}.onnx", "export_models.py", "imagenet", *words)
+    twin = reference.with_stem(f"{stem}-int8")
+    if not twin.exists():
+        model = onnx.load(reference)
+        del model.graph.value_info[:]  # The quantiser transposes weights, and keeps their old shapes.
+        quantize_dynamic(model, twin, op_types_to_quantize=["MatMul", "Gemm"])
+    scaling = {"mean": 0.5, "std": 0.5} if transformer else {}
+    return Workload([reference, twin], every, {"harness": "imagenet", **scaling})
+
+
+def distilbert() -> Workload:
+    folder = make("distilbert", "export_text_model.py", "distilbert")
+    seeds = SHARED / "data/text/sentences.txt"
+    return Workload([folder / "float.onnx", folder / "int8.onnx"], seeds, {})
 
 
 def within(linf: int) -> Box:

@@ -34,7 +34,8 @@ class Domain:
 def domains() -> list[Domain]:
     digits = workloads.digits()
     digits.flags["constraint"] = "light,occl,blackout"
-    photos, driving = workloads.imagenet("resnet50"), workloads.driving()
+    photos, driving = workloads.imagenet(), workloads.driving()
+    photos.models[1] = workloads.imagenet("resnet50").models[0]
     photos.flags["constraint"] = driving.flags["constraint"] = digits.flags["constraint"]
     return [
         Domain("MNIST", digits, 2000, 10),

@@ -94,6 +94,7 @@ class TwinCheck {
   // set, the layers that lose most.
   virtual std::vector<Fault> FindLosses(const Readings& seeds, bool at_any_rate) const = 0;
 
+  // The first call finds them, and must not run beside Check, whose readings it changes.
   virtual const std::vector<Climb>& climbs() const = 0;
 
   // The gradient of the checkpoint's error where it has one, and else that of the climb's way. Also

@@ -11,14 +11,15 @@
 #include "harnesses/models/api/input_roles.h"
 #include "harnesses/models/engines/chain/chain_engine.h"
 #include "harnesses/models/engines/chain/pieces.h"
+#include "harnesses/models/engines/folded_norms.h"
 #include "harnesses/models/engines/gpu_engine.h"
-#include "harnesses/models/engines/packed_layers.h"
 #include "harnesses/models/engines/set_engine.h"
 #include "harnesses/models/graph/device.h"
 #include "harnesses/models/graph/fields.h"
 #include "harnesses/models/graph/ignored_leaks.h"
 #include "harnesses/models/graph/output_kinds.h"
 #include "harnesses/models/graph/scores.h"
+#include "harnesses/models/graph/vector_layers.h"
 
 namespace dxp::inline engines {
 namespace {
@@ -53,7 +54,7 @@ OutputKind ChooseKind(const ModelSpec& spec, const OutputInfo& main, const BindO
 
 }  // namespace
 
-BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const BindOptions& options)
+BoundModel::BoundModel(const ModelSpec& spec, ImportedModel& imported, const BindOptions& options)
     : space_(options.space),
       declared_port_(imported.port),
       preprocessor_(spec, imported.port, options.space),
@@ -73,24 +74,28 @@ BoundModel::BoundModel(const ModelSpec& spec, ImportedModel imported, const Bind
   each.reserve(options.probes.size());
   for (const std::span<const float> probe : options.probes) each.push_back(Rows({&probe, 1}));
   AddProbes(each, takes_any_values() && !space_.varies);
-  const at::Tensor expected = Probe(spec, imported, each, options);
+  expected_ = Probe(spec, imported, each, options);
   const OutputInfo& main = info_.all_outputs[info_.main_output];
   info_.outputs = ChooseKind(spec, main, options);
-  info_.classes = static_cast<int>(ToScores(expected, info_.outputs).size(1));
+  info_.classes = static_cast<int>(ToScores(expected_, info_.outputs).size(1));
   info_.scores_vary = main.positions.listed || (space_.varies && info_.outputs == OutputKind::kRaw);
   if (std::ssize(imported.class_names) == info_.classes) info_.class_names = imported.class_names;
-  const at::Tensor probes = space_.varies || main.positions.listed ? each[0] : at::cat(each);
+  probes_ = space_.varies || main.positions.listed ? each[0] : at::cat(each);
+}
+
+void BoundModel::AddGraph(const ModelSpec& spec, ImportedModel imported,
+                          const BindOptions& options) {
   if (imported.graph) {
     try {
       if (boxes_) AppendBoxReader(imported);
-      Lower(std::move(*imported.graph), spec, probes, expected, options);
+      Lower(std::move(*imported.graph), spec, options);
     } catch (const Unsupported& error) {
       graph_.reset();
       info_.black_box_reason = graph_failure_ = error.what();
     }
   }
   if (graph_ && imported.whole_graph)
-    KeepWholeGraph(std::move(*imported.whole_graph), probes.narrow(0, 0, 1));
+    KeepWholeGraph(std::move(*imported.whole_graph), probes_.narrow(0, 0, 1));
   info_.scored_by_runtime |= !graph_ || options.score_by_runtime || imported.always_asked ||
                              space_.kind == InputKind::kText;
 }
@@ -207,6 +212,7 @@ void BoundModel::KeepWholeGraph(Graph graph, const at::Tensor& probe) try {
   const at::Tensor input = graph_->Admit(probe);
   Simplify(graph);
   MoveWeights(graph, input.device());
+  if (graph_->on_vector_layers()) UseVectorLayers(graph);
   RunFor(graph, {}, input, 1);
   whole_graph_ = std::move(graph);
 } catch (const Unsupported&) {
@@ -228,22 +234,26 @@ std::string BoundModel::GraphFailure() const {
   return graph_failure_;
 }
 
-void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
-                       const at::Tensor& expected, const BindOptions& options) {
-  graph_ =
-      std::make_unique<GraphEngine>(std::move(graph), preprocessor_, probes, spec, info_.outputs);
+void BoundModel::Lower(Graph graph, const ModelSpec& spec, const BindOptions& options) {
+  const bool on_cpu = options.device == "cpu";
+  Trace trace;
+  graph_ = std::make_unique<GraphEngine>(
+      std::move(graph), preprocessor_, probes_, spec, info_.outputs,
+      GraphEngine::Options{options.lane_kernels && set_width_ == 0, !on_cpu, &trace});
   const Graph& lowered = graph_->graph();
-  const std::span<const float> probe(probes.data_ptr<float>(), probes.size(1));
-  const Trace trace = graph_->TraceOne(probe);
+  const std::span<const float> probe(probes_.data_ptr<float>(), probes_.size(1));
   const at::Tensor output = trace[lowered.output].toTensor().flatten();
-  if (output.numel() != expected.size(1)) throw Unsupported("our graph gives another output shape");
+  if (output.numel() != expected_.size(1))
+    throw Unsupported("our graph gives another output shape");
+  std::unique_ptr<Engine> folded =
+      graph_->on_vector_layers() ? FoldNorms(*graph_, trace, probe) : nullptr;
   try {
-    graph_->Run({.inputs = {probe}, .objectives = {FirstScore()}});
+    if (!folded) graph_->Run({.inputs = {probe}, .objectives = {FirstScore()}});
   } catch (const c10::Error& error) {
     throw Unsupported("its gradient cannot be computed: " + FirstLine(error.what()));
   }
 
-  const bool agrees = Agree(expected[0], output, 1e-3);
+  const bool agrees = Agree(expected_[0], output, 1e-3);
   if (!agrees && !lowered.approximate) {
     options.messages.warning(
         fmt::format("our graph of {} and {} differ. Its answers come from the runtime; its "
@@ -264,22 +274,21 @@ void BoundModel::Lower(Graph graph, const ModelSpec& spec, const at::Tensor& pro
     return;  // Its search asks the runtime, and needs no gradient.
   if (set_width_ > 0) {
     auto engine =
-        std::make_unique<SetEngine>(*graph_, spec, probes, info_, at::Device(options.device));
+        std::make_unique<SetEngine>(*graph_, spec, probes_, info_, at::Device(options.device));
     info_.cost -= engine->saving();
     faster_ = std::move(engine);
     return;
   }
-  if (options.device != "cpu")
-    faster_ = TryGpu(*graph_, options.device, probe, info_.name, options.messages);
+  if (!on_cpu) faster_ = TryGpu(*graph_, options.device, probe, info_.name, options.messages);
   if (!faster_ && options.lane_kernels) {
     auto chain = preprocessor_.binds() || space_.kind == InputKind::kSound || boxes_
                      ? nullptr
-                     : TryChain(*graph_, preprocessor_, probes);
+                     : TryChain(*graph_, preprocessor_, probes_);
     if (chain) pieces_ = PiecesOf(chain->chain());
     faster_ = std::move(chain);
     info_.on_lane_kernels = faster_ != nullptr;
-    if (!faster_) faster_ = TryPacked(*graph_, trace, probe);
-    info_.on_packed_kernels = faster_ && !info_.on_lane_kernels;
+    if (!faster_) faster_ = std::move(folded);
+    info_.on_packed_kernels = graph_->on_vector_layers() && !info_.on_lane_kernels;
   }
 }
 

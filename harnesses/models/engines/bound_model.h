@@ -15,7 +15,10 @@ namespace dxp::inline engines {
 // our graph for neurons and gradients.
 class BoundModel : public Model {
  public:
-  BoundModel(const ModelSpec& spec, ImportedModel imported, const BindOptions& options);
+  // Tries the runtime, which tells what the outputs are.
+  BoundModel(const ModelSpec& spec, ImportedModel& imported, const BindOptions& options);
+  // Must follow, with the same arguments. It does not call the runtime.
+  void AddGraph(const ModelSpec& spec, ImportedModel imported, const BindOptions& options);
 
   const ModelInfo& info() const override { return info_; }
   Response Run(const Request& request) const override;
@@ -72,8 +75,7 @@ class BoundModel : public Model {
   std::vector<Returned> RunOnFixedInputs(const ProbeRunner& run) const;
   void KeepWholeGraph(Graph graph, const at::Tensor& probe);
   void NoteFailure(const std::string& cause) const;
-  void Lower(Graph graph, const ModelSpec& spec, const at::Tensor& probes,
-             const at::Tensor& expected, const BindOptions& options);
+  void Lower(Graph graph, const ModelSpec& spec, const BindOptions& options);
   at::Tensor RuntimeOutputs(const at::Tensor& rows) const;
   Matrix RuntimeScores(const Request& request) const;
   Response Blank(const Request& request) const;
@@ -83,7 +85,9 @@ class BoundModel : public Model {
   Port declared_port_;
   Preprocessor preprocessor_;
   std::unique_ptr<Runtime> runtime_;
-  int64_t set_width_;  // 0 unless the inputs are sets.
+  int64_t set_width_;    // 0 unless the inputs are sets.
+  at::Tensor probes_;    // One a row.
+  at::Tensor expected_;  // The runtime's main output for the first.
   std::optional<BoxReader> boxes_;
   std::unique_ptr<GraphEngine> graph_;
   std::optional<Graph> whole_graph_;

@@ -74,8 +74,8 @@ SetEngine::SetEngine(const GraphEngine& whole, const ModelSpec& spec, const at::
   const at::Tensor sums = probes.mm(weights);
   const Preprocessor as_it_is({}, {.shape = {-1, units}},
                               {.kind = InputKind::kTensor, .shape = {units}});
-  auto rest =
-      std::make_unique<GraphEngine>(Behind(graph, *first), as_it_is, sums, spec, whole.outputs());
+  auto rest = std::make_unique<GraphEngine>(Behind(graph, *first), as_it_is, sums, spec,
+                                            whole.outputs(), GraphEngine::Options{});
   if (rest->layers().size() != whole.layers().size()) return;
   weights_ = weights;
   ranking_weights_ = weights.to(device);

@@ -2,12 +2,17 @@
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
+#include <ATen/core/grad_mode.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <charconv>
+#include <future>
 
 #include "corpus/base/error.h"
+#include "corpus/base/process.h"
+#include "harnesses/models/graph/ignored_leaks.h"
 
 namespace dxp::inline graph {
 namespace {
@@ -65,6 +70,33 @@ void UseOwnStream(c10::Device device) try {
   backend.exchangeStream(backend.getStreamFromGlobalPool(device));
 } catch (const c10::Error&) {
   return;  // The default stream is only slower.
+}
+
+void InParallel(size_t count, const std::function<void(size_t)>& work) {
+  constexpr size_t kMostThreads = 4;  // Each holds the values of a model.
+  std::vector<std::exception_ptr> failures(count);
+  std::atomic<size_t> next = 0;
+  const auto take_turns = [&] {
+    PrepareThread();
+    const IgnoredLeaks ignored;
+    const at::NoGradGuard no_gradients;
+    for (size_t i = next++; i < count; i = next++) {
+      try {
+        work(i);
+      } catch (...) {
+        failures[i] = std::current_exception();
+        next = count;
+      }
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  while (helpers.size() + 1 < std::min<size_t>({count, kMostThreads, static_cast<size_t>(Cores())}))
+    helpers.push_back(std::async(std::launch::async, take_turns));
+  take_turns();
+  helpers.clear();
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
 }
 
 void PrepareThread() {

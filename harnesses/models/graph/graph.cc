@@ -10,27 +10,6 @@
 namespace dxp::inline graph {
 namespace {
 
-void DropUnused(Graph& graph) {
-  std::vector<bool> needed(graph.constants.size());
-  needed[graph.output] = true;
-  std::vector<Node> kept;
-  for (Node& node : std::views::reverse(graph.nodes)) {
-    const auto is_needed = [&](ValueId id) { return id != kNoValue && needed[id]; };
-    if (std::ranges::none_of(node.outputs, is_needed)) continue;
-    for (const ValueId id : node.inputs) {
-      if (id != kNoValue) needed[id] = true;
-    }
-    kept.push_back(std::move(node));
-  }
-  std::ranges::reverse(kept);
-  graph.nodes = std::move(kept);
-  for (size_t id = 0; id < needed.size(); ++id) {
-    if (needed[id]) continue;
-    graph.constants[id].reset();
-    graph.radii.erase(static_cast<ValueId>(id));
-  }
-}
-
 // A quantiser has one step for a tensor or for each channel, so most axes need no values of their
 // own.
 at::Tensor Compact(const at::Tensor& radii) {
@@ -72,10 +51,12 @@ void CarryRadii(Graph& graph, const Node& node) {
   const auto has_radius = [&](ValueId id) { return graph.radii.contains(id); };
   const bool quantizes = node.unrounded && node.precision == at::kFloat;
   if (!quantizes && std::ranges::none_of(node.inputs, has_radius)) return;
-  // Behind a sum, errors cancel or pile up. Such values get a flat share, far above what 8 bits cost.
+  // Behind a sum, errors cancel or pile up. Such values get a flat share, far above what 8 bits
+  // cost.
   constexpr double kShareOfDerived = 0.05;
   const auto is_derived = [&](ValueId id) { return graph.derived.contains(id); };
-  if (node.role == Role::kDense || node.role == Role::kConvolution || std::ranges::any_of(node.inputs, is_derived)) {
+  if (node.role == Role::kDense || node.role == Role::kConvolution ||
+      std::ranges::any_of(node.inputs, is_derived)) {
     for (const ValueId id : node.outputs) {
       if (id == kNoValue || !graph.constants[id]->isTensor()) continue;
       const at::Tensor& values = graph.constants[id]->toTensor();
@@ -107,6 +88,27 @@ void JoinOutputs(Graph& graph, std::vector<ValueId> outputs) {
                          .inputs = std::move(outputs),
                          .outputs = {graph.output},
                          .kernel = [](const Call&) { return std::vector<c10::IValue>(1); }});
+}
+
+void DropUnused(Graph& graph) {
+  std::vector<bool> needed(graph.constants.size());
+  needed[graph.output] = true;
+  std::vector<Node> kept;
+  for (Node& node : std::views::reverse(graph.nodes)) {
+    const auto is_needed = [&](ValueId id) { return id != kNoValue && needed[id]; };
+    if (std::ranges::none_of(node.outputs, is_needed)) continue;
+    for (const ValueId id : node.inputs) {
+      if (id != kNoValue) needed[id] = true;
+    }
+    kept.push_back(std::move(node));
+  }
+  std::ranges::reverse(kept);
+  graph.nodes = std::move(kept);
+  for (size_t id = 0; id < needed.size(); ++id) {
+    if (needed[id]) continue;
+    graph.constants[id].reset();
+    graph.radii.erase(static_cast<ValueId>(id));
+  }
 }
 
 void Simplify(Graph& graph) {

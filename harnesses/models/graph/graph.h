@@ -7,10 +7,10 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
-#include <set>
 
 namespace dxp::inline graph {
 
@@ -48,6 +48,7 @@ struct Primitive {
   enum class Kind {
     kUnknown,
     kConvolution,  // Inputs: data, weight, bias if any. Two-dimensional, one group, no dilation.
+    kDepthwise,    // The same, with a group and one unit for each channel.
     kDense,        // Inputs: data, weight, bias if any.
     kRelu,
     kMaxPool,      // Two-dimensional, no dilation, sizes rounded down.
@@ -111,7 +112,8 @@ struct Graph {
 
   // For a constant that was stored in whole numbers: half a step at each of its values.
   std::map<ValueId, at::Tensor> radii;
-  // The constants that were computed through a layer with such weights, as DETR's first queries are.
+  // The constants that were computed through a layer with such weights, as DETR's first queries
+  // are.
   std::set<ValueId> derived;
   // The half-precision type in which the file stores or computes anything, if there is one.
   at::ScalarType precision = at::kFloat;
@@ -140,7 +142,10 @@ void CarryRadii(Graph& graph, const Node& node);
 void JoinOutputs(Graph& graph, std::vector<ValueId> outputs);
 inline constexpr std::string_view kJoinedOutputs = "outputs";  // That node's operator.
 
-// Drops what the output does not need, and computes once what does not depend on the input.
+// Drops what the output does not need.
+void DropUnused(Graph& graph);
+
+// Does that, and computes once what does not depend on the input.
 void Simplify(Graph& graph);
 
 // Moves the weights to a device, in the memory layout that is fastest there.

@@ -8,8 +8,9 @@
 
 #include "harnesses/models/graph/device.h"
 #include "harnesses/models/graph/objectives.h"
+#include "harnesses/models/graph/reduction_kernels.h"
 #include "harnesses/models/graph/scores.h"
-#include "harnesses/models/graph/vector_kernels.h"
+#include "harnesses/models/graph/vector_layers.h"
 
 namespace dxp::inline graph {
 namespace {
@@ -103,7 +104,7 @@ Batching ChooseBatching(const Graph& graph, const at::Tensor& inputs, int64_t ro
 }
 
 GraphEngine::GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tensor& probes,
-                         const ModelSpec& spec, OutputKind outputs)
+                         const ModelSpec& spec, OutputKind outputs, const Options& options)
     : graph_(std::move(graph)),
       preprocessor_(std::move(preprocessor)),
       scores_(graph_.output),
@@ -112,10 +113,22 @@ GraphEngine::GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tenso
   const at::NoGradGuard no_gradients;
   Simplify(graph_);
   MoveWeights(graph_, at::kCPU);
-  const Trace trace = RunAll(graph_, preprocessor_(probes.narrow(0, 0, 1)));
+  const at::Tensor first = preprocessor_(probes.narrow(0, 0, 1));
+  Trace trace;
+  if (options.vector_layers && std::ranges::any_of(graph_.nodes, IsVectorLayer)) {
+    std::vector<Node> plain = graph_.nodes;
+    UseVectorLayers(graph_);
+    try {
+      trace = RunAll(graph_, first);
+      on_vector_layers_ = true;
+    } catch (const Unsupported&) {
+      graph_.nodes = std::move(plain);  // Some node may not take a map with its channels last.
+    }
+  }
+  if (!on_vector_layers_) trace = RunAll(graph_, first);
   layers_ = FindLayers(graph_, trace, spec.layers);
-  batching_ = ChooseBatching(graph_, preprocessor_(probes), probes.size(0), layers_);
-
+  if (options.large_in_batches || CountMultiplyAdds(graph_, trace) < kLargeCost)
+    batching_ = ChooseBatching(graph_, preprocessor_(probes), probes.size(0), layers_);
   if (!batches()) *most_rows_ = 1;
   if (spec.every_position) SpreadPositions(layers_);
 
@@ -129,11 +142,13 @@ GraphEngine::GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tenso
     }
   }
   classes_ = ToScores(trace[scores_].toTensor().reshape({1, -1}), scores_kind_).size(1);
+  if (options.trace != nullptr) *options.trace = std::move(trace);
 }
 
 GraphEngine GraphEngine::On(at::Device device) const {
   GraphEngine copy = *this;
   copy.device_ = device;
+  copy.on_vector_layers_ = false;
   copy.most_rows_ = std::make_shared<std::atomic<size_t>>(most_rows_->load());
   copy.preprocessor_.MoveTo(device);
   MoveWeights(copy.graph_, device);
@@ -159,7 +174,7 @@ Response GraphEngine::RunBatch(const Request& request) const {
   const bool differentiate = !request.objectives.empty();
   const at::AutoGradMode mode(differentiate);
   std::vector<std::span<const float>> inputs = request.inputs;
-  const int64_t batch = packed_ ? std::ssize(inputs) : PaddedSize(std::ssize(inputs));
+  const int64_t batch = on_vector_layers_ ? std::ssize(inputs) : PaddedSize(std::ssize(inputs));
   inputs.resize(batch, request.inputs[0]);
   at::Tensor rows = Stack(inputs);
   BatchObjectives objectives(request.objectives, layers_, batch, classes_);

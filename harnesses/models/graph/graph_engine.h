@@ -26,10 +26,16 @@ Batching ChooseBatching(const Graph& graph, const at::Tensor& inputs, int64_t ro
 // Runs a graph node by node on ATen, with autograd for input gradients. It takes any graph.
 class GraphEngine : public Engine {
  public:
+  struct Options {
+    bool vector_layers = false;
+    bool large_in_batches = true;  // On a CPU, a large model gains nothing from them.
+    Trace* trace = nullptr;        // Receives every value for the first probe.
+  };
+
   // `probes` holds different inputs, one a row. With only one, the graph takes one at a time.
   // Throws Unsupported if the graph fails.
   GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tensor& probes,
-              const ModelSpec& spec, OutputKind outputs);
+              const ModelSpec& spec, OutputKind outputs, const Options& options);
 
   Response Run(const Request& request) const override;
 
@@ -37,7 +43,7 @@ class GraphEngine : public Engine {
   GraphEngine With(std::vector<Node> nodes) const {
     GraphEngine copy = *this;
     copy.graph_.nodes = std::move(nodes);
-    copy.packed_ = true;
+
     return copy;
   }
 
@@ -53,6 +59,7 @@ class GraphEngine : public Engine {
 
   const Graph& graph() const { return graph_; }
   const std::vector<TappedLayer>& layers() const { return layers_; }
+  bool on_vector_layers() const { return on_vector_layers_; }
   Batching batching() const { return batching_; }
   bool batches() const { return batching_ != Batching::kOneByOne; }
 
@@ -76,7 +83,7 @@ class GraphEngine : public Engine {
   OutputKind outputs_;
   OutputKind scores_kind_;
   std::shared_ptr<std::atomic<size_t>> most_rows_ = std::make_shared<std::atomic<size_t>>(SIZE_MAX);
-  bool packed_ = false;  // Whether it is such a copy.
+  bool on_vector_layers_ = false;
 };
 
 }  // namespace dxp::inline graph

@@ -74,5 +74,7 @@ const Node* FinalSoftmax(const Graph& graph);
 
 // About how many multiply-adds the run in `trace` took.
 double CountMultiplyAdds(const Graph& graph, const Trace& trace);
+// From so many on, a pass takes long enough to do without those that only add some assurance.
+inline constexpr double kLargeCost = 1e9;
 
 }  // namespace dxp::inline graph

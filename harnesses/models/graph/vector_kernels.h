@@ -3,22 +3,23 @@
 // Vector kernels in which each lane is another channel, for layers too large for the lane kernels.
 // Feature maps are stored with their channels last.
 
-#include <hwy/aligned_allocator.h>
-
+#include <cstdint>
 #include <span>
 
 namespace dxp::inline graph {
 
-// A matrix of weights, in the order in which the kernels read it.
-struct Panels {
-  Panels() = default;
-  // `weights` holds `parts` matrices of `depth` rows and `columns` columns.
-  Panels(const float* weights, int parts, int depth, int columns);
-
-  int parts = 0;
-  int depth = 0;
-  int columns = 0;
-  hwy::AlignedVector<float> values;
+// `parts` matrices of `depth` rows and `columns` columns, where the model keeps them. The values of
+// either a row or a column must lie together.
+struct Weights {
+  const float* values = nullptr;
+  int64_t parts = 0;
+  int64_t depth = 0;
+  int64_t columns = 0;
+  int64_t part_stride = 0;
+  int64_t row_stride = 0;
+  int64_t column_stride = 0;
+  const float* row_gains = nullptr;  // Factors for each row or column, if any.
+  const float* column_gains = nullptr;
 };
 
 // For each place p and part n: the `depth` values at in[in_places[p] + n * in_stride], times that
@@ -31,13 +32,25 @@ struct Sweep {
   float* out = nullptr;
   std::span<const int64_t> out_places;
   int64_t out_stride = 0;
-  const float* bias = nullptr;  // If given, the sums start from it and replace what is there.
+  bool replaces = false;        // Whether the sums replace what is there.
+  const float* bias = nullptr;  // If given, such sums start from it.
 };
 
-void Multiply(const Panels& panels, const Sweep& sweep);
+void Multiply(const Weights& weights, const Sweep& sweep);
 
-// The mean, the least and the largest value of each channel.
-void SummariseChannels(const float* in, int64_t positions, int64_t channels, float* means,
-                       float* least, float* most);
+// The window of a depthwise convolution. `weights` has a row of `channels` for each offset.
+struct Stencil {
+  const float* weights = nullptr;
+  std::span<const int64_t> offsets;
+  int64_t channels = 0;
+};
+
+// Replaces each place of `out` with the weighted sum of its window of `in`.
+void SumWindows(const Stencil& stencil, const Sweep& sweep);
+// The way back: adds each place of `in`, weighted, to its window of `out`.
+void SpreadOverWindows(const Stencil& stencil, const Sweep& sweep);
+
+// To the nearest multiples of `step`, with ties to the even ones.
+void RoundToSteps(std::span<float> values, float step);
 
 }  // namespace dxp::inline graph

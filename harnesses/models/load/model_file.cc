@@ -59,6 +59,12 @@ const Port& ModelFile::port() const { return imported_->port; }
 uint64_t ModelFile::hash() const { return imported_->hash; }
 
 std::unique_ptr<Model> ModelFile::Bind(const BindOptions& options) && {
+  Pending pending = std::move(*this).Begin(options);
+  pending.finish();
+  return std::move(pending.model);
+}
+
+ModelFile::Pending ModelFile::Begin(const BindOptions& options) && {
   const IgnoredLeaks ignored;
   return Blaming(spec_, [&] {
     if (!options.quantize_input) imported_->port.scale.reset();
@@ -70,7 +76,13 @@ std::unique_ptr<Model> ModelFile::Bind(const BindOptions& options) && {
     };
     imported_->runtime->Trace(example, *imported_);
     MakeNamesPrintable(*imported_);
-    return std::make_unique<BoundModel>(spec_, std::move(*imported_), options);
+    auto model = std::make_unique<BoundModel>(spec_, *imported_, options);
+    auto finish = [model = model.get(), spec = spec_, options,
+                   imported = std::shared_ptr(std::move(imported_))] {
+      const IgnoredLeaks ignored;
+      Blaming(spec, [&] { model->AddGraph(spec, std::move(*imported), options); });
+    };
+    return Pending{std::move(model), std::move(finish)};
   });
 }
 

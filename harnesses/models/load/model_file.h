@@ -37,6 +37,14 @@ class ModelFile {
   // Prepares the model for inputs of one space, and checks our graph against its runtime.
   std::unique_ptr<Model> Bind(const BindOptions& options) &&;
 
+  // The same in two steps, so that several models can take the slow second one together. Until
+  // then, the model can only tell its outputs.
+  struct Pending {
+    std::unique_ptr<Model> model;
+    std::function<void()> finish;
+  };
+  Pending Begin(const BindOptions& options) &&;
+
  private:
   ModelSpec spec_;
   std::unique_ptr<ImportedModel> imported_;

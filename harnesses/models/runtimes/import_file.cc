@@ -5,6 +5,7 @@
 #include "corpus/base/error.h"
 #include "corpus/base/hash.h"
 #include "harnesses/models/graph/executor.h"
+#include "harnesses/models/graph/vector_layers.h"
 #include "harnesses/models/import/onnx/file/structure.h"
 #include "harnesses/models/import/onnx/lowering.h"
 #include "harnesses/models/runtimes/foreign_formats.h"
@@ -18,9 +19,10 @@ constexpr size_t kMaxModelBytes = size_t{8} << 30;
 
 // Sizes and loops that depend on the input show only in a run. Other failures may be the fault of
 // this made-up input, so they are left to the run on real ones.
-void CheckLimitsInRun(const Graph& graph, Shape shape) {
+void CheckLimitsInRun(Graph graph, Shape shape) {
   if (shape.size() > 1 && shape[0] < 0) shape[0] = 1;
   if (shape.empty() || std::ranges::min(shape) < 0) return;
+  UseVectorLayers(graph);
   try {
     RunFor(graph, {}, at::ones(shape), 1);
   } catch (const Unsupported& error) {
@@ -61,7 +63,7 @@ ImportedModel ImportPyTorch(const ModelSpec& spec, std::string&& bytes) {
 
 // The runtime opens last, so that it never sees a file that our checks refuse.
 ImportedModel ImportOnnx(const ModelSpec& spec, std::string&& bytes, const OnnxOpener& open) try {
-  const onnx::File file = onnx::ParseFile(spec.path, std::move(bytes));
+  onnx::File file = onnx::ParseFile(spec.path, std::move(bytes));
   const onnx::Ports ports = onnx::ChoosePorts(spec, file);
   const onnx::Declaration& input = ports.input;
   ImportedModel model{{.name = input.name, .shape = input.shape, .inputs = ports.fields},
@@ -79,8 +81,14 @@ ImportedModel ImportOnnx(const ModelSpec& spec, std::string&& bytes, const OnnxO
   } catch (const std::exception& error) {
     model.black_box_reason = FirstLine(error.what());
   }
+  // The file's own form of the weights is freed before the runtime reads them again.
+  const bool loops = onnx::HasLoop(file);
+  file = {};
+  for (std::optional<Graph>* graph : {&model.graph, &model.whole_graph}) {
+    if (*graph) DropUnused(**graph);
+  }
   if (model.graph && ports.fields.empty()) CheckLimitsInRun(*model.graph, input.shape);
-  model.runtime = open(spec, ports, onnx::HasLoop(file));
+  model.runtime = open(spec, ports, loops);
   return model;
 } catch (const onnx::BadFile& error) {
   throw InputError("{} {}.", spec.path, error.what());

@@ -45,10 +45,10 @@ Link LinkScores(const Subjects& subjects, Link link) {
 }
 
 LayerError WorstOf(const Comparison& both, const Tensor& excess) {
-  const auto [most, place] = excess.flatten().max(0);
-  const Tensor allowances = both.allowance.expand_as(excess).flatten();
-  const auto allowance = allowances[place.item<int64_t>()].nan_to_num(1, 1).item<float>();
-  return {std::min(most.item<float>() * allowance, 1e30F), allowance};
+  const std::vector<int64_t> sizes = excess.sizes().vec();
+  const Tensor place = at::tensor(PlaceOfLargest(excess));
+  const auto allowance = both.allowance.expand(sizes).take(place).nan_to_num(1, 1).item<float>();
+  return {std::min(excess.take(place).item<float>() * allowance, 1e30F), allowance};
 }
 
 class LayerCheck : public TwinCheck {
@@ -62,9 +62,16 @@ class LayerCheck : public TwinCheck {
     if (!obstacle_.empty()) return;
     const Entrance entrance;
     try {
+      messages.progress("Comparing the layers", 0, 1);
+      const std::array models{&dynamic_cast<const BoundModel&>(reference),
+                              &dynamic_cast<const BoundModel&>(twin)};
+      std::array<Trace, 2> samples;
+      InParallel(2, [&](size_t i) {
+        samples.at(i) = RunAll(models.at(i)->whole_graph(), models.at(i)->GraphInput(seeds[0]));
+      });
       // NOLINTNEXTLINE(modernize-make-unique): each Subject is built in place.
-      subjects_.reset(new Subjects{{dynamic_cast<const BoundModel&>(reference), seeds[0]},
-                                   {dynamic_cast<const BoundModel&>(twin), seeds[0]}});
+      subjects_.reset(
+          new Subjects{{*models[0], std::move(samples[0])}, {*models[1], std::move(samples[1])}});
       obstacle_ = Align(partners, {seeds.begin(), seeds.end()}, messages);
     } catch (const std::bad_alloc&) {
       throw;
@@ -116,7 +123,10 @@ class LayerCheck : public TwinCheck {
     return verdict::FindLosses(*sites_, seeds, at_any_rate);
   }
 
-  const std::vector<Climb>& climbs() const override { return climbs_; }
+  const std::vector<Climb>& climbs() const override {
+    std::call_once(climbed_, [&] { climbs_ = FindClimbs(*sites_, first_seed_); });
+    return climbs_;
+  }
 
   std::pair<float, Values> Slope(const Climb& climb, std::span<const float> input) const override {
     const Entrance entrance;
@@ -181,6 +191,7 @@ class LayerCheck : public TwinCheck {
                     const std::vector<std::span<const float>>& seeds, const Messages& messages) {
     const Pairing pairing = PairLayers(*subjects_);
     const size_t paired = pairing.choices.size();
+    has_pairs_ = paired > 0;
     if (2 * paired < pairing.most_layers) return "their layers do not match";
     LinkOutputs(partners);
     const ModelInfo& info = subjects_->reference.model.info();
@@ -203,23 +214,17 @@ class LayerCheck : public TwinCheck {
     if (std::ranges::any_of(sites_->all, [&](const Site& site) { return RoundsItsChoice(site); }))
       return "it rounds within its choice of boxes";
     DissolveRestatedLayers();
-    for (const std::span<const float>& seed : seeds) {
-      Walk walk(*sites_, Rows({&seed, 1}));
-      walk.SaveMemory(*sites_);
-      for (const Site& site : sites_->all) {
-        if (site.layer != nullptr || walk.Agreement(site)) continue;
-        const Comparison both = walk.Compare(site);
-        if (both.Excess().max().item<float>() > 1) {
-          Walk whole(*sites_, Rows({&seed, 1}));
-          const Fault fault = ExplainBetween(site, whole, /*ordinary=*/true);
-          if (fault.deliberate) return ChangeOnPurpose(fault);
-          if (NormalizationsWereTrained(*subjects_))
-            return "their normalisations have other constants, as after training or pruning";
-          if (paired == 0) return "they have no layer in common";
-        } else if (IsBlind(site, both)) {
-          return "some of their rounded layers do not match";
-        }
-      }
+    const BoundModel& twin = subjects_->twin.model;
+    const bool large = twin.info().cost > kLargeCost;
+    std::vector<std::string> obstacles(std::min<size_t>(seeds.size(), large ? 2 : SIZE_MAX));
+    batches_ = Batches(seeds);
+    std::set<ValueId> ends;
+    for (const ProbedLayer& layer : layers_) ends.insert(layer.end.twin);
+    subjects_->reference.ForgetAllBut({});
+    subjects_->twin.ForgetAllBut(ends);
+    InParallel(obstacles.size(), [&](size_t i) { obstacles[i] = ObstacleOn(seeds[i]); });
+    for (const std::string& obstacle : obstacles) {
+      if (!obstacle.empty()) return obstacle;
     }
     for (const Site& site : sites_->all) {
       const ProbedLayer* named = site.layer != nullptr  ? site.layer
@@ -230,17 +235,43 @@ class LayerCheck : public TwinCheck {
                                                        : "input",
                               site.layer != nullptr});
     }
-    climbs_ = FindClimbs(*sites_, first_seed_);
+    return "";
+  }
+
+  // What an untouched seed shows that the layers alone did not, or "".
+  std::string ObstacleOn(std::span<const float> seed) const {
+    std::string obstacle;
+    Walk walk(*sites_, Rows({&seed, 1}));
+    walk.OverAll(*sites_, [&](size_t place) {
+      const Site& site = sites_->all[place];
+      if (!obstacle.empty() || site.layer != nullptr || walk.Agreement(site)) return;
+      const Comparison both = walk.Compare(site);
+      if (Largest(both.Excess()) <= 1) {
+        if (IsBlind(site, both)) obstacle = "some of their rounded layers do not match";
+        return;
+      }
+      Walk whole(*sites_, Rows({&seed, 1}));
+      if (const Fault fault = ExplainBetween(site, whole, /*ordinary=*/true); fault.deliberate) {
+        obstacle = ChangeOnPurpose(fault);
+      } else if (NormalizationsWereTrained(*subjects_)) {
+        obstacle = "their normalisations have other constants, as after training or pruning";
+      } else if (!has_pairs_) {
+        obstacle = "they have no layer in common";
+      }
+    });
+    return obstacle;
+  }
+
+  bool Batches(const std::vector<std::span<const float>>& seeds) const {
     const BoundModel& twin = subjects_->twin.model;
     // A large model gains nothing from a batch, and would hold all its values at once.
     constexpr double kLargeModel = 3e8;
     if (twin.info().cost > kLargeModel || twin.inputs_vary() ||
         (!twin.takes_any_values() && seeds.size() < 2))
-      return "";
+      return false;
     const Tensor other = twin.takes_any_values() ? first_seed_.flip(1) : Rows({&seeds[1], 1});
-    batches_ = CanBatch(subjects_->reference, &Link::reference, other) &&
-               CanBatch(subjects_->twin, &Link::twin, other);
-    return "";
+    return CanBatch(subjects_->reference, &Link::reference, other) &&
+           CanBatch(subjects_->twin, &Link::twin, other);
   }
 
   static std::string ChangeOnPurpose(const Fault& fault) {
@@ -285,10 +316,14 @@ class LayerCheck : public TwinCheck {
 
   size_t FailuresBetweenLayers(const Sites& sites) const {
     Walk walk(sites, first_seed_);
-    walk.SaveMemory(sites);
-    return std::ranges::count_if(sites.all, [&](const Site& site) {
-      return site.layer == nullptr && walk.Compare(site).Excess().max().item<float>() > 1;
+    size_t failures = 0;
+    walk.OverAll(sites, [&](size_t place) {
+      const Site& site = sites.all[place];
+      if (site.layer == nullptr && !walk.Agreement(site) &&
+          Largest(walk.Compare(site).Excess()) > 1)
+        ++failures;
     });
+    return failures;
   }
 
   // A converter may move part of a layer into the nodes around it, such as the scaling of the
@@ -330,39 +365,43 @@ class LayerCheck : public TwinCheck {
     const std::vector<Site>& sites = sites_->all;
     Readings readings{std::vector<std::vector<size_t>>(inputs.size()),
                       std::vector<LayerError>(sites.size())};
+    if (measure) BeginLosses(*sites_, readings);
     Walk walk(*sites_, Rows(inputs));
-    walk.SaveMemory(*sites_);
-    std::vector<std::optional<Comparison>> compared(sites.size());
-    for (size_t place = 0; place < sites.size(); ++place) {
-      const Site& site = sites[place];
-      if (site.layer != nullptr) {
-        // A layer that has passed its probes can only overflow.
-        readings.errors[place] = site.layer->error;
-        if (!site.layer->fault && AllFinite(walk.actual.Floats(site.link.twin))) continue;
-      } else if (compared[place] = walk.Agreement(site); compared[place]) {
-        readings.errors[place].allowance = compared[place]->allowance.item<float>();
-        continue;
-      }
-      const Comparison both = walk.Compare(site);
-      const Tensor excess = both.Excess();
-      if (measure) compared[place] = both;
-      const LayerError worst = WorstOf(both, excess);
-      if (worst.excess() >= readings.errors[place].excess()) readings.errors[place] = worst;
-      if (worst.excess() <= 1) continue;
-      const Matrix by_row = ToMatrix(walk.ByRow(excess).amax(1, true), std::ssize(inputs));
-      for (size_t row = 0; row < inputs.size(); ++row) {
-        // A fault in a shortcut reaches every later site.
-        const auto shares_nodes = [&](size_t earlier) {
-          return std::ranges::find_first_of(site.twin_nodes, sites[earlier].twin_nodes) !=
-                 site.twin_nodes.end();
-        };
-        std::vector<size_t>& failed = readings.failed[row];
-        if (by_row[row][0] > 1 && std::ranges::none_of(failed, shares_nodes))
-          failed.push_back(place);
-      }
-    }
-    if (measure) MeasureLosses(*sites_, walk, compared, readings);
+    walk.OverAll(*sites_, [&](size_t place) {
+      const std::optional<Comparison> compared = Judge(place, walk, readings);
+      if (measure) MeasureLosses(*sites_, place, walk, compared, readings);
+    });
     return readings;
+  }
+
+  // Returns the comparison, if it took one.
+  std::optional<Comparison> Judge(size_t place, Walk& walk, Readings& readings) const {
+    const std::vector<Site>& sites = sites_->all;
+    const Site& site = sites[place];
+    if (site.layer != nullptr) {
+      // A layer that has passed its probes can only overflow.
+      readings.errors[place] = site.layer->error;
+      if (!site.layer->fault && AllFinite(walk.actual.Floats(site.link.twin))) return std::nullopt;
+    } else if (std::optional<Comparison> agreed = walk.Agreement(site)) {
+      readings.errors[place].allowance = agreed->allowance.item<float>();
+      return agreed;
+    }
+    Comparison both = walk.Compare(site);
+    const Tensor excess = both.Excess();
+    const LayerError worst = WorstOf(both, excess);
+    if (worst.excess() >= readings.errors[place].excess()) readings.errors[place] = worst;
+    if (worst.excess() <= 1) return both;
+    // A fault in a shortcut reaches every later site.
+    const auto shares_nodes = [&](size_t earlier) {
+      return std::ranges::find_first_of(site.twin_nodes, sites[earlier].twin_nodes) !=
+             site.twin_nodes.end();
+    };
+    const Matrix by_row = ToMatrix(walk.ByRow(excess).amax(1, true), walk.rows());
+    for (size_t row = 0; row < by_row.rows(); ++row) {
+      std::vector<size_t>& failed = readings.failed[row];
+      if (by_row[row][0] > 1 && std::ranges::none_of(failed, shares_nodes)) failed.push_back(place);
+    }
+    return both;
   }
 
   std::string obstacle_;
@@ -370,10 +409,12 @@ class LayerCheck : public TwinCheck {
   std::vector<ProbedLayer> layers_;
   std::vector<Link> outputs_;
   std::set<size_t> covered_;
-  std::optional<Sites> sites_;
+  mutable std::optional<Sites> sites_;  // The climbs set their limits.
   std::vector<Checkpoint> checkpoints_;
-  std::vector<Climb> climbs_;
+  mutable std::once_flag climbed_;
+  mutable std::vector<Climb> climbs_;
   Tensor first_seed_;
+  bool has_pairs_ = false;
   bool batches_ = false;
 };
 

@@ -41,9 +41,6 @@ bool IsAffine(const Subject& subject, const Node& node) {
          stem.find("batchnorm") != std::string::npos;
 }
 
-// A quantiser whose range starts at zero may stand for a ReLU.
-bool MayRectify(const Node& node) { return node.grid && node.grid->Real(node.grid->low) >= 0; }
-
 // The values at which a layer may end, the last first.
 std::vector<ValueId> EndsOf(const Subject& subject, const Node& layer) {
   std::vector<ValueId> ends{layer.outputs[0]};

@@ -19,6 +19,30 @@ void SetColumn(Matrix& matrix, size_t column, const Tensor& values) {
   for (size_t row = 0; row < host.rows(); ++row) matrix[row][column] = host[row][0];
 }
 
+float FiniteOrZero(float value) { return std::isfinite(value) ? value : 0; }
+
+// For each input, the length of the difference over that of what is expected.
+Tensor RelativeErrors(const Walk& walk, const Tensor& actual, const Tensor& expected) {
+  const Tensor own = actual.is_non_overlapping_and_dense() ? actual : actual.contiguous();
+  const SquareSums sums(walk.ByRow(own).unsqueeze(1),
+                        walk.ByRow(StoredLike(own, expected)).unsqueeze(1));
+  return (sums.errors / sums.sizes).sqrt().flatten();
+}
+
+// Within a layer, the reference has no value to compare with.
+Tensor ClippedWithin(const Sites& sites, const Site& site, Walk& walk) {
+  Tensor most = at::zeros({walk.rows()});
+  for (const size_t quantizer : site.quantizers) {
+    const Node& node = *sites.quantizers[quantizer];
+    if (MayRectify(node)) continue;
+    const Tensor given = walk.actual.Floats(node.inputs[0]);
+    const Tensor kept =
+        given.clamp(node.grid->Real(node.grid->low), node.grid->Real(node.grid->high));
+    most = at::maximum(most, RelativeErrors(walk, kept, given));
+  }
+  return most;
+}
+
 double Quantile(const Matrix& matrix, size_t column, double share) {
   std::vector<float> values(matrix.rows());
   for (size_t row = 0; row < values.size(); ++row) values[row] = matrix[row][column];
@@ -121,61 +145,52 @@ class Losses {
 
 }  // namespace
 
-void MeasureLosses(const Sites& sites, Walk& walk,
-                   const std::vector<std::optional<Comparison>>& compared, Readings& readings) {
-  const size_t rows = readings.failed.size();
+void BeginLosses(const Sites& sites, Readings& readings) {
   readings.clipped = readings.lost = readings.highest = readings.lowest =
-      Matrix(rows, sites.all.size());
-  for (size_t place = 0; place < sites.all.size(); ++place) {
-    const Site& site = sites.all[place];
-    if (site.link.selects) continue;
-    const Tensor expected =
-        compared[place]
-            ? compared[place]->expected
-            : site.layer
-                  ->RunReference(sites.subjects, walk.actual.Floats(site.layer->start.twin),
-                                 Arithmetic::kUnrounded)
-                  .tensor();
-    const Tensor sizes = expected.square();
-    const Tensor errors = (walk.actual.Floats(site.link.twin) - expected).square_();
-    const Tensor size = walk.ByRow(sizes).sum(1);
-    Tensor lost = walk.ByRow(errors).sum(1) / size;
-    // One neuron with large weights would hide that the others have lost theirs.
-    constexpr int64_t kFewestPositions = 16;
-    if (site.layer != nullptr && site.link.positions >= kFewestPositions) {
-      const auto by_neuron = [&](const Tensor& squares) {
-        return site.link.ByChannel(squares).sum(2).view({size.size(0), -1});
-      };
-      lost = at::maximum(
-          lost, std::get<0>((by_neuron(errors) / by_neuron(sizes)).nan_to_num(0, 0, 0).median(1)));
-    }
-    SetColumn(readings.lost, place, lost.sqrt());
-    if (site.layer == nullptr && !site.quantizers.empty())
-      SetColumn(readings.clipped, place,
-                (walk.ByRow((compared[place]->actual - expected).square_()).sum(1) / size).sqrt());
-    if (site.layer != nullptr && !site.quantizers.empty()) {
-      // Within a layer, the reference has no value to compare with.
-      Tensor most = at::zeros_like(size);
-      for (const size_t quantizer : site.quantizers) {
-        const Node& node = *sites.quantizers[quantizer];
-        const Tensor given = walk.ByRow(walk.actual.Floats(node.inputs[0]));
-        const Tensor cut =
-            given - given.clamp(node.grid->Real(node.grid->low), node.grid->Real(node.grid->high));
-        if (node.grid->Real(node.grid->low) < 0)
-          most = at::maximum(most, cut.norm(2, 1) / given.norm(2, 1));
-      }
-      SetColumn(readings.clipped, place, most);
-    }
-    const Tensor feed = walk.Feed(site);
-    SetColumn(readings.highest, place, feed.amax(1));
-    SetColumn(readings.lowest, place, feed.amin(1));
-    readings.least.push_back(InMemoryOrder(expected).min().nan_to_num(0).item<float>());
+      Matrix(readings.failed.size(), sites.all.size());
+  readings.least.resize(sites.all.size());
+  readings.reached.resize(sites.quantizers.size());
+}
+
+void MeasureLosses(const Sites& sites, size_t place, Walk& walk,
+                   const std::optional<Comparison>& compared, Readings& readings) {
+  const Site& site = sites.all[place];
+  for (const size_t quantizer : site.quantizers) {
+    const auto [low, high] = Extremes(walk.actual.Floats(sites.quantizers[quantizer]->inputs[0]));
+    readings.reached[quantizer] = {FiniteOrZero(low), FiniteOrZero(high)};
   }
-  for (const Node* node : sites.quantizers) {
-    const auto [low, high] = InMemoryOrder(walk.actual.Floats(node->inputs[0])).aminmax();
-    readings.reached.push_back(
-        {low.nan_to_num(0, 0, 0).item<double>(), high.nan_to_num(0, 0, 0).item<double>()});
+  if (site.link.selects) return;
+
+  const Tensor expected =
+      compared ? compared->expected
+               : site.layer
+                     ->RunReference(sites.subjects, walk.actual.Floats(site.layer->start.twin),
+                                    Arithmetic::kUnrounded)
+                     .tensor();
+  const Tensor actual = walk.actual.Floats(site.link.twin);
+  // One neuron with large weights would hide that the others have lost theirs.
+  constexpr int64_t kFewestPositions = 16;
+  if (site.layer != nullptr && site.link.positions >= kFewestPositions) {
+    const SquareSums sums(site.link.ByChannel(actual), site.link.ByChannel(expected));
+    const Tensor sizes = sums.sizes.view({std::ssize(readings.failed), -1});
+    const Tensor errors = sums.errors.view_as(sizes);
+    const Tensor typical = std::get<0>((errors / sizes).nan_to_num(0, 0, 0).median(1));
+    SetColumn(readings.lost, place, at::maximum(errors.sum(1) / sizes.sum(1), typical).sqrt());
+  } else {
+    SetColumn(readings.lost, place, RelativeErrors(walk, actual, expected));
   }
+  if (!site.quantizers.empty()) {
+    SetColumn(readings.clipped, place,
+              site.layer == nullptr ? RelativeErrors(walk, compared.value().actual, expected)
+                                    : ClippedWithin(sites, site, walk));
+  }
+  const Tensor feed = walk.Feed(site);
+  for (int64_t row = 0; row < feed.size(0); ++row) {
+    const auto [low, high] = Extremes(feed[row]);
+    readings.lowest[row][place] = FiniteOrZero(low);
+    readings.highest[row][place] = FiniteOrZero(high);
+  }
+  readings.least[place] = FiniteOrZero(Extremes(expected).first);
 }
 
 std::vector<Fault> FindLosses(const Sites& sites, const Readings& seeds, bool at_any_rate) {

@@ -6,10 +6,11 @@
 
 namespace dxp::verdict {
 
-// Fills in what only measured inputs have. `compared` has the comparison at each site that is no
-// layer.
-void MeasureLosses(const Sites& sites, Walk& walk,
-                   const std::vector<std::optional<Comparison>>& compared, Readings& readings);
+// Makes room for what only measured inputs have, and fills it in for one site. A site that is no
+// layer must have been `compared`.
+void BeginLosses(const Sites& sites, Readings& readings);
+void MeasureLosses(const Sites& sites, size_t place, Walk& walk,
+                   const std::optional<Comparison>& compared, Readings& readings);
 
 // As TwinCheck::FindLosses.
 std::vector<Fault> FindLosses(const Sites& sites, const Readings& seeds, bool at_any_rate);

@@ -262,13 +262,9 @@ std::string Stem(const Node& node) {
 }
 
 Tensor InMemoryOrder(const Tensor& values) {
-  return values.dim() == 4 && values.stride(1) == 1 ? values.permute({0, 2, 3, 1}) : values;
-}
-
-float Largest(const Tensor& values) {
-  if (values.numel() == 0) return 0;
-  const auto [low, high] = InMemoryOrder(values.detach()).aminmax();
-  return std::max(-low.item<float>(), high.item<float>());
+  return values.dim() == 4 && values.size(1) > 1 && values.stride(1) == 1
+             ? values.permute({0, 2, 3, 1})
+             : values;
 }
 
 bool IsRecurrent(const Node& node) {
@@ -290,11 +286,11 @@ std::vector<ValueId> OutputsOf(const BoundModel& model) {
   return outputs;
 }
 
-Subject::Subject(const BoundModel& model, std::span<const float> seed)
+Subject::Subject(const BoundModel& model, Trace sample)
     : model(model),
       graph(model.whole_graph()),
       outputs(OutputsOf(model)),
-      sample_(RunAll(graph, model.GraphInput(seed))),
+      sample_(std::move(sample)),
       precision_(PrecisionOf(graph)),
       makers_(sample_.size(), -1),
       readers_(sample_.size()),
@@ -321,11 +317,19 @@ Subject::Subject(const BoundModel& model, std::span<const float> seed)
   }
 }
 
+void Subject::ForgetAllBut(const std::set<ValueId>& kept) {
+  constexpr int64_t kFew = 1024;
+  for (ValueId id = 0; id < std::ssize(sample_); ++id) {
+    if (!IsParameter(id) && !kept.contains(id) && IsReal(id) && Sample(id).numel() > kFew)
+      sample_[id] = at::zeros({}, Sample(id).options()).expand(Sample(id).sizes());
+  }
+}
+
 const Node* Subject::MakerOf(ValueId id) const {
   return makers_[id] < 0 ? nullptr : &graph.nodes[makers_[id]];
 }
 
-Bounded Subject::Constant(ValueId id) const {
+Bounded Subject::Constant(ValueId id, bool with_bounds) const {
   std::call_once(prepared_[id], [&] {
     const at::NoGradGuard no_gradients;
     Bounded& constant = constants_[id] = {AsFloat(*graph.constants[id])};
@@ -338,6 +342,7 @@ Bounded Subject::Constant(ValueId id) const {
     are_halves_[id] = precision_ != at::kFloat && LooksRounded(values, precision_, /*exact=*/16);
   });
   Bounded constant = constants_[id];
+  if (!with_bounds) return {constant.value};
   if (are_halves_[id] == 0) return constant;
   // These bounds are as large as the weights, so they are not kept.
   Tensor radius =
@@ -389,6 +394,10 @@ void Pass::FreeAllBut(const std::vector<ValueId>& kept) {
   for (const ValueId id : kept) unread_[id] = kKept;
 }
 
+void Pass::Free(const std::vector<ValueId>& ids) {
+  for (const ValueId id : ids) values_[id].reset();
+}
+
 void Pass::Set(ValueId id, Bounded value) {
   if (!unread_.empty()) unread_[id] = kKept;
   device_ = value.tensor().device();
@@ -398,7 +407,8 @@ void Pass::Set(ValueId id, Bounded value) {
 const Bounded& Pass::Known(ValueId id) {
   const std::optional<c10::IValue>& constant = subject.graph.constants[id];
   if (constant && !values_[id])
-    values_[id] = arithmetic_ == Arithmetic::kAsWritten ? Bounded{*constant} : subject.Constant(id);
+    values_[id] = arithmetic_ == Arithmetic::kAsWritten ? Bounded{*constant}
+                                                        : subject.Constant(id, with_bounds());
   return values_[id].value();
 }
 
@@ -440,7 +450,7 @@ std::vector<Bounded> Pass::Apply(const Node& node, const std::vector<Bounded>& i
     for (c10::IValue& value : RunNode(node, call)) results.push_back({std::move(value)});
     return results;
   }
-  const bool with_bounds = arithmetic_ != Arithmetic::kUnrounded;
+
   const bool halves = node.precision != at::kFloat;
   if (halves && node.role == Role::kIdentity && !node.unrounded &&
       Stem(node).find("quantize") == std::string::npos) {
@@ -449,11 +459,15 @@ std::vector<Bounded> Pass::Apply(const Node& node, const std::vector<Bounded>& i
   } else {
     const Kernel& kernel = node.unrounded ? node.unrounded : node.kernel;
     for (const c10::IValue& value : kernel(call)) results.push_back({AsFloat(value)});
-    if (with_bounds && !std::ranges::all_of(inputs, &Bounded::exact))
+    if (with_bounds() && !std::ranges::all_of(inputs, &Bounded::exact))
       Bound(node, kernel, call, inputs, results);
   }
   if (arithmetic_ == Arithmetic::kLinear) return results;
-  if (node.grid) Saturate(*node.grid, arithmetic_ == Arithmetic::kBounded, results[0]);
+  if (arithmetic_ == Arithmetic::kRectified) {
+    if (MayRectify(node)) results[0].value = results[0].tensor().clamp_min(node.grid->low);
+  } else if (node.grid) {
+    Saturate(*node.grid, arithmetic_ == Arithmetic::kBounded, results[0]);
+  }
   if (node.precision == at::kHalf && IsTensor(results[0].value)) {
     constexpr float kBeyondHalves = 65520;
     const Tensor values = results[0].tensor();

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harnesses/models/engines/bound_model.h"
+#include "harnesses/models/graph/reductions.h"
 #include "harnesses/models/graph/scores.h"
 
 namespace dxp::verdict {
@@ -32,15 +33,19 @@ bool OnlyMovesOrRounds(const Node& node);
 // flattened.
 at::Tensor InMemoryOrder(const at::Tensor& values);
 
-// The largest magnitude, or NaN if there is one.
-float Largest(const at::Tensor& values);
-
-inline bool AllFinite(const at::Tensor& values) { return std::isfinite(Largest(values)); }
+// A quantiser whose range starts at zero may stand for a ReLU.
+inline bool MayRectify(const Node& node) {
+  return node.grid && node.grid->Real(node.grid->low) >= 0;
+}
 
 // One of the two models under comparison. It may be used from several threads.
 class Subject {
  public:
-  Subject(const BoundModel& model, std::span<const float> seed);
+  // `sample` has every value of the whole graph for a seed.
+  Subject(const BoundModel& model, Trace sample);
+
+  // Of the large values that the seed gave, keeps only the shapes, and these.
+  void ForgetAllBut(const std::set<ValueId>& kept);
 
   const Node* MakerOf(ValueId id) const;
   const std::vector<size_t>& ReadersOf(ValueId id) const { return readers_[id]; }
@@ -49,7 +54,7 @@ class Subject {
   bool IsParameter(ValueId id) const { return id == kNoValue || parameters_[id]; }
 
   // As float32, with the bounds that its number format allows.
-  Bounded Constant(ValueId id) const;
+  Bounded Constant(ValueId id, bool with_bounds = true) const;
 
   bool rounds() const { return graph.approximate || precision_ != at::kFloat; }
 
@@ -84,8 +89,8 @@ std::vector<ValueId> OutputsOf(const BoundModel& model);
 enum class Arithmetic {
   kAsWritten,
   kUnrounded,  // Computed values are not rounded, but they still saturate and overflow.
-  kClamped,    // The same, with bounds for the weights.
-  kBounded,    // With bounds for saturation too, in case the other model does not clamp.
+  kRectified,  // The same, but they saturate only where that may stand for a ReLU.
+  kBounded,    // As kUnrounded, with bounds for the weights and for saturation.
   kLinear,     // With bounds, and without saturation or overflow.
 };
 
@@ -98,6 +103,7 @@ class Pass {
   // asked for or is among `kept`. One that is asked for later is computed again.
   void FreeAllBut(const std::vector<ValueId>& kept);
 
+  void Free(const std::vector<ValueId>& ids);
   void Set(ValueId id, Bounded value);
   const Bounded& Get(ValueId id);
   at::Tensor Floats(ValueId id) { return Get(id).tensor().to(at::kFloat); }
@@ -112,6 +118,9 @@ class Pass {
 
  private:
   const Bounded& Known(ValueId id);
+  bool with_bounds() const {
+    return arithmetic_ == Arithmetic::kBounded || arithmetic_ == Arithmetic::kLinear;
+  }
   bool Has(ValueId id) const { return subject.graph.IsConstant(id) || values_[id].has_value(); }
 
   Arithmetic arithmetic_;

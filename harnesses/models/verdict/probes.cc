@@ -3,7 +3,11 @@
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
 
+#include <atomic>
+
+#include "corpus/base/random.h"
 #include "corpus/base/text.h"
+#include "harnesses/models/graph/device.h"
 #include "harnesses/models/verdict/difference.h"
 
 namespace dxp::verdict {
@@ -12,13 +16,33 @@ namespace {
 using at::Tensor;
 
 double Rms(const Tensor& values) {
-  return values.to(at::kDouble).nan_to_num(0, 0, 0).square().mean().sqrt().item<double>();
+  const Tensor finite = AllFinite(values) ? values : values.nan_to_num(0, 0, 0);
+  return finite.norm(2, at::kDouble).item<double>() / std::sqrt(values.numel());
+}
+
+float LargestFinite(const Tensor& values) {
+  const float largest = Largest(values);
+  return std::isfinite(largest) ? largest : Largest(values.nan_to_num(0, 0, 0));
 }
 
 bool All(const Tensor& flags) { return flags.all().item<bool>(); }
 
 Tensor Random(at::IntArrayRef shape, uint64_t seed, const Tensor& like) {
   return at::rand(shape, at::detail::createCPUGenerator(seed)).to(like.device());
+}
+
+// A row of zeros, and rows in which that share of the values is `size` or `-size`.
+Tensor Scattered(int64_t rows, int64_t columns, double density, double size) {
+  const Tensor probes = at::zeros({rows, columns});
+  Rng rng(1);
+  // The gaps between values that are drawn one by one follow a geometric distribution.
+  const auto gap = [&] {
+    return density < 1 ? static_cast<int64_t>(std::log1p(-rng.Uniform()) / std::log1p(-density))
+                       : 0;
+  };
+  for (int64_t place = columns + gap(); place < probes.numel(); place += 1 + gap())
+    probes.data_ptr<float>()[place] = static_cast<float>(rng.Chance(0.5F) ? size : -size);
+  return probes;
 }
 
 // What the reference gives the layer on the seed, in the twin's terms.
@@ -42,21 +66,13 @@ class Probed {
             subjects.twin.Sample(WeightsOf(subjects.twin, *layer.in_twin)).numel()) /
         layer.end.channels;
     const double density = dense ? 1 : std::min(1.0, 2 / terms);
-    const double size = Rms(usual) > 0 ? Rms(usual) : 1;
-    const Tensor draws = Random({count, usual.numel()}, 1, usual);
-    const Tensor probes =
-        size * ((2 * (draws < density / 2).to(at::kFloat)) - (draws < density).to(at::kFloat));
-    probes[0].zero_();
-
-    const double largest = subjects.reference.Sample(layer.end.reference)
-                               .nan_to_num(0, 0, 0)
-                               .abs()
-                               .max()
-                               .item<double>();
+    const double rms = Rms(usual);
+    const Tensor probes = Scattered(count, usual.numel(), density, rms > 0 ? rms : 1);
+    const float largest = LargestFinite(subjects.reference.Sample(layer.end.reference));
     const auto run = [&](const Tensor& operands) {
       const Bounded wanted = layer.RunReference(subjects, operands, Arithmetic::kLinear);
-      const Tensor noise =
-          2e-5 * wanted.tensor().nan_to_num(0, 0, 0).abs().max().clamp_min(largest + 1e-25);
+      const Tensor noise = at::scalar_tensor(
+          2e-5 * std::max<double>(LargestFinite(wanted.tensor()), largest + 1e-25));
       const Comparison both(layer.RunTwin(subjects, operands, Arithmetic::kLinear), wanted, noise);
       return at::stack({both.actual, both.expected, both.allowance.expand_as(both.actual)})
           .reshape({3, operands.size(0), -1, layer.end.channels, layer.end.positions});
@@ -85,11 +101,12 @@ class Probed {
   }
 
   LayerError Worst() const {
-    const Tensor error =
-        at::where(expected.isfinite(), (actual - expected).abs().nan_to_num(1e30, 1e30), 0)
-            .flatten();
-    const Tensor allowed = allowance.nan_to_num(1, 1).flatten();
-    const auto place = (error / allowed).argmax().item<int64_t>();
+    Tensor error = (actual - expected).abs_().flatten();
+    if (!AllFinite(error))
+      error = at::where(expected.flatten().isfinite(), error.nan_to_num(1e30, 1e30), 0);
+    const Tensor allowed =
+        (AllFinite(allowance) ? allowance : allowance.nan_to_num(1, 1)).flatten();
+    const int64_t place = PlaceOfLargest(error / allowed);
     return {error[place].item<float>(), allowed[place].item<float>()};
   }
   bool passes() const { return Worst().excess() <= 1; }
@@ -167,10 +184,10 @@ bool Try(const Subjects& subjects, ProbedLayer& layer) {
     layer.correction = layer.correction.defined() ? layer.correction + offsets : offsets;
     probed.expected = probed.expected + offsets;
   };
-  if (!probed.passes()) {
-    if (const Tensor offsets = OffsetsOfSilentNeurons(subjects, layer, probed); offsets.defined())
-      correct(offsets);
-  }
+  layer.error = probed.Worst();
+  if (layer.error.excess() <= 1) return true;
+  if (const Tensor offsets = OffsetsOfSilentNeurons(subjects, layer, probed); offsets.defined())
+    correct(offsets);
   if (!probed.passes() && IsBiasCorrection(subjects, layer, probed)) {
     correct(probed.Offsets());
     probed.allowance = probed.allowance + probed.allowance[0];
@@ -315,27 +332,29 @@ void Diagnose(const Subjects& subjects, const WeightChange& weights,
 
 std::vector<ProbedLayer> ProbeLayers(const Subjects& subjects, const Pairing& pairing,
                                      const Messages& messages) {
-  std::vector<ProbedLayer> layers;
-  std::vector<WeightChange> changes;
-  for (const std::vector<LayerPair>& choices : pairing.choices) {
-    messages.progress("Probing layers", layers.size(), pairing.choices.size());
-    ProbedLayer& layer = layers.emplace_back(ProbedLayer{choices[0]});
-    const WeightChange& change = changes.emplace_back(ChangeOfWeights(subjects, layer));
-    if (Try(subjects, layer)) continue;
-    if (change.kind == WeightChange::Kind::kPruned) {
-      layer.fault = {.layer = layer.in_twin->name, .deliberate = true};
-      return layers;
-    }
-    if (change.kind != WeightChange::Kind::kNone) continue;
+  std::vector<ProbedLayer> layers(pairing.choices.size());
+  std::vector<WeightChange> changes(layers.size());
+  std::atomic<size_t> done = 0;
+  InParallel(layers.size(), [&](size_t i) {
+    messages.progress("Comparing the layers", done++, layers.size());
+    const std::vector<LayerPair>& choices = pairing.choices[i];
+    layers[i] = {choices[0]};
+    changes[i] = ChangeOfWeights(subjects, layers[i]);
+    if (Try(subjects, layers[i]) || changes[i].kind != WeightChange::Kind::kNone) return;
     for (const LayerPair& choice : choices | std::views::drop(1)) {
       ProbedLayer other{choice};
       if (!Try(subjects, other)) continue;
-      layer = other;
+      layers[i] = other;
       break;
     }
+  });
+  for (size_t i = 0; i < layers.size(); ++i) {
+    if (!Fails(layers[i]) || changes[i].kind != WeightChange::Kind::kPruned) continue;
+    layers[i].fault = {.layer = layers[i].in_twin->name, .deliberate = true};
+    return layers;
   }
   if (std::ranges::count_if(layers, Fails) > 1) AllowForEqualizing(subjects, layers);
-  for (size_t i = 0; i < layers.size(); ++i) {
+  InParallel(layers.size(), [&](size_t i) {
     ProbedLayer& layer = layers[i];
     const WeightChange& change = changes[i];
     if (Fails(layer)) {
@@ -347,7 +366,7 @@ std::vector<ProbedLayer> ProbeLayers(const Subjects& subjects, const Pairing& pa
                      change.words, change.deliberate()};
       layer.constants_differ = true;
     }
-  }
+  });
   return layers;
 }
 

@@ -226,18 +226,23 @@ RuntimeCheck::RuntimeCheck(const Model& model, const Model* reference, TwinCheck
   double limits = 0;
   size_t count = 0;
   std::pair<double, std::span<const float>> widest;
-  for (const std::span<const float>& seed : seeds) {
+  std::vector<std::optional<std::array<double, 3>>> measured(seeds.size());
+  InParallel(seeds.size(), [&](size_t i) {
     try {
-      Opinions opinions(Bound(model), seed);
-      const double gap = opinions.Gap();
-      noise_ += std::pow(opinions.Noise(reference), 2);
-      gaps += gap * gap;
-      limits += std::pow(opinions.Floor(), 2);
-      ++count;
-      if (gap > widest.first) widest = {gap, seed};
+      Opinions opinions(Bound(model), seeds[i]);
+      measured[i] = {{opinions.Gap(), opinions.Noise(reference), opinions.Floor()}};
     } catch (const std::exception&) {
-      continue;  // A runtime that fails is a finding of its own.
+      return;  // A runtime that fails is a finding of its own.
     }
+  });
+  for (size_t i = 0; i < seeds.size(); ++i) {
+    if (!measured[i]) continue;
+    const auto [gap, noise, floor] = measured[i].value();
+    noise_ += noise * noise;
+    gaps += gap * gap;
+    limits += floor * floor;
+    ++count;
+    if (gap > widest.first) widest = {gap, seeds[i]};
   }
   if (gaps > std::max(limits, kMostTimesNoise * kMostTimesNoise * noise_))
     on_seeds_ = Narrow(widest.second);

@@ -22,6 +22,20 @@ Bounded AsGiven(const Subject& subject, const Tensor& input) {
   return {input, reach(input.le(low)).to(at::kFloat), reach(input.ge(high)).to(at::kFloat)};
 }
 
+// Of the values that a site computes or reads in one graph, those that are not yet in `later`.
+std::vector<ValueId> LastUses(const Subject& subject, const Site& site, ValueId Link::* side,
+                              const std::vector<size_t>& nodes, std::set<ValueId>& later) {
+  std::vector<ValueId> last;
+  const auto use = [&](ValueId id) {
+    if (id != subject.graph.input && !subject.graph.IsConstant(id) && later.insert(id).second)
+      last.push_back(id);
+  };
+  use(site.link.*side);
+  for (const ProbedLayer* source : site.sources) use(source->end.*side);
+  for (const size_t index : nodes) std::ranges::for_each(subject.graph.nodes[index].inputs, use);
+  return last;
+}
+
 }  // namespace
 
 Sites::Sites(const Subjects& subjects, const std::vector<ProbedLayer>& layers,
@@ -59,9 +73,17 @@ Sites::Sites(const Subjects& subjects, const std::vector<ProbedLayer>& layers,
                        layer.end.twin, [&](ValueId id) { return id == layer.start.twin; })});
   }
   for (const Link& link : outputs) add_between(link);
+  std::set<ValueId> later_in_reference;
+  std::set<ValueId> later_in_twin;
+  for (Site& site : std::views::reverse(all)) {
+    site.last_in_reference =
+        LastUses(reference, site, &Link::reference, site.reference_nodes, later_in_reference);
+    site.last_in_twin = LastUses(twin, site, &Link::twin, site.twin_nodes, later_in_twin);
+  }
 
   for (Site& site : all) {
-    const Tensor usual = reference.Sample(site.link.reference).to(at::kFloat).nan_to_num(0, 0, 0);
+    Tensor usual = reference.Sample(site.link.reference).to(at::kFloat);
+    if (!AllFinite(usual)) usual = usual.nan_to_num(0, 0, 0);
     site.size = Largest(site.link.selects ? usual : site.link.ToTwin(subjects, {usual}).tensor());
     for (const size_t index : site.twin_nodes) {
       const Node* node = &twin.graph.nodes[index];
@@ -112,7 +134,8 @@ Walk::Walk(const Sites& sites, const Tensor& rows, Change change)
       reference(sites.subjects.reference, Arithmetic::kBounded, rows.size(0)),
       subjects_(sites.subjects),
       rows_(rows.size(0)),
-      clamped_(sites.subjects.twin, Arithmetic::kClamped, rows.size(0)),
+      clamped_(sites.subjects.twin, Arithmetic::kUnrounded, rows.size(0)),
+      rectified_(sites.subjects.twin, Arithmetic::kRectified, rows.size(0)),
       change_(std::move(change)) {
   const auto admit = [&](const Pass& pass, const Tensor& given) {
     return pass.subject.model.graph()->Admit(given);
@@ -124,11 +147,12 @@ Walk::Walk(const Sites& sites, const Tensor& rows, Change change)
                        !reference.subject.model.info().port.whole();
   const Tensor given = changes ? change_(rows, nullptr) : rows;
   twin.Set(twin.subject.graph.input, AsGiven(twin.subject, changes ? admit(twin, given) : input));
-  clamped_.Set(twin.subject.graph.input, twin.Get(twin.subject.graph.input));
+  for (Pass* pass : {&clamped_, &rectified_})
+    pass->Set(twin.subject.graph.input, twin.Get(twin.subject.graph.input));
   reference.Set(reference.subject.graph.input, AsGiven(reference.subject, admit(reference, given)));
 }
 
-void Walk::SaveMemory(const Sites& sites) {
+void Walk::OverAll(const Sites& sites, const std::function<void(size_t)>& visit) {
   std::vector<ValueId> in_twin;
   std::vector<ValueId> in_reference;
   for (const Site& site : sites.all) {
@@ -136,10 +160,16 @@ void Walk::SaveMemory(const Sites& sites) {
     in_reference.push_back(site.link.reference);
   }
   reference.FreeAllBut(in_reference);
-  twin.FreeAllBut(in_twin);
-  clamped_.FreeAllBut(in_twin);
+  for (Pass* pass : {&twin, &clamped_, &rectified_}) pass->FreeAllBut(in_twin);
   for (const Node* node : sites.quantizers) in_twin.push_back(node->inputs[0]);
   actual.FreeAllBut(in_twin);
+  for (size_t place = 0; place < sites.all.size(); ++place) {
+    const Site& site = sites.all[place];
+    visit(place);
+    if (!change_) actual.Get(site.link.twin);
+    reference.Free(site.last_in_reference);
+    for (Pass* pass : {&actual, &twin, &clamped_, &rectified_}) pass->Free(site.last_in_twin);
+  }
 }
 
 // Float32 sums lose digits by the size of their largest terms, and not by that of their result.
@@ -158,8 +188,7 @@ void Walk::GiveSources(const Site& site) {
     const Link& end = source->end;
     const Tensor values = change_ ? change_(subjects_.twin.Sample(end.twin).to(at::kFloat), source)
                                   : actual.Floats(end.twin);
-    twin.Set(end.twin, {values});
-    clamped_.Set(end.twin, {values});
+    for (Pass* pass : {&twin, &clamped_, &rectified_}) pass->Set(end.twin, {values});
     reference.Set(end.reference, {end.ToReference(subjects_, values)});
   }
 }
@@ -193,8 +222,11 @@ std::optional<Comparison> Walk::Agreement(const Site& site) {
   const Tensor wanted =
       site.link.ToTwin(subjects_, {reference.Get(site.link.reference).value}).tensor();
   const double noise = kFloatNoise * site.size / 10;
-  if (!(Largest(own - wanted) <= noise) ||
-      (twin.subject.graph.precision != at::kFloat && !AllFinite(actual.Floats(site.link.twin))))
+  const bool agrees =
+      LargestGap(own, wanted) <= noise ||
+      (!site.quantizers.empty() && LargestGap(rectified_.Floats(site.link.twin), wanted) <= noise);
+  if (!agrees || (!change_ && twin.subject.graph.precision != at::kFloat &&
+                  !AllFinite(actual.Floats(site.link.twin))))
     return std::nullopt;
   return Comparison({own}, {wanted}, at::scalar_tensor(noise + 1e-30));
 }

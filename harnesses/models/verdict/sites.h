@@ -14,6 +14,8 @@ struct Site {
   std::vector<size_t> reference_nodes;
   std::vector<size_t> twin_nodes;
   std::vector<const ProbedLayer*> sources;  // The layers whose ends they read, in order.
+  std::vector<ValueId> last_in_reference;   // The values that no later site needs.
+  std::vector<ValueId> last_in_twin;
   bool reads_input = false;
   std::vector<size_t> quantizers;  // Places in Sites::quantizers.
   float size = 0;                  // The reference's largest value on a seed.
@@ -53,10 +55,11 @@ class Walk {
   using Change = std::function<at::Tensor(const at::Tensor& values, const ProbedLayer* layer)>;
   Walk(const Sites& sites, const at::Tensor& rows, Change change);
 
-  // Frees the values between the sites as it goes. It is for a walk over all sites in their order.
-  void SaveMemory(const Sites& sites);
+  // Calls `visit` for all sites in their order, and frees what lies behind.
+  void OverAll(const Sites& sites, const std::function<void(size_t place)>& visit);
 
-  // Most sites agree without any allowance for saturation, and this is far cheaper than Compare.
+  // Most sites agree either with the twin's saturation or without, which is far cheaper to show
+  // than what Compare does.
   // It is only for sites between layers.
   std::optional<Comparison> Agreement(const Site& site);
 
@@ -66,6 +69,7 @@ class Walk {
   // any.
   at::Tensor Feed(const Site& site);
 
+  int64_t rows() const { return rows_; }
   // As inputs x values, in no particular order of values.
   at::Tensor ByRow(const at::Tensor& values) const {
     return InMemoryOrder(values).reshape({rows_, -1});
@@ -83,6 +87,7 @@ class Walk {
   const Subjects& subjects_;
   int64_t rows_;
   Pass clamped_;  // The twin again.
+  Pass rectified_;
   Change change_;
   std::set<const ProbedLayer*> given_;
 };

@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include "harnesses/models/graph/device.h"
+
 namespace dxp::verdict {
 namespace {
 
@@ -12,6 +14,7 @@ constexpr double kFactor = 8;
 
 // Undefined if the site passes, or if the values are no valid indices or sizes.
 Tensor ExcessAt(Walk& walk, const Site& site) try {
+  if (walk.Agreement(site)) return {};
   const Tensor excess = walk.Compare(site).Excess();
   return Largest(excess) > 1 ? excess : Tensor();
 } catch (const std::exception&) {
@@ -53,32 +56,38 @@ Tensor FindLimits(const Sites& sites, const Site& site, const Tensor& seed) {
   return at::where(fails, high, INFINITY);
 }
 
+std::vector<Climb> ClimbsOneWay(Sites& sites, const Tensor& seed, Way way) {
+  std::vector<Climb> climbs;
+  Walk walk(sites, seed,
+            [&](const Tensor& values, const ProbedLayer*) { return Stretched(values, way); });
+  walk.OverAll(sites, [&](size_t place) {
+    Site& site = sites.all[place];
+    if (site.layer != nullptr) {
+      // An overflow within a layer needs only large values.
+      constexpr float kLargestHalf = 65504;
+      const bool overflows = sites.subjects.twin.MakerOf(site.link.twin)->precision == at::kHalf &&
+                             site.size * kFactor > kLargestHalf;
+      if (way == Way::kUp ? overflows || site.layer->fault : way == Way::kDown && overflows)
+        climbs.push_back({place, way, true});
+    } else if (!site.twin_nodes.empty() || !site.reference_nodes.empty()) {
+      const bool suspect = ExcessAt(walk, site).defined();
+      if (suspect || way == Way::kUp) climbs.push_back({place, way, suspect});
+      if (suspect && way == Way::kUp && !site.sources.empty())
+        site.limits = FindLimits(sites, site, seed);
+    }
+  });
+  return climbs;
+}
+
 }  // namespace
 
 std::vector<Climb> FindClimbs(Sites& sites, const Tensor& seed) {
+  constexpr std::array kWays = {Way::kUp, Way::kDown, Way::kShrink};
+  std::array<std::vector<Climb>, kWays.size()> by_way;
+  InParallel(kWays.size(),
+             [&](size_t i) { by_way.at(i) = ClimbsOneWay(sites, seed, kWays.at(i)); });
   std::vector<Climb> climbs;
-  for (const Way way : {Way::kUp, Way::kDown, Way::kShrink}) {
-    Walk walk(sites, seed,
-              [&](const Tensor& values, const ProbedLayer*) { return Stretched(values, way); });
-    walk.SaveMemory(sites);
-    for (size_t place = 0; place < sites.all.size(); ++place) {
-      Site& site = sites.all[place];
-      if (site.layer != nullptr) {
-        // An overflow within a layer needs only large values.
-        constexpr float kLargestHalf = 65504;
-        const bool overflows =
-            sites.subjects.twin.MakerOf(site.link.twin)->precision == at::kHalf &&
-            site.size * kFactor > kLargestHalf;
-        if (way == Way::kUp ? overflows || site.layer->fault : way == Way::kDown && overflows)
-          climbs.push_back({place, way, true});
-      } else if (!site.twin_nodes.empty() || !site.reference_nodes.empty()) {
-        const bool suspect = ExcessAt(walk, site).defined();
-        if (suspect || way == Way::kUp) climbs.push_back({place, way, suspect});
-        if (suspect && way == Way::kUp && !site.sources.empty())
-          site.limits = FindLimits(sites, site, seed);
-      }
-    }
-  }
+  std::ranges::copy(by_way | std::views::join, std::back_inserter(climbs));
   return climbs;
 }
 

@@ -9,6 +9,7 @@
 #include "corpus/base/files.h"
 #include "harnesses/models/graph/fields.h"
 #include "harnesses/models/graph/graph.h"
+#include "harnesses/models/graph/vector_kernels.h"
 #include "harnesses/models/import/onnx/file/structure.h"
 #include "harnesses/models/import/onnx/operators/builder.h"
 #include "harnesses/models/import/onnx/operators/operator.h"
@@ -64,7 +65,12 @@ void MakeRounding(const Graph& graph, Node& quantize, Scaling scaling) {
   quantize.unrounded = [](const Call& given) { return Results{given.inputs[0]}; };
   quantize.kernel = [=](const Call& given) {
     const at::Tensor result = at::hardtanh(Inputs{given}[0], low, high);
-    result.detach().div_(scaling.scale).round_().mul_(scaling.scale);
+    if (result.is_cpu() && result.scalar_type() == at::kFloat &&
+        result.is_non_overlapping_and_dense()) {
+      RoundToSteps({result.data_ptr<float>(), static_cast<size_t>(result.numel())}, scaling.scale);
+    } else {
+      result.detach().div_(scaling.scale).round_().mul_(scaling.scale);
+    }
     return Results{result};
   };
 }

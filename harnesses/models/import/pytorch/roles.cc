@@ -97,7 +97,8 @@ Primitive Window(Kind kind, const std::vector<int64_t>& window, const Named& nam
   const bool plain =
       pads.size() == 2 &&
       (kind == Kind::kAveragePool || named.Pair("dilation") == std::vector<int64_t>{1, 1}) &&
-      named.Is("groups", 1) && named.Is("transposed", 0) && named.Is("ceil_mode", 0);
+      (kind == Kind::kDepthwise || named.Is("groups", 1)) && named.Is("transposed", 0) &&
+      named.Is("ceil_mode", 0);
   if (!plain) return {};
   return {kind, window, strides.empty() ? window : strides, {pads[0], pads[1], pads[0], pads[1]}};
 }
@@ -125,7 +126,9 @@ Primitive PrimitiveOf(const Operator& op, const Stack& arguments, const c10::IVa
   const int64_t rank = Rank(result);
   if (stem == "relu") return {Kind::kRelu};
   if (rank == 4 && Among(stem, "conv2d convolution _convolution")) {
-    return Window(Kind::kConvolution, arguments[1].toTensor().sizes().slice(2).vec(), named);
+    const at::IntArrayRef sizes = arguments[1].toTensor().sizes();
+    const bool depthwise = sizes[1] == 1 && !named.Is("groups", 1) && named.Is("groups", sizes[0]);
+    return Window(depthwise ? Kind::kDepthwise : Kind::kConvolution, sizes.slice(2).vec(), named);
   }
   if (rank == 4 && stem == "max_pool2d") {
     return Window(Kind::kMaxPool, named.Pair("kernel_size"), named);
@@ -135,8 +138,8 @@ Primitive PrimitiveOf(const Operator& op, const Stack& arguments, const c10::IVa
   if (rank == 4 && stem == "adaptive_avg_pool2d" &&
       named.Pair("output_size") == std::vector<int64_t>{1, 1})
     return {Kind::kAveragePool};
+  if (rank >= 2 && stem == "linear") return {Kind::kDense};
   if (rank != 2) return {};
-  if (stem == "linear") return {Kind::kDense};
   if (stem == "addmm" && Rank(arguments[0]) == 1 && named.Is("alpha", 1) && named.Is("beta", 1)) {
     return {.kind = Kind::kDense, .weight_by_unit = false};
   }

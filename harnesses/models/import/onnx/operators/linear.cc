@@ -21,8 +21,11 @@ void CheckProduct(const Tensor& data, const Tensor& weight, int64_t terms) {
 void Conv(Op& op) {
   const WindowRule rule(op);
   const int64_t groups = op.Int("group", 1);
-  if (const Tensor weight = op.Known(1); groups == 1 && weight.defined() && weight.dim() == 4) {
-    op.node.primitive = rule.AsPrimitive(Primitive::Kind::kConvolution, Spatial(weight));
+  if (const Tensor weight = op.Known(1); weight.defined() && weight.dim() == 4) {
+    using Kind = Primitive::Kind;
+    if (groups == 1 || (groups == weight.size(0) && weight.size(1) == 1))
+      op.node.primitive =
+          rule.AsPrimitive(groups == 1 ? Kind::kConvolution : Kind::kDepthwise, Spatial(weight));
   }
   // PyTorch's exporter can hand a convolution the longer bias of another. That is a fault to find,
   // and ONNX Runtime runs it, on the first values.
