@@ -13,6 +13,7 @@
 #include "fuzzer/output/print_causes.h"
 #include "fuzzer/output/print_verdicts.h"
 #include "fuzzer/state/provenance.h"
+#include "fuzzer/supervise/heap.h"
 
 namespace dxp::inline cli {
 namespace {
@@ -90,6 +91,7 @@ int Triage(Options options) {
 
   const output::Heartbeat heartbeat;
   const LoadedHarness loaded = LoadFor(options, request.artifacts);
+  supervise::KeepFreedMemory(MemoryInUse().resident + 1024);
   PrepareExport(options, loaded.harness.space);
   const analysis::TrueLabels labels(options, loaded.harness, loaded.samples, output::Console());
   request.true_label = labels.AsFunction();

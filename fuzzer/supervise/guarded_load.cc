@@ -11,12 +11,14 @@
 #include "fuzzer/output/console.h"
 #include "fuzzer/output/print_verdicts.h"
 #include "fuzzer/state/crash_log.h"
+#include "fuzzer/supervise/heap.h"
 #include "fuzzer/supervise/worker.h"
 
 namespace dxp::supervise {
 namespace {
 
 constexpr const char* kNoteVariable = "DXP_FUZZ_NOTE";
+constexpr size_t kRoomOfHeap = 128;  // In megabytes, for every two threads.
 
 // What the run knows from before its program was started anew.
 struct BeforeRestart {
@@ -67,6 +69,17 @@ size_t UsualMemoryLimit(const config::RunConfig& run, const LoadedHarness& loade
   return std::min(wanted, std::max(room - std::min(room, others), PeakMegabytes() * 5 / 4));
 }
 
+// The runtimes and our graphs each hold the weights, and ours are floats.
+size_t MegabytesOfModels(const HarnessSpec& spec) {
+  size_t bytes = 0;
+  for (const ModelSpec& model : spec.models) {
+    std::error_code no_file;
+    const uintmax_t size = std::filesystem::file_size(model.path, no_file);
+    bytes += no_file ? 0 : 3 * size;
+  }
+  return bytes >> 20;
+}
+
 // A seed on which a runtime reports an error is a finding, and no reason to refuse the model. So
 // loading begins again without it, a few times.
 LoadedHarness LoadWithSafeSeeds(config::RunConfig& config, const SeedSources& sources,
@@ -95,8 +108,9 @@ LoadedHarness LoadWithSafeSeeds(config::RunConfig& config, const SeedSources& so
       ++ended;
     };
     try {
-      return LoadHarness(config::SpecOf(config.harness, output::Console()), sources,
-                         {config.harness.device, output::Console(), {choose, run}});
+      const HarnessSpec spec = config::SpecOf(config.harness, output::Console());
+      KeepFreedMemory(MegabytesOfModels(spec) + kRoomOfHeap);
+      return LoadHarness(spec, sources, {config.harness.device, output::Console(), {choose, run}});
     } catch (const InputError&) {
       if (!first_error) first_error = std::current_exception();
       if (begun == ended && !seeds.empty()) throw;
@@ -175,6 +189,8 @@ LoadedHarness LoadGuarded(config::RunConfig& run, const SeedSources& sources, Wa
   });
   LoadedHarness loaded = LoadWithSafeSeeds(run, sources, watchdog, read_skips);
   CheckRoom(run.process.rss_limit_mb.value_or(0));
+  const int threads = run.campaign.search.threads > 0 ? run.campaign.search.threads : Cores();
+  KeepFreedMemory(MemoryInUse().resident + (kRoomOfHeap * threads / 2));
   if (!run.process.rss_limit_mb) watchdog.LimitMemory(UsualMemoryLimit(run, loaded));
   const config::SkipList& skips = run.campaign.skips;
   if (!read_skips || skips.inputs.empty()) return loaded;

@@ -16,6 +16,9 @@ namespace {
 
 using at::Tensor;
 
+// A costlier model gains nothing from a batch, and would hold all its values at once.
+constexpr double kMostInBatches = 3e8;
+
 // Every way into this file passes one.
 struct Entrance {
   Entrance() { PrepareThread(); }
@@ -67,7 +70,8 @@ class LayerCheck : public TwinCheck {
                               &dynamic_cast<const BoundModel&>(twin)};
       std::array<Trace, 2> samples;
       InParallel(2, [&](size_t i) {
-        samples.at(i) = RunAll(models.at(i)->whole_graph(), models.at(i)->GraphInput(seeds[0]));
+        samples.at(i) =
+            SampleOf(*models.at(i), seeds[0], i == 1 && twin.info().cost > kMostInBatches);
       });
       // NOLINTNEXTLINE(modernize-make-unique): each Subject is built in place.
       subjects_.reset(
@@ -124,7 +128,15 @@ class LayerCheck : public TwinCheck {
   }
 
   const std::vector<Climb>& climbs() const override {
-    std::call_once(climbed_, [&] { climbs_ = FindClimbs(*sites_, first_seed_); });
+    std::call_once(climbed_, [&] {
+      const Entrance entrance;
+      std::vector<ValueId> ends;
+      ends.reserve(layers_.size());
+      for (const ProbedLayer& layer : layers_) ends.push_back(layer.end.twin);
+      subjects_->twin.Recall(ends);
+      climbs_ = FindClimbs(*sites_, first_seed_);
+      subjects_->twin.Forget();
+    });
     return climbs_;
   }
 
@@ -218,10 +230,8 @@ class LayerCheck : public TwinCheck {
     const bool large = twin.info().cost > kLargeCost;
     std::vector<std::string> obstacles(std::min<size_t>(seeds.size(), large ? 2 : SIZE_MAX));
     batches_ = Batches(seeds);
-    std::set<ValueId> ends;
-    for (const ProbedLayer& layer : layers_) ends.insert(layer.end.twin);
-    subjects_->reference.ForgetAllBut({});
-    subjects_->twin.ForgetAllBut(ends);
+    subjects_->reference.Forget();
+    subjects_->twin.Forget();
     InParallel(obstacles.size(), [&](size_t i) { obstacles[i] = ObstacleOn(seeds[i]); });
     for (const std::string& obstacle : obstacles) {
       if (!obstacle.empty()) return obstacle;
@@ -264,9 +274,7 @@ class LayerCheck : public TwinCheck {
 
   bool Batches(const std::vector<std::span<const float>>& seeds) const {
     const BoundModel& twin = subjects_->twin.model;
-    // A large model gains nothing from a batch, and would hold all its values at once.
-    constexpr double kLargeModel = 3e8;
-    if (twin.info().cost > kLargeModel || twin.inputs_vary() ||
+    if (twin.info().cost > kMostInBatches || twin.inputs_vary() ||
         (!twin.takes_any_values() && seeds.size() < 2))
       return false;
     const Tensor other = twin.takes_any_values() ? first_seed_.flip(1) : Rows({&seeds[1], 1});

@@ -41,11 +41,12 @@ inline bool MayRectify(const Node& node) {
 // One of the two models under comparison. It may be used from several threads.
 class Subject {
  public:
-  // `sample` has every value of the whole graph for a seed.
+  // `sample` is from SampleOf.
   Subject(const BoundModel& model, Trace sample);
 
-  // Of the large values that the seed gave, keeps only the shapes, and these.
-  void ForgetAllBut(const std::set<ValueId>& kept);
+  // Keeps only the shapes of the large values that the seed gave, or computes some of them again.
+  void Forget();
+  void Recall(const std::vector<ValueId>& ids);
 
   const Node* MakerOf(ValueId id) const;
   const std::vector<size_t>& ReadersOf(ValueId id) const { return readers_[id]; }
@@ -82,6 +83,9 @@ class Subject {
   mutable std::vector<Bounded> constants_;
   mutable std::vector<uint8_t> are_halves_;  // Whether each was rounded to half precision.
 };
+
+// Every value of a model's whole graph for a seed. With `only_shapes`, large ones are zeros.
+Trace SampleOf(const BoundModel& model, std::span<const float> seed, bool only_shapes);
 
 // The outputs of a model's whole graph, one for each of the model's, or kNoValue.
 std::vector<ValueId> OutputsOf(const BoundModel& model);

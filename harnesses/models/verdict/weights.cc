@@ -31,6 +31,24 @@ struct Residual {
   Tensor beyond;
 };
 
+// Settles the usual case in floats, and on a few rows at a time, which stay in the cache.
+bool PlainlyFits(const Bounded& reference, const Bounded& twin) {
+  const int64_t rows = std::max<int64_t>(16, (1 << 16) / twin.tensor().size(1));
+  for (int64_t first = 0; first < twin.tensor().size(0); first += rows) {
+    const auto some = [&](const Tensor& matrix) { return matrix.slice(0, first, first + rows); };
+    const Tensor before = some(reference.tensor()).contiguous();
+    const Tensor after = some(twin.tensor()).contiguous();
+    const Tensor gain =
+        ((before * after).sum(1, true) / before.square().sum(1, true)).nan_to_num(0, 0, 0);
+    const Tensor expected = gain * before;
+    Tensor beyond = (after - expected).abs_().sub_(1e-4 * expected.abs().amax(1, true));
+    if (!twin.exact()) beyond.sub_(some(twin.above));
+    if (!reference.exact()) beyond.sub_(gain.abs() * some(reference.above));
+    if (!(Extremes(beyond).second <= 1e-30)) return false;
+  }
+  return true;
+}
+
 bool HoldsSameValues(const Tensor& reference, const Tensor& twin, const Tensor& step) {
   const auto sorted = [](const Tensor& values) { return std::get<0>(values.flatten().sort()); };
   const Tensor apart = (sorted(reference) - sorted(twin)).abs();
@@ -83,7 +101,8 @@ double Likeness(const Tensor& reference, const Tensor& twin) {
 
 WeightChange CompareWeights(const Bounded& reference, const Bounded& twin) {
   constexpr int64_t kMostValues = 1 << 23;
-  if (reference.tensor().sizes() != twin.tensor().sizes()) return {};
+  if (reference.tensor().sizes() != twin.tensor().sizes() || PlainlyFits(reference, twin))
+    return {};
   const int64_t columns = std::max<int64_t>(1, kMostValues / twin.tensor().size(0));
   const auto part = [&](const Tensor& matrix) { return matrix.slice(1, 0, columns); };
   const auto radius = [&](const Bounded& one) {

@@ -88,9 +88,9 @@ void DynamicQuantizeLinear(Op& op) {
   op.Compute([](Inputs in) -> Results {
     const Tensor data = in[0].detach();
     const int64_t rows = in.call.widen;
-    const auto [least, largest] = data.reshape({rows, -1}).aminmax(1);
-    const Tensor low = least.clamp_max(0);
-    const Tensor range = largest.clamp_min(0) - low;
+    const Tensor flat = data.reshape({rows, -1});
+    const Tensor low = flat.amin(1).clamp_max(0);
+    const Tensor range = flat.amax(1).clamp_min(0) - low;
     const Tensor step = at::where(range > 0, range / 255, 1);
     const auto spread = [&](const Tensor& by_row) {
       if (rows == 1) return by_row.view(Shape());
