@@ -18,7 +18,9 @@ struct Outcome {
 
 size_t AffordableSamples(const Harness& harness, const ModelPair& pair) {
   constexpr double kBudget = 5e11;
-  const double each = harness.models[pair.suspect()]->info().cost * pair.sites().size();
+  constexpr double kCostOfSite = 3e6;  // Of the calls that it takes, whatever its size.
+  const double sites = pair.sites().size();
+  const double each = (harness.models[pair.suspect()]->info().cost + (kCostOfSite * sites)) * sites;
   return std::clamp(kBudget / each, 4.0, 200.0);
 }
 
@@ -47,11 +49,12 @@ FloatPlan PlanFloat(const Harness& harness, const ModelPair& pair,
   }
   // After the first round only the most promising are measured again.
   constexpr size_t kRemeasured = 6;
+  constexpr size_t kMostKept = 8;
   FloatPlan plan{.tried = interventions.size()};
   const auto enough = [&](size_t mended) { return 5 * mended >= 4 * plan.tried; };
   std::vector<size_t> kept;
   size_t mended = 0;
-  while (!enough(mended) && !candidates.empty()) {
+  while (!enough(mended) && !candidates.empty() && kept.size() < kMostKept) {
     const size_t count =
         kept.empty() ? candidates.size() : std::min(candidates.size(), kRemeasured);
     tbb::parallel_for(size_t{0}, count, [&](size_t i) {

@@ -24,8 +24,8 @@ struct FloatPlan {
 // How many findings a plan for this pair can afford to try.
 size_t AffordableSamples(const Harness& harness, const ModelPair& pair);
 
-// Adds the layer that mends most, until four in five findings are gone, and then drops any that
-// is not needed for that.
+// Adds the layer that mends most, until four in five findings are gone or it has eight, and then
+// drops any that is not needed for that.
 FloatPlan PlanFloat(const Harness& harness, const ModelPair& pair,
                     const std::vector<FloatSample>& findings);
 

@@ -113,7 +113,9 @@ class Cutter {
       segment.tail = passed;
     }
     segment.sizes = sizes.vec();
-    segment.options = trace_[segment.exit.value].toTensor().options();
+    const at::Tensor& exit = trace_[segment.exit.value].toTensor();
+    segment.options = exit.options();
+    segment.format = exit.suggest_memory_format();
   }
 
   const Graph& graph_;
@@ -136,7 +138,7 @@ at::Tensor Segment::Unview(const at::Tensor& view, const Shape& shape) const {
   Shape moved = shape;
   std::rotate(moved.begin(), moved.begin() + exit.channel_axis,
               moved.begin() + exit.channel_axis + 1);
-  return view.reshape(moved).movedim(0, exit.channel_axis).to(options).contiguous();
+  return view.reshape(moved).movedim(0, exit.channel_axis).to(options).contiguous(format);
 }
 
 std::vector<Segment> FindSegments(const GraphEngine& engine, const Trace& trace) {

@@ -21,6 +21,7 @@ struct Segment {
   Tap exit;          // The last value in the layer's shape through which all that follows passes.
   std::vector<int64_t> sizes;  // Of that value.
   at::TensorOptions options;
+  at::MemoryFormat format = at::MemoryFormat::Contiguous;
   std::vector<size_t> nodes;
   std::vector<size_t> tail;     // The nodes between the activation and the exit.
   std::vector<size_t> sources;  // The segments that it reads.

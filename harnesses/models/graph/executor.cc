@@ -73,6 +73,33 @@ Trace RunFor(const Graph& graph, const std::vector<ValueId>& wanted, const at::T
   return trace;
 }
 
+c10::IValue OnlyShape(const c10::IValue& value) {
+  constexpr int64_t kFew = 1024;
+  const at::Tensor tensor = value.isTensor() ? value.toTensor() : at::Tensor();
+  if (!tensor.defined() || !tensor.is_floating_point() || tensor.numel() <= kFew) return value;
+  return at::zeros({}, tensor.options()).expand(tensor.sizes());
+}
+
+Trace RunForShapes(Graph graph, const std::vector<ValueId>& wanted, const at::Tensor& input) {
+  Trace trace;
+  for (const std::optional<c10::IValue>& constant : graph.constants)
+    trace.push_back(constant.value_or(c10::IValue()));
+  trace[graph.input] = input;
+  for (Node& node : graph.nodes) {
+    node.kernel = [&, &outputs = node.outputs, kernel = node.kernel](const Call& call) {
+      std::vector<c10::IValue> results = kernel(call);
+      for (size_t i = 0; i < std::min(results.size(), outputs.size()); ++i) {
+        if (outputs[i] == kNoValue) continue;
+        trace[outputs[i]] =
+            std::ranges::count(wanted, outputs[i]) > 0 ? results[i] : OnlyShape(results[i]);
+      }
+      return results;
+    };
+  }
+  RunFor(graph, {}, input, 1);
+  return trace;
+}
+
 // Walks back from the value. The first bad node in running order would often be innocent: an
 // attention mask of -Inf, or a NaN in a branch that a Where discards.
 const Node* TraceNonFinite(const Graph& graph, const Trace& trace, ValueId value) {

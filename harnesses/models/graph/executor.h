@@ -19,6 +19,11 @@ Trace RunAll(const Graph& graph, const at::Tensor& input, int64_t widen = 1);
 Trace RunFor(const Graph& graph, const std::vector<ValueId>& wanted, const at::Tensor& input,
              int64_t widen);
 
+// As RunAll, but large values that are not `wanted` are OnlyShape.
+Trace RunForShapes(Graph graph, const std::vector<ValueId>& wanted, const at::Tensor& input);
+// For a large tensor of floats, zeros of its shape that take no memory. Else the value itself.
+c10::IValue OnlyShape(const c10::IValue& value);
+
 // The node in which a value's NaN or Inf arises, or null if it has none.
 const Node* TraceNonFinite(const Graph& graph, const Trace& trace, ValueId value);
 

@@ -114,18 +114,20 @@ GraphEngine::GraphEngine(Graph graph, Preprocessor preprocessor, const at::Tenso
   Simplify(graph_);
   MoveWeights(graph_, at::kCPU);
   const at::Tensor first = preprocessor_(probes.narrow(0, 0, 1));
+  std::vector<ValueId> ends{graph_.output};
+  if (const Node* softmax = FinalSoftmax(graph_)) ends.push_back(softmax->inputs[0]);
   Trace trace;
   if (options.vector_layers && std::ranges::any_of(graph_.nodes, IsVectorLayer)) {
     std::vector<Node> plain = graph_.nodes;
     UseVectorLayers(graph_);
     try {
-      trace = RunAll(graph_, first);
+      trace = RunForShapes(graph_, ends, first);
       on_vector_layers_ = true;
     } catch (const Unsupported&) {
       graph_.nodes = std::move(plain);  // Some node may not take a map with its channels last.
     }
   }
-  if (!on_vector_layers_) trace = RunAll(graph_, first);
+  if (!on_vector_layers_) trace = RunForShapes(graph_, ends, first);
   layers_ = FindLayers(graph_, trace, spec.layers);
   if (options.large_in_batches || CountMultiplyAdds(graph_, trace) < kLargeCost)
     batching_ = ChooseBatching(graph_, preprocessor_(probes), probes.size(0), layers_);

@@ -29,7 +29,7 @@ class GraphEngine : public Engine {
   struct Options {
     bool vector_layers = false;
     bool large_in_batches = true;  // On a CPU, a large model gains nothing from them.
-    Trace* trace = nullptr;        // Receives every value for the first probe.
+    Trace* trace = nullptr;        // Receives the first probe's scores, and the shapes of the rest.
   };
 
   // `probes` holds different inputs, one a row. With only one, the graph takes one at a time.

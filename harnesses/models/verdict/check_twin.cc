@@ -70,8 +70,10 @@ class LayerCheck : public TwinCheck {
                               &dynamic_cast<const BoundModel&>(twin)};
       std::array<Trace, 2> samples;
       InParallel(2, [&](size_t i) {
-        samples.at(i) =
-            SampleOf(*models.at(i), seeds[0], i == 1 && twin.info().cost > kMostInBatches);
+        const Graph& graph = models.at(i)->whole_graph();
+        const Tensor input = models.at(i)->GraphInput(seeds[0]);
+        const bool only_shapes = i == 1 && twin.info().cost > kMostInBatches;
+        samples.at(i) = only_shapes ? RunForShapes(graph, {}, input) : RunAll(graph, input);
       });
       // NOLINTNEXTLINE(modernize-make-unique): each Subject is built in place.
       subjects_.reset(

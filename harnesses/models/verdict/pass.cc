@@ -69,13 +69,6 @@ Tensor Unexpanded(Tensor values) {
   return values;
 }
 
-c10::IValue OnlyShape(const c10::IValue& value) {
-  constexpr int64_t kFew = 1024;
-  if (!IsTensor(value) || !value.toTensor().is_floating_point() || value.toTensor().numel() <= kFew)
-    return value;
-  return at::zeros({}, value.toTensor().options()).expand(value.toTensor().sizes());
-}
-
 constexpr int kKept = 1 << 30;  // More readers than any value has.
 
 // The operator itself gives the hard bound: |x| * r for the weights, and likewise for x.
@@ -291,27 +284,6 @@ std::vector<ValueId> OutputsOf(const BoundModel& model) {
   std::vector<ValueId> outputs(model.info().all_outputs.size(), kNoValue);
   outputs[model.info().main_output] = graph.output;
   return outputs;
-}
-
-Trace SampleOf(const BoundModel& model, std::span<const float> seed, bool only_shapes) {
-  const Tensor input = model.GraphInput(seed);
-  if (!only_shapes) return RunAll(model.whole_graph(), input);
-  Graph graph = model.whole_graph();
-  Trace sample;
-  for (const std::optional<c10::IValue>& constant : graph.constants)
-    sample.push_back(constant.value_or(c10::IValue()));
-  sample[graph.input] = input;
-  for (Node& node : graph.nodes) {
-    node.kernel = [&sample, &node, kernel = node.kernel](const Call& call) {
-      std::vector<c10::IValue> results = kernel(call);
-      for (size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i) {
-        if (node.outputs[i] != kNoValue) sample[node.outputs[i]] = OnlyShape(results[i]);
-      }
-      return results;
-    };
-  }
-  RunFor(graph, {}, input, 1);
-  return sample;
 }
 
 Subject::Subject(const BoundModel& model, Trace sample)

@@ -41,7 +41,7 @@ inline bool MayRectify(const Node& node) {
 // One of the two models under comparison. It may be used from several threads.
 class Subject {
  public:
-  // `sample` is from SampleOf.
+  // `sample` has the whole graph's values for a seed. Of a large twin, their shapes are enough.
   Subject(const BoundModel& model, Trace sample);
 
   // Keeps only the shapes of the large values that the seed gave, or computes some of them again.
@@ -83,9 +83,6 @@ class Subject {
   mutable std::vector<Bounded> constants_;
   mutable std::vector<uint8_t> are_halves_;  // Whether each was rounded to half precision.
 };
-
-// Every value of a model's whole graph for a seed. With `only_shapes`, large ones are zeros.
-Trace SampleOf(const BoundModel& model, std::span<const float> seed, bool only_shapes);
 
 // The outputs of a model's whole graph, one for each of the model's, or kNoValue.
 std::vector<ValueId> OutputsOf(const BoundModel& model);
