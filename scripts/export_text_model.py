@@ -62,7 +62,9 @@ def main() -> None:
 
     tokenizer: Any = AutoTokenizer.from_pretrained(given.model)
     network = Logits(given.model, ["input_ids", "attention_mask"])
-    texts = tokenizer(["A short one.", "And one that is longer."], padding=True, return_tensors="pt")
+    texts = tokenizer(
+        ["A short one.", "And one that is longer."], padding=True, return_tensors="pt"
+    )
     with staged(given.folder) as stage:
         tokenizer = AutoTokenizer.from_pretrained(given.model)
         tokenizer.backend_tokenizer.save(str(stage / "tokenizer.json"))

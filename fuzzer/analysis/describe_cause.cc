@@ -256,9 +256,25 @@ std::optional<size_t> CauseText::KeepInFloat() {
     steps.push_back(fmt::format("{}{} mends {}", steps.empty() ? "" : "adding ",
                                 pair.sites()[site].layer, Grouped(mended)));
   }
-  Add("Keep in float, as {} names the nodes: {}.", reference_,
-      fmt::join(cause_.keep_in_float, ", "));
-  Add("Checked on our graphs with {}: {}.", Count(plan.tried, "finding"), fmt::join(steps, ", "));
+  const std::string nodes = fmt::to_string(fmt::join(cause_.keep_in_float, ", "));
+  const std::optional<size_t> mended =
+      CountMendedInRuntime(harness_, pair, cause_.keep_in_float, samples);
+  const std::string& runtime = harness_.models[pair.suspect()]->info().runtime;
+  if (mended && 2 * *mended < samples.size()) {
+    cause_.keep_in_float.clear();
+    Add("Keeping {} in float is not enough: in {}, that mends {} of {}. Try -mend.", nodes, runtime,
+        Grouped(*mended), Count(samples.size(), "finding"));
+    return std::nullopt;
+  }
+  Add("Keep in float, as {} names the nodes: {}.", reference_, nodes);
+  if (mended) {
+    Add("Checked in {}: with those in float, {} of {} are gone.", runtime, Grouped(*mended),
+        Count(samples.size(), "finding"));
+  } else {
+    Add("This is an estimate from our graphs, with {}: {}. To check it in the runtime takes two "
+        "ONNX files, and onnx and onnxruntime in Python.",
+        Count(plan.tried, "finding"), fmt::join(steps, ", "));
+  }
   return plan.steps[0].site;
 }
 

@@ -3,6 +3,9 @@
 
 #include <tbb/parallel_for.h>
 
+#include "fuzzer/analysis/scratch_file.h"
+#include "harnesses/models/load/mender.h"
+#include "harnesses/models/load/model_file.h"
 #include "harnesses/oracles/noise.h"
 
 namespace dxp::analysis {
@@ -79,6 +82,33 @@ FloatPlan PlanFloat(const Harness& harness, const ModelPair& pair,
   for (auto end = kept.begin(); end != kept.end(); ++end)
     plan.steps.push_back({*end, measure({kept.begin(), end + 1}).mended});
   return plan;
+}
+
+std::optional<size_t> CountMendedInRuntime(const Harness& harness, const ModelPair& pair,
+                                           const std::vector<std::string>& nodes,
+                                           const std::vector<FloatSample>& findings) try {
+  const Model& reference = *harness.models[pair.reference()];
+  const Model& suspect = *harness.models[pair.suspect()];
+  ModelSpec spec = harness.consumers[pair.suspect()].spec;
+  Mender mender(harness.consumers[pair.reference()].spec, spec, suspect);
+  const ScratchFile file(std::filesystem::temp_directory_path() / "twin.onnx");
+  if (!mender.Ask({{"do", "keep_in_float"}, {"nodes", nodes}, {"file", file.path}}).at("changed"))
+    return std::nullopt;
+  spec.path = file.path;
+  spec.output_kind = suspect.info().outputs;
+  const std::unique_ptr<Model> edited =
+      ModelFile(spec)
+          .Begin({.space = harness.space,
+                  .probes = harness.twins->seeds,
+                  .quantize_input = suspect.info().port.scale.has_value(),
+                  .reference = &reference.info()})
+          .model;
+  return std::ranges::count_if(findings, [&](const FloatSample& finding) {
+    return !pair.Disagree(reference.Confirm(finding.input).scores,
+                          edited->Confirm(finding.input).scores, finding.seed);
+  });
+} catch (const InputError&) {
+  return std::nullopt;
 }
 
 }  // namespace dxp::analysis

@@ -29,4 +29,10 @@ size_t AffordableSamples(const Harness& harness, const ModelPair& pair);
 FloatPlan PlanFloat(const Harness& harness, const ModelPair& pair,
                     const std::vector<FloatSample>& findings);
 
+// Writes the suspect with these nodes of the reference in float, and counts the findings that its
+// own runtime then no longer shows. Nothing unless both are ONNX files that Python can edit.
+std::optional<size_t> CountMendedInRuntime(const Harness& harness, const ModelPair& pair,
+                                           const std::vector<std::string>& nodes,
+                                           const std::vector<FloatSample>& findings);
+
 }  // namespace dxp::analysis

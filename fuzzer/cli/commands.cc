@@ -87,6 +87,7 @@ int RunCommand(const Options& options) {
   if (options.inspect) return InspectModels(options);
   if (options.status) return ShowStatus(options);
   if (options.merge) return Merge(options);
+  if (!options.mend.empty()) return Mend(options);
   if (!options.gate.empty()) return Gate(options);
   if (options.minimize_crash) return MinimizeArtifacts(options);
   if (WantsTriage(options) && NamesFindings(options)) return Triage(options);

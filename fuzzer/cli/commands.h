@@ -22,6 +22,7 @@ bool WantsTriage(const Options& options);
 // Throws now what Triage would throw about its outputs.
 void CheckTriage(const Options& options);
 
+int Mend(const Options& options);
 int Gate(const Options& options);
 int Merge(const Options& options);
 int ShowStatus(const Options& options);

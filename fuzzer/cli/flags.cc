@@ -443,6 +443,10 @@ std::vector<Flag> TriageFlags() {
        Set(&Options::explain, ReadSwitch)},
       {"report", "FILE.html", "Write one page on an artifact folder, or on this run's findings.",
        Set(&Options::report, ReadWord)},
+      {"mend", "FILE.onnx",
+       "Write the second model there with the least changes that make it pass, and judge it on "
+       "half of the seeds. It takes at most -max_total_time, or 240 s.",
+       Set(&Options::mend, ReadWord)},
   };
 }
 

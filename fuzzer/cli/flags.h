@@ -43,6 +43,7 @@ struct Options : config::HarnessConfig,
   bool status = false;
   bool minimize_crash = false;
   bool inspect = false;
+  std::string mend;
   std::string init_harness;
   std::string demo;
   std::string completion;

@@ -91,7 +91,7 @@ int Triage(Options options) {
 
   const output::Heartbeat heartbeat;
   const LoadedHarness loaded = LoadFor(options, request.artifacts);
-  supervise::KeepFreedMemory(MemoryInUse().resident + 1024);
+  supervise::KeepFreedMemory(MemoryInUse().resident + 256);
   PrepareExport(options, loaded.harness.space);
   const analysis::TrueLabels labels(options, loaded.harness, loaded.samples, output::Console());
   request.true_label = labels.AsFunction();

@@ -223,9 +223,16 @@ void Intake::JudgeSeeds() {
 
 void Intake::WarnIfManyDiffer() const {
   const Counters& counters = campaign_.counters;
+  // A loss within the model is cause enough.
+  const auto is_explained = [](const state::ModelVerdict& verdict) {
+    return verdict.word == state::VerdictWord::kLossy && !verdict.causes.empty() &&
+           std::ranges::count(verdict.causes, "input", &Fault::layer) == 0;
+  };
   // Inputs that are far too small give flat scores, and so ties more than disagreements.
   const size_t tied = campaign_.tied.size();
   if (2 * (counters.seeds_differing + tied) > counters.seeds || 4 * tied > counters.seeds + 8) {
+    const state::Verdicts verdicts = campaign_.Verdicts(/*at_end=*/false);
+    if (!verdicts.empty() && std::ranges::all_of(verdicts, is_explained)) return;
     constexpr size_t kTried = 16;
     std::vector<RootPtr> some(std::min(kTried, roots_.size()));
     for (size_t i = 0; i < some.size(); ++i) some[i] = roots_[i * roots_.size() / some.size()];

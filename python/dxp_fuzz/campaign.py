@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from .models import Model, is_path, lay_out
+from .models import Model, as_onnx, is_path, lay_out, name_of
 from .preprocess import write_config
 from .process import InputError, Run, as_flags, run_command
 from .result import Finding, ModelVerdict, Result
@@ -32,6 +32,7 @@ TAKEN = {
     "exact_artifact_path": "use Finding.save",
     "error_exitcode": "read Result.passed",
     "jobs": "use fork=",
+    "mend": "use Result.mend",
 }
 OTHER_COMMANDS = (
     "completion demo gate help init_harness inspect man_page merge minimize_crash status"
@@ -88,7 +89,7 @@ class Comparison:
         if fingerprint != self.fingerprint():
             raise InputError("a model has changed since this campaign. Compare them again.")
         if not artifacts:
-            raise InputError("runs=0 keeps nothing to report on. Use runs=1.")
+            raise InputError("runs=0 and mend keep nothing to report on. Compare with runs=1.")
         with scratch_folder() as scratch:
             (scratch / "findings").mkdir()
             for name, content in artifacts.items():
@@ -215,43 +216,86 @@ def compare(
     flags = {name: value for name, value in flags.items() if value is not None}
     if seconds or not LIMITS & flags.keys():
         flags["max_total_time"] = seconds or USUAL_SECONDS
-    with scratch_folder() as scratch:
-        given = write_seeds(seeds, scratch, flags)
-        flags["labels"] = write_labels(given.labels if labels is None else labels, scratch)
-        flags["preprocess"] = preprocess
-        comparison = prepare([reference, *twins], flags, given, scratch, progress)
-        home = scratch if folder is None else Path(folder)
-        if folder is not None:
-            files = comparison.write_files(scratch).items()
-            kept = {flag: keep(file, home / "settings") for flag, file in files}
-            comparison = replace(comparison, flags={**comparison.flags, **kept}, written={})
-        # Findings belong to their models, so those of a mended one get a folder of their own.
-        fingerprint = comparison.fingerprint()
-        found = home / ("findings" if folder is None else f"findings-{fingerprint}")
-        flags["artifact_prefix"] = f"{found}/"
-        run = comparison.run([home / "corpus", *given.folders], flags, scratch)
-        if run.code == INTERRUPTED:
-            raise RuntimeError("a signal has stopped the campaign.")
-        if not run.verdicts or (run.code == 1 and run.said("ERROR: ")):
-            error = run.error()
-            if labels is None and given.labels is not None and "labels.npy" in str(error):
-                error.add_note("The labels came with the seeds. labels=False leaves them out.")
-            raise error
-        artifacts = {file.name: file.read_bytes() for file in found.glob("*") if file.is_file()}
-        lines = read_log(found)
-    for warning in run.said("WARNING: "):
-        warnings.warn(warning, stacklevel=2)
-    replayable = folder is not None and all(is_path(one.source) for one in comparison.models)
-    return Result(
-        [ModelVerdict.read(fields) for fields in run.verdicts.values()],
-        findings_of(lines, artifacts, None if folder is None else found, given, comparison),
-        run.code == 0,
-        run.runs,
-        summary_of(run, replayable),
-        "\n".join(run.lines),
-        lambda: comparison.report(artifacts, fingerprint),
-        comparison.replay_command,
-    )
+    return Campaign([reference, *twins], seeds, labels, preprocess, folder, progress, flags).run()
+
+
+@dataclass
+class Campaign:
+    """The arguments of `compare`."""
+
+    models: Sequence[Any]
+    seeds: Any
+    labels: Any
+    preprocess: Any
+    folder: str | os.PathLike[str] | None
+    progress: bool | None
+    flags: Mapping[str, Any]
+
+    def run(self, mended: Path | None = None, earlier: Mapping[str, bytes] | None = None) -> Result:
+        """With `mended`, it writes that file, and knows the files of an `earlier` run."""
+        flags, labels, folder = dict(self.flags), self.labels, self.folder
+        with scratch_folder() as scratch:
+            given = write_seeds(self.seeds, scratch, flags)
+            flags["labels"] = write_labels(given.labels if labels is None else labels, scratch)
+            flags["preprocess"] = self.preprocess
+            comparison = prepare(self.models, flags, given, scratch, self.progress)
+            home = scratch if folder is None else Path(folder)
+            if folder is not None:
+                files = comparison.write_files(scratch).items()
+                kept = {flag: keep(file, home / "settings") for flag, file in files}
+                comparison = replace(comparison, flags={**comparison.flags, **kept}, written={})
+            # Findings belong to their models, so those of a mended one get a folder of their own.
+            fingerprint = comparison.fingerprint()
+            found = home / ("findings" if folder is None else f"findings-{fingerprint}")
+            for name, content in (earlier or {}).items():
+                found.mkdir(exist_ok=True)
+                (found / name).write_bytes(content)
+            flags |= {"artifact_prefix": f"{found}/", "mend": mended}
+            run = comparison.run([home / "corpus", *given.folders], flags, scratch)
+            if run.code == INTERRUPTED:
+                raise RuntimeError("a signal has stopped the campaign.")
+            if not run.verdicts or (run.code == 1 and run.said("ERROR: ")):
+                error = run.error()
+                if labels is None and given.labels is not None and "labels.npy" in str(error):
+                    error.add_note("The labels came with the seeds. labels=False leaves them out.")
+                raise error
+            stored = [] if mended else [file for file in found.glob("*") if file.is_file()]
+            artifacts = {file.name: file.read_bytes() for file in stored}
+            lines = read_log(found)
+        for warning in run.said("WARNING: "):
+            warnings.warn(warning, stacklevel=3)
+        replayable = folder is not None and all(is_path(one.source) for one in comparison.models)
+        return Result(
+            [ModelVerdict.read(fields) for fields in run.verdicts.values()],
+            findings_of(lines, artifacts, None if folder is None else found, given, comparison),
+            run.code == 0,
+            run.runs,
+            summary_of(run, replayable),
+            "\n".join(run.lines),
+            lambda: comparison.report(artifacts, fingerprint),
+            comparison.replay_command,
+            lambda file, seconds: self.mend(comparison.models, artifacts, file, seconds),
+            mended,
+        )
+
+    def mend(
+        self,
+        models: Sequence[Model],
+        artifacts: Mapping[str, bytes],
+        file: str | os.PathLike[str] | None,
+        seconds: float | None,
+    ) -> Result:
+        if len(models) != 2:
+            raise InputError("only one twin can be mended at a time. Compare it alone first.")
+        if seconds is not None and not seconds > 0:
+            raise InputError("seconds must be above 0.")
+        twin = models[1]
+        stem = Path(twin.source).stem if is_path(twin.source) else name_of(twin, [])
+        dropped = LIMITS | {"fork", "explain", "report", "export"}
+        flags = {name: value for name, value in self.flags.items() if name not in dropped}
+        flags["max_total_time"] = seconds
+        campaign = replace(self, models=[as_onnx(one) for one in models], folder=None, flags=flags)
+        return campaign.run(Path(file or f"{stem}-mended.onnx"), artifacts)
 
 
 def replay(finding: Finding | str | os.PathLike[str], *models: Any, **flags: Any) -> bool:

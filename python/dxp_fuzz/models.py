@@ -58,6 +58,16 @@ def is_session(source: Any) -> bool:
     return is_a(source, "onnxruntime", "InferenceSession")
 
 
+def as_onnx(model: Model) -> Model:
+    """A session as the model that it runs, which can be read and edited."""
+    if not is_session(model.source):
+        return model
+    import onnx
+
+    path = model.source._model_path
+    return Model(path or onnx.load_from_string(model.source._model_bytes), **model.options)
+
+
 def code_of(function: Any) -> bytes:
     code = getattr(function, "__code__", None)
     if code is None:

@@ -99,6 +99,8 @@ class Result:
     log: str  # All that the command would have printed.
     _make_report: Callable[[], str]
     _replay_command: Callable[[Path], str]
+    _mend: Callable[[str | os.PathLike[str] | None, float | None], "Result"]
+    file: Path | None = None  # The twin that `mend` has written.
 
     @property
     def verdict(self) -> Word:
@@ -113,6 +115,16 @@ class Result:
     def report(self) -> str:
         """The HTML report. Making it runs the models again, to explain the findings."""
         return self._make_report()
+
+    def mend(
+        self, file: str | os.PathLike[str] | None = None, *, seconds: float | None = None
+    ) -> "Result":
+        """Writes the ONNX twin with the least changes that make it pass, and judges that.
+
+        The file is TWIN-mended.onnx in the working folder, unless it is named. It takes at most
+        `seconds`, by default 240. The new result's summary says what has changed.
+        """
+        return self._mend(file, seconds)
 
     def assert_healthy(self) -> None:
         """Passes where the command would: if each model is `healthy`, or a black box `agrees`.

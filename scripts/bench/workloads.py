@@ -110,7 +110,9 @@ def imagenet(stem: str = "resnet18") -> Workload:
     twin = reference.with_stem(f"{stem}-int8")
     if not twin.exists():
         model = onnx.load(reference)
-        del model.graph.value_info[:]  # The quantiser transposes weights, and keeps their old shapes.
+        del model.graph.value_info[
+            :
+        ]  # The quantiser transposes weights, and keeps their old shapes.
         quantize_dynamic(model, twin, op_types_to_quantize=["MatMul", "Gemm"])
     scaling = {"mean": 0.5, "std": 0.5} if transformer else {}
     return Workload([reference, twin], every, {"harness": "imagenet", **scaling})

@@ -38,7 +38,7 @@ class ModelFile {
   std::unique_ptr<Model> Bind(const BindOptions& options) &&;
 
   // The same in two steps, so that several models can take the slow second one together. Until
-  // then, the model can only tell its outputs.
+  // then, the model has only its runtime.
   struct Pending {
     std::unique_ptr<Model> model;
     std::function<void()> finish;

@@ -13,8 +13,8 @@ class PythonHost {
  public:
   using Tensors = std::vector<std::pair<std::string, at::Tensor>>;
 
-  // Opens the model. `format` is "onnx", "torch", "tflite", "openvino", "memory" or "tokenizer".
-  // Throws an InputError.
+  // Opens the model. `format` is "onnx", "torch", "tflite", "openvino", "memory", "tokenizer" or
+  // "mend". Throws an InputError.
   PythonHost(const ModelSpec& spec, const std::string& format);
 
   // The fields of `Opened` in model.py.
@@ -29,7 +29,7 @@ class PythonHost {
   // A PyTorch file of the module in memory. Throws Unsupported if it cannot be exported.
   std::string Export(const at::Tensor& example);
 
-  // For a tokenizer, whose requests and answers hold no arrays.
+  // For requests and answers that hold no arrays.
   Json Ask(const Json& request);
 
   void WatchState(const Tensors& sentinel);

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from ..mending import host as mending
 from . import tokenizer
 from .messages import Message, Pipes
 
@@ -48,6 +49,8 @@ def host(pipes: Pipes, path: str, form: str, options: "Options") -> str | None:
     """Returns why the model cannot be served, if it cannot."""
     if form == "tokenizer":
         return tokenizer.serve(pipes, path)
+    if form == "mend":
+        return mending.serve(pipes, path, options["reference"])
     if find_spec("numpy") is None:
         return "runs in Python, which lacks NumPy. Run: pip install numpy"
     from ..in_memory import CHANNEL, hand_over
