@@ -95,7 +95,7 @@ class Mending {
     GiveInputs(original, mender);
     mender.Ask({{"do", "copy"}, {"file", scratch_.path}});
     std::string best = ReadFile(scratch_.path, SIZE_MAX);
-    Improve(original, mender, best, result.changes);
+    Improve(original, mender, best, result);
     request_.write(std::move(best));
 
     const Draft mended(With(request_.file), request_.run, Quiet());
@@ -210,8 +210,8 @@ class Mending {
     return std::nullopt;
   }
 
-  void Improve(const Draft& original, Mender& mender, std::string& best,
-               std::vector<std::string>& changes) {
+  void Improve(const Draft& original, Mender& mender, std::string& best, MendResult& result) {
+    std::vector<std::string>& changes = result.changes;
     constexpr int kMostDrafts = 40;
     std::optional<Draft> edited;
     state::ModelVerdict verdict = JudgeSeeds(original);
@@ -219,6 +219,8 @@ class Mending {
     std::optional<decltype(Rank(verdict))> best_rank;
     std::pair current(best, changes);
     const auto keep_if_best = [&] {
+      // The other seeds or a search may show what the held-out ones did not.
+      if (!edited) result.before.verdict.word = std::max(result.before.verdict.word, verdict.word);
       if (best_rank && *best_rank < Rank(verdict)) return;
       best_rank = Rank(verdict);
       std::tie(best, changes) = current;
@@ -247,11 +249,11 @@ class Mending {
         current = {ReadFile(scratch_.path, SIZE_MAX), *next};
         valid = true;
         searched = search_ == 0;
-      } catch (const InputError&) {
+        request_.messages.info(fmt::format("draft {} is {}.", number++, ToString(verdict.word)));
+      } catch (const InputError& error) {
         valid = false;
+        request_.messages.info(fmt::format("draft {} is dropped: {}", number++, error.what()));
       }
-      request_.messages.info(fmt::format("draft {} {}.", number++,
-                                         valid ? "is " + ToString(verdict.word) : "does not load"));
     }
     keep_if_best();
   }

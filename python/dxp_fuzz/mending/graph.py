@@ -55,6 +55,8 @@ class Graph:
         graph.input.extend(self.inputs)
         model.ir_version = max(model.ir_version, 4)  # Older files list their weights as inputs.
         self.shell = model
+        # By layer: the biases before they were rounded, which a finer scale must start from.
+        self.exact_biases: dict[str, Array] = {}
 
     @property
     def opset(self) -> int:

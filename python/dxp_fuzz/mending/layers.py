@@ -109,7 +109,7 @@ class Layer:
         return {k: v for k, v in settings if np.any(np.asarray(v) != USUAL_WINDOW.get(k, v))}
 
     def set_weights(self, weights: Array, by_unit: bool = False, bits: int = 0) -> None:
-        """In the format that the layer has, but with a scale for each unit or fewer bits if asked."""
+        """In the layer's format, but with a scale for each unit or fewer bits if asked."""
         graph, whole = self.graph, self.whole_type()
         stored = np.moveaxis(weights, 0, self.axis)
         if not self.rounded or whole is None:
@@ -137,6 +137,7 @@ class Layer:
 
     def set_biases(self, biases: Array) -> None:
         """As real numbers. `settle_biases` rounds them again."""
+        self.graph.exact_biases[self.name] = biases
         if self.bias:
             shape = self.graph.known(self.bias.name).shape if self.bias.name else (-1,)
             values = np.broadcast_to(biases, len(self.weights())).astype(self.dtype)
@@ -167,22 +168,24 @@ def find_layers(graph: Graph) -> list[Layer]:
 
 
 def settle_biases(graph: Graph) -> None:
-    """A runtime's integer kernels take a bias in steps of the operand's scale times the weights'."""
+    """Integer kernels take a bias in steps of the operand's scale times the weights'."""
     for layer in find_layers(graph):
         bias, operand = layer.bias, graph.made_by(layer.node.input[0], DQ)
         if not bias or not bias.name or bias.node is not layer.node:
             continue
         stored = graph.made_by(bias.name, DQ)
         scale = graph.value(operand.input[1]) if operand and layer.rounded else None
+        exact = graph.exact_biases.get(layer.name)
         if scale is None or scale.size > 1:
-            if stored:
-                layer.set_biases(layer.biases())
+            if stored and exact is not None:
+                layer.set_biases(exact)
             continue
         steps = (scale * layer.steps()).astype(scale.dtype)
         old = graph.known(stored.input[1]).ravel() if stored else np.zeros(1)
         if old.shape == steps.shape and np.allclose(old, steps, 1e-5, 0):
             continue
-        numbers = np.round(layer.biases() / steps.astype(float)).clip(-(2**31), 2**31 - 1)
+        biases = layer.biases() if exact is None else np.broadcast_to(exact, len(layer.weights()))
+        numbers = np.round(biases / steps.astype(float)).clip(-(2**31), 2**31 - 1)
         parts = numbers.astype(np.int32), steps.squeeze(), np.zeros_like(steps.squeeze(), np.int32)
         where = {"axis": 0} if steps.size > 1 else {}
         output = graph.fresh("mended_bias")

@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 
 from .graph import Graph
 from .layers import Pair, pair_layers, settle_biases
-from .normal_form import fold_norms, use_qdq
+from .normal_form import fold_norms, free_reserved_names, use_qdq
 from .precision import count_roundings, narrow_weights, raise_to_float, scale_by_unit
 from .ranges import recalibrate, unfold_activations
 from .restore import INPUT, Grafter, match_dequantisers, restore_layer
@@ -38,12 +38,16 @@ class Mender:
         self.twin = Graph(onnx.load(twin, format="protobuf"))
         self.reference = read_reference(reference, self.twin.opset)
         self.trials = Trials()
+        free_reserved_names(self.twin)
         self.folded: dict[str, str] = {}
         if self.reference and all(one.op_type != "BatchNormalization" for one in self.twin.nodes):
             self.folded = fold_norms(self.reference)
         self.changes: list[str] = []
         if use_qdq(self.twin):
             self.changes.append("Its operators on integers are written in QDQ form.")
+        for pair in self.pairs():
+            if not pair.wrong_biases():
+                self.twin.exact_biases[pair.twin.name] = pair.reference.biases()
         self.roundings = count_roundings(self.twin)
         self.edits = 0
         self.before = self.twin, self.changes
@@ -139,11 +143,10 @@ class Mender:
         self.attempts["loss"] += 1
         if self.attempts["loss"] == 1:
             unfold_activations(self.twin, self.reference)
-        if not self.attempts["raise"]:
-            if changes := recalibrate(self.twin, self.trials) or scale_by_unit(
-                self.twin, self.pairs()
-            ):
-                return changes
+        if not self.attempts["raise"] and (
+            changes := recalibrate(self.twin, self.trials) or scale_by_unit(self.twin, self.pairs())
+        ):
+            return changes
         named = {layer for cause in causes for layer in self.layers_at(cause["node"])}
         again = self.attempts["raise"] > 0
         aim = AIM * limit / 2 ** self.attempts["raise"]
@@ -186,8 +189,8 @@ class Mender:
             for (now, before), what in zip(counts, ("activations", "layers' weights"), strict=True)
             if before
         ]
-        left = [f"It still rounds {' and '.join(parts)}."] * bool(parts and self.attempts["raise"])
-        return [*self.changes, *left]
+        left = f"The roundings that cost most are gone. It still rounds {' and '.join(parts)}."
+        return self.changes + [left] * bool(parts and self.attempts["raise"])
 
 
 def listed(layers: Collection[str]) -> str:

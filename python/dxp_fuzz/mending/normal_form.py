@@ -69,8 +69,16 @@ def use_qdq(graph: Graph) -> bool:
     return expanded
 
 
+def free_reserved_names(graph: Graph) -> None:
+    """ONNX Runtime names what it inlines alike in every session, even if a file has those names."""
+    for node in graph.nodes:
+        for names in (node.input, node.output):
+            names[:] = (name.replace("_inlfunc_", "inlined_") for name in names)
+    graph.constants = {k.replace("_inlfunc_", "inlined_"): v for k, v in graph.constants.items()}
+
+
 def fold_norms(graph: Graph) -> dict[str, str]:
-    """Moves batch normalisations into their convolutions, and returns those by the former's names."""
+    """Moves batch normalisations into convolutions, and returns the latter by the former."""
     folded = {}
     for conv in [node for node in graph.nodes if node.op_type == "Conv"]:
         norm = graph.sole_reader(conv.output[0], "BatchNormalization")

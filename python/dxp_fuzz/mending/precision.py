@@ -27,8 +27,6 @@ def scale_by_unit(twin: Graph, pairs: Sequence[Pair]) -> list[str]:
         weights = pair.reference.weights()
         largest = np.abs(weights).reshape(len(weights), -1).max(1)
         if np.median(largest) < largest.max() / 1.5:
-            if not pair.wrong_biases():
-                layer.set_biases(pair.reference.biases())
             layer.set_weights(weights, by_unit=True)
             count += 1
     return [f"The weights of {count} of {len(pairs)} layers have a scale for each unit."] * bool(

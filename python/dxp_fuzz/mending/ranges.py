@@ -1,5 +1,6 @@
 """The fixed ranges to which a twin rounds its activations."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -67,9 +68,12 @@ def unfold_activations(twin: Graph, reference: Graph | None) -> None:
     for one in find_ranges(twin):
         low, high = one.ends(twin)
         for node in one.quantisers:
-            if not twin.made_by(node.input[0], "Conv", "Gemm", "MatMul", "Add"):
+            if twin.made_by(node.input[0], "Relu", "Clip"):
                 continue
-            names = node.input[0], node.output[0].removesuffix("_quantized")
+            names = (
+                node.input[0],
+                re.sub(r"_(quantized|QuantizeLinear_Output)$", "", node.output[0]),
+            )
             maker = next((theirs[name] for name in names if name in theirs), None)
             bounds: list[float | None] = [0, 6 if abs(high - 6) < 0.03 else None]
             if maker and reference and maker.op_type == "Clip":
@@ -78,7 +82,9 @@ def unfold_activations(twin: Graph, reference: Graph | None) -> None:
                 bounds = [b if k is None else k.item() for k, b in zip(known, bounds, strict=True)]
             elif maker and maker.op_type == "Relu":
                 bounds = [0, None]
-            elif maker or low < 0:
+            elif (
+                maker or low < 0 or not twin.made_by(node.input[0], "Conv", "Gemm", "MatMul", "Add")
+            ):
                 continue
             dtype = twin.known(node.input[1]).dtype
             ends = ["" if end is None else twin.put(np.array(end, dtype)) for end in bounds]
