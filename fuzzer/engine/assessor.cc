@@ -56,6 +56,17 @@ bool IsFarOff(const Values& first, const Values& second) {
   return gap > std::ranges::min(sizes) && !is_normalised(first) && !is_normalised(second);
 }
 
+// A twin whose scores have gone flat ties with everything, and so is never a finding.
+bool GivesUpClearAnswer(const Harness& harness, std::span<const float> reference,
+                        std::span<const float> twin) {
+  constexpr double kClear = 10;  // In least margins.
+  const int wanted = LabelOf(reference);
+  const int own = LabelOf(twin);
+  return harness.oracle_spec.name == "top1" && wanted != kNoLabel && own != kNoLabel &&
+         own != wanted &&
+         reference[wanted] - reference[own] >= kClear * harness.oracle_spec.min_margin;
+}
+
 // Several numbers are taken as class scores where nothing says otherwise. If they are quantities,
 // the same largest one is no agreement.
 bool HidesBehindLabels(const Harness& harness, size_t model, TwinCheck::Inputs seeds) {
@@ -204,7 +215,8 @@ void Assessor::CountSeed(const Matrix& scores, const Confirmed* confirmed,
       const bool elsewhere =
           confirmed->other && std::ranges::count(confirmed->other->models, twin.model) > 0;
       counts.changed +=
-          elsewhere || harness_.oracle->JudgeSeed(Stacked(known[0], known[twin.model])).is_finding()
+          elsewhere || GivesUpClearAnswer(harness_, known[0], known[twin.model]) ||
+                  harness_.oracle->JudgeSeed(Stacked(known[0], known[twin.model])).is_finding()
               ? 1
               : 0;
     }

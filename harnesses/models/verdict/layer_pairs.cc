@@ -11,12 +11,15 @@ using at::Tensor;
 
 // `values` are either flat rows, or shaped like `from`, which holds the same as `to`. They may be
 // for several inputs, or for one of another size.
-Tensor InShapeOf(const Tensor& to, const Tensor& from, const Tensor& values) {
+Tensor InShapeOf(const Tensor& to, const Tensor& from, const Tensor& values, bool varies = false) {
   Shape shape = to.sizes().vec();
   if (shape.empty()) return values.reshape(shape);
   const bool flat = values.dim() == 2 && values.size(1) == from.numel();
   int64_t open = 0;
-  for (int64_t axis = 1; !flat && values.dim() == from.dim() && axis < from.dim(); ++axis) {
+  // A converter may join the positions of a text with the batch, to make a product of matrices.
+  const bool joined = varies && from.dim() > 0 && from.size(0) > 1;
+  for (int64_t axis = joined ? 0 : 1; !flat && values.dim() == from.dim() && axis < from.dim();
+       ++axis) {
     if (values.size(axis) == from.size(axis)) continue;
     if (to.sizes() == from.sizes()) return values;
     const auto same = std::find(shape.begin() + 1, shape.end(), from.size(axis));
@@ -134,14 +137,16 @@ std::vector<const Node*> WeightedNodes(const Subject& subject) {
 
 Tensor Link::ToReference(const Subjects& subjects, const Tensor& values) const {
   return InShapeOf(subjects.reference.Sample(reference), subjects.twin.Sample(twin),
-                   gain.defined() ? (ByChannel(values) / gain).reshape_as(values) : values);
+                   gain.defined() ? (ByChannel(values) / gain).reshape_as(values) : values,
+                   subjects.twin.model.inputs_vary());
 }
 
 Bounded Link::ToTwin(const Subjects& subjects, const Bounded& values) const {
   const auto carry = [&](const Tensor& one) {
     if (!one.defined()) return one;
     return InShapeOf(subjects.twin.Sample(twin), subjects.reference.Sample(reference),
-                     gain.defined() ? (ByChannel(one) * gain).reshape_as(one) : one);
+                     gain.defined() ? (ByChannel(one) * gain).reshape_as(one) : one,
+                     subjects.twin.model.inputs_vary());
   };
   return {carry(values.tensor()), carry(values.below), carry(values.above)};
 }

@@ -29,6 +29,20 @@ Tensor RelativeErrors(const Walk& walk, const Tensor& actual, const Tensor& expe
   return (sums.errors / sums.sizes).sqrt().flatten();
 }
 
+// The gap to the reference may also come from rounded constants, and that to the twin without its
+// saturation from a ReLU that a range stands for. What is clipped shows in both.
+Tensor ClippedBetween(const Site& site, Walk& walk, const Comparison& both) {
+  const Tensor apart = RelativeErrors(walk, both.actual, both.expected);
+  if (Largest(apart) < kMostClipped / 2) return apart;
+  const Tensor own = RelativeErrors(walk, both.actual, walk.unsaturated.Floats(site.link.twin));
+  return at::minimum(apart, own);
+}
+
+// A share as a percentage with two digits.
+std::string InPercent(double share) {
+  return share < 0.995 ? fmt::format("{:.2g}%", 100 * share) : fmt::format("{:.0f}%", 100 * share);
+}
+
 // Within a layer, the reference has no value to compare with.
 Tensor ClippedWithin(const Sites& sites, const Site& site, Walk& walk) {
   Tensor most = at::zeros({walk.rows()});
@@ -80,8 +94,8 @@ class Losses {
     const Subject& twin = sites_.subjects.twin;
     if (site.layer != nullptr) {
       const Bounded weights = WeightsByNeuron(twin, *site.layer->in_twin);
-      std::string words = fmt::format("Its rounding costs {:.2g}% of its values on a typical seed.",
-                                      100 * Lost(place));
+      std::string words = fmt::format("Its rounding costs {} of its values on a typical seed.",
+                                      InPercent(Lost(place)));
       if (!weights.exact() &&
           weights.above.max().item<float>() < 1.01F * weights.above.min().item<float>()) {
         words += fmt::format(
@@ -92,9 +106,9 @@ class Losses {
       return sites_.FaultAt(*site.layer->in_twin, words);
     }
     const std::string words = fmt::format(
-        "Rounding its results costs {:.2g}% of them on a typical seed. Give them more bits, or "
+        "Rounding its results costs {} of them on a typical seed. Give them more bits, or "
         "keep them in float.",
-        100 * Lost(place));
+        InPercent(Lost(place)));
     if (site.quantizers.empty())
       return sites_.FaultAt(twin.graph.nodes[site.twin_nodes.back()], words);
     const size_t coarsest =
@@ -181,7 +195,7 @@ void MeasureLosses(const Sites& sites, size_t place, Walk& walk,
   }
   if (!site.quantizers.empty()) {
     SetColumn(readings.clipped, place,
-              site.layer == nullptr ? RelativeErrors(walk, compared.value().actual, expected)
+              site.layer == nullptr ? ClippedBetween(site, walk, compared.value())
                                     : ClippedWithin(sites, site, walk));
   }
   const Tensor feed = walk.Feed(site);

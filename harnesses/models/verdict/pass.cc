@@ -465,7 +465,7 @@ std::vector<Bounded> Pass::Apply(const Node& node, const std::vector<Bounded>& i
     if (with_bounds() && !std::ranges::all_of(inputs, &Bounded::exact))
       Bound(node, kernel, call, inputs, results);
   }
-  if (arithmetic_ == Arithmetic::kLinear) return results;
+  if (arithmetic_ == Arithmetic::kLinear || arithmetic_ == Arithmetic::kFree) return results;
   if (arithmetic_ == Arithmetic::kRectified) {
     if (MayRectify(node)) results[0].value = results[0].tensor().clamp_min(node.grid->low);
   } else if (node.grid) {

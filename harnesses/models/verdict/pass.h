@@ -91,6 +91,7 @@ enum class Arithmetic {
   kAsWritten,
   kUnrounded,  // Computed values are not rounded, but they still saturate and overflow.
   kRectified,  // The same, but they saturate only where that may stand for a ReLU.
+  kFree,       // The same, but they never saturate.
   kBounded,    // As kUnrounded, with bounds for the weights and for saturation.
   kLinear,     // With bounds, and without saturation or overflow.
 };

@@ -179,6 +179,25 @@ const Node* RunUntil(const Graph& graph, const Tensor& input, Trace& trace,
   return nullptr;
 }
 
+// The first node that takes one range for a whole batch, if all is well once each input has its
+// own.
+const Node* FindSharedRange(const BoundModel& model, TwinCheck::Inputs seeds) try {
+  const Graph& graph = model.graph()->graph();
+  const auto node = std::ranges::find(graph.nodes, "DynamicQuantizeLinear", &Node::op);
+  if (node == graph.nodes.end()) return nullptr;
+  const auto output = [&](TwinCheck::Inputs inputs) {
+    const Tensor input = model.graph()->Admit(model.Rows(inputs));
+    return RunFor(graph, {graph.output}, input, std::ssize(inputs))[graph.output]
+        .toTensor()
+        .flatten();
+  };
+  std::vector<Tensor> alone;
+  for (const std::span<const float>& seed : seeds) alone.push_back(output({&seed, 1}));
+  return Agree(at::cat(alone), output(seeds), 0.02) ? &*node : nullptr;
+} catch (const Unsupported&) {
+  return nullptr;
+}
+
 // Walks back from the outputs to the node at which the inputs of a batch first mix.
 const Node* FindMixing(const BoundModel& model, TwinCheck::Inputs seeds) {
   const Graph& graph = model.whole_graph();
@@ -355,6 +374,14 @@ std::optional<Fault> RuntimeCheck::CheckBatch(TwinCheck::Inputs seeds) const {
   if (words.empty()) return std::nullopt;
   if (pads)
     return Fault{.words = words + " The shorter texts were padded, so check how it uses its mask."};
+  if (const Node* node = model.info().white_box() ? FindSharedRange(model, seeds) : nullptr) {
+    return Fault{LayerOf(model.whole_graph(), node->file_name()),
+                 {},
+                 node->file_name(),
+                 words +
+                     " Dynamic quantisation takes one range for a whole batch, so a large input "
+                     "coarsens the others. Run one input at a time, or quantise only the weights."};
+  }
   const Node* node = model.info().white_box() ? FindMixing(model, seeds) : nullptr;
   if (node == nullptr) return Fault{.words = words};
   return Fault{LayerOf(model.whole_graph(), node->file_name()),

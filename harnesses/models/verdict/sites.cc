@@ -132,6 +132,7 @@ Walk::Walk(const Sites& sites, const Tensor& rows, Change change)
     : actual(sites.subjects.twin, Arithmetic::kAsWritten, rows.size(0)),
       twin(sites.subjects.twin, Arithmetic::kBounded, rows.size(0)),
       reference(sites.subjects.reference, Arithmetic::kBounded, rows.size(0)),
+      unsaturated(sites.subjects.twin, Arithmetic::kFree, rows.size(0)),
       subjects_(sites.subjects),
       rows_(rows.size(0)),
       clamped_(sites.subjects.twin, Arithmetic::kUnrounded, rows.size(0)),
@@ -147,7 +148,7 @@ Walk::Walk(const Sites& sites, const Tensor& rows, Change change)
                        !reference.subject.model.info().port.whole();
   const Tensor given = changes ? change_(rows, nullptr) : rows;
   twin.Set(twin.subject.graph.input, AsGiven(twin.subject, changes ? admit(twin, given) : input));
-  for (Pass* pass : {&clamped_, &rectified_})
+  for (Pass* pass : {&clamped_, &rectified_, &unsaturated})
     pass->Set(twin.subject.graph.input, twin.Get(twin.subject.graph.input));
   reference.Set(reference.subject.graph.input, AsGiven(reference.subject, admit(reference, given)));
 }
@@ -160,7 +161,7 @@ void Walk::OverAll(const Sites& sites, const std::function<void(size_t)>& visit)
     in_reference.push_back(site.link.reference);
   }
   reference.FreeAllBut(in_reference);
-  for (Pass* pass : {&twin, &clamped_, &rectified_}) pass->FreeAllBut(in_twin);
+  for (Pass* pass : {&twin, &clamped_, &rectified_, &unsaturated}) pass->FreeAllBut(in_twin);
   for (const Node* node : sites.quantizers) in_twin.push_back(node->inputs[0]);
   actual.FreeAllBut(in_twin);
   for (size_t place = 0; place < sites.all.size(); ++place) {
@@ -168,7 +169,8 @@ void Walk::OverAll(const Sites& sites, const std::function<void(size_t)>& visit)
     visit(place);
     if (!change_) actual.Get(site.link.twin);
     reference.Free(site.last_in_reference);
-    for (Pass* pass : {&actual, &twin, &clamped_, &rectified_}) pass->Free(site.last_in_twin);
+    for (Pass* pass : {&actual, &twin, &clamped_, &rectified_, &unsaturated})
+      pass->Free(site.last_in_twin);
   }
 }
 
@@ -188,7 +190,7 @@ void Walk::GiveSources(const Site& site) {
     const Link& end = source->end;
     const Tensor values = change_ ? change_(subjects_.twin.Sample(end.twin).to(at::kFloat), source)
                                   : actual.Floats(end.twin);
-    for (Pass* pass : {&twin, &clamped_, &rectified_}) pass->Set(end.twin, {values});
+    for (Pass* pass : {&twin, &clamped_, &rectified_, &unsaturated}) pass->Set(end.twin, {values});
     reference.Set(end.reference, {end.ToReference(subjects_, values)});
   }
 }

@@ -78,6 +78,7 @@ class Walk {
   Pass actual;  // The twin as it is written.
   Pass twin;
   Pass reference;
+  Pass unsaturated;  // The twin again.
 
  private:
   void GiveSources(const Site& site);

@@ -1,0 +1,1 @@
+"""The models and converters of the field trial."""
