@@ -1,6 +1,9 @@
 import os
+import sys
 
 import pytest
+
+os.environ.setdefault("DXP_FUZZ_PYTHON", sys.executable)  # It has onnx and tokenizers.
 
 pytest.register_assert_rewrite(
     "tests.support.cli",

@@ -256,6 +256,10 @@ std::optional<size_t> CauseText::KeepInFloat() {
     steps.push_back(fmt::format("{}{} mends {}", steps.empty() ? "" : "adding ",
                                 pair.sites()[site].layer, Grouped(mended)));
   }
+  // Our graphs take a layer together with the nodes behind it, but a converter does not.
+  if (worst_.kind == Blame::Kind::kLayer && !cause_.node.empty() &&
+      std::ranges::count(cause_.keep_in_float, cause_.node) == 0)
+    cause_.keep_in_float.push_back(cause_.node);
   const std::string nodes = fmt::to_string(fmt::join(cause_.keep_in_float, ", "));
   const std::optional<size_t> mended =
       CountMendedInRuntime(harness_, pair, cause_.keep_in_float, samples);

@@ -289,3 +289,15 @@ def test_a_run_that_has_checked_too_little_does_not_pass():
 def test_bad_input_raises(twin, settings, error, words):
     with pytest.raises(error, match=words):
         compare(ORIGINAL, twin, **BRIEF | settings)
+
+
+def test_a_result_mends_its_twin():
+    result = compare(ORIGINAL, digits.session(WRAPPING), seeds=IMAGES, linf=32, runs=30000, seed=1)
+    assert result.verdict == "faulty"
+    mended = result.mend(seconds=24)
+    mended.assert_healthy()
+    assert mended.file == Path("int8-wrapping-mended.onnx")
+    assert "The nodes after /fc1/Gemm" in mended.summary
+    assert not any(
+        replay(one, ORIGINAL, mended.file) for one in result.findings if one.kind == "layer"
+    )

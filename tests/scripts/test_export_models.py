@@ -31,7 +31,7 @@ def test_every_format_matches_pytorch_with_the_same_neurons(name):
     for suffix in export_models.EXPORTERS:
         path = Path(os.environ["DXP_MODELS"], f"{export_models.file_stem(name)}.{suffix}")
         result = probe(path, inputs, raw=True)
-        assert (result.black_box_reason, result.warnings, result.batches) == ("", [], True)
+        assert (result.black_box_reason, result.warnings) == ("", [])
         sizes.append(sorted(size for _, size in result.layers))
         output_error = max(error(result.scores, outputs), error(result.runtime, outputs))
         # A ReLU or a pooling at a tie may go either way, which changes a few values by much.

@@ -1,8 +1,6 @@
 """Tiny detectors, segmenters, text models and speech models, each with ways to go wrong."""
 
 import json
-import os
-import sys
 import wave
 from pathlib import Path
 
@@ -13,7 +11,6 @@ from PIL import Image
 
 from tests.harnesses.models.onnx.making import model, node, random, tensor
 
-os.environ.setdefault("DXP_FUZZ_PYTHON", sys.executable)  # It has the package tokenizers.
 INT64 = TensorProto.INT64
 
 

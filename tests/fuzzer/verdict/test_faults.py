@@ -201,3 +201,27 @@ def test_a_second_output_is_checked_too():
     run = fuzz(models=[two(1), two(2)], seed_inputs="seeds.npy", runs=0)
     assert causes(run)[0].endswith(" node norm") and "`axis` is 2, and 1 in the ref" in run.text
     assert verdict(fuzz(models=[two(1), two(-2)], seed_inputs="seeds.npy", runs=200)) == "healthy"
+
+
+def test_a_twin_whose_scores_have_gone_flat_does_not_agree():
+    flat = {"fc2.weight": lambda values: values * -1e-4, "fc2.bias": np.zeros_like}
+    kept = int(
+        re.search(r"Agreement +(\d+) of 200", judge(faults.reweigh("flat.onnx", flat)).text)[1]
+    )
+    best = np.sort(networks.run(ORIGINAL, INPUTS), axis=1)
+    assert kept <= (best[:, -1] - best[:, -2] < 1).sum() < 20
+
+
+def test_a_range_that_a_batch_shares_is_named():
+    networks.dense("float.onnx", random(8, 16), random(16, 4))
+    seeds = random(4, 8)
+    seeds[0] *= 1e4
+    np.save("seeds.npy", seeds)
+    proto = onnx.load("float.onnx")
+    proto.graph.node.append(node("Softmax", proto.graph.output[0].name, "probabilities"))
+    proto.graph.output[0].name = "probabilities"
+    onnx.save(proto, "float.onnx")
+    twin = twins.dynamic("dynamic.onnx", "float.onnx")
+    run = fuzz(models=["float.onnx", twin], seed_inputs="seeds.npy", runs=0)
+    assert verdict(run) == "faulty"
+    assert "one range for a whole batch" in run.text

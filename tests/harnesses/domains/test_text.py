@@ -8,7 +8,7 @@ import onnx
 import pytest
 from tokenizers import BertWordPieceTokenizer
 
-from tests.harnesses.models.onnx.making import run_runtime
+from tests.harnesses.models.onnx.making import node, run_runtime
 from tests.support.cli import fuzz, mutants, read_log
 from tests.support.twins import verdict
 from tests.support.whole_models import LETTERS, SENTENCES, TOKENS, reader, tokenizer
@@ -164,3 +164,18 @@ def test_a_written_harness_file_runs():
     assert "attention_mask (ones)" in fuzz(models=models, inspect=1).text
     fuzz(models=models, tokenizer=tokenizer(), init_harness="pair.toml")
     assert fuzz(harness="pair.toml", seed_inputs="sentences.txt", runs=20).code == 0
+
+
+def test_positions_that_a_simplifier_joins_with_the_batch_are_still_compared():
+    twin = onnx.load(reader("b.onnx", "tokens"))
+    *rest, hidden, head = list(twin.graph.node)
+    for name, shape in {"rows": [-1, 8], "texts": [1, -1, 3]}.items():
+        twin.graph.initializer.append(onnx.numpy_helper.from_array(np.array(shape), name))
+    hidden.input[0], head.output[0] = "joined", "flat"
+    nodes = [*rest, node("Reshape", "mixed,rows", "joined"), hidden, head]
+    del twin.graph.node[:]
+    twin.graph.node.extend([*nodes, node("Reshape", "flat,texts", "logits")])
+    for port in twin.graph.input:
+        port.type.tensor_type.shape.dim[0].dim_value = 1
+    onnx.save(twin, "b.onnx")
+    assert verdict(campaign([reader("a.onnx", "tokens"), "b.onnx"], runs=50)) == "healthy"

@@ -68,6 +68,14 @@ def odd_layers():
             nn.Conv2d(70, 33, 3),
         ],
         "deep": [nn.Conv2d(3, 300, 1), nn.Tanh(), nn.Conv2d(300, 65, 3, 2, 1), nn.MaxPool2d(2)],
+        "depthwise": [
+            nn.Conv2d(3, 70, 1),
+            nn.Tanh(),
+            nn.Conv2d(70, 70, (3, 5), (2, 1), (1, 2), groups=70),
+            norm,
+            nn.Conv2d(70, 70, 1, groups=70, bias=False),
+        ],
+        "long sums": [nn.Linear(13, 1500), nn.Tanh(), nn.Linear(1500, 70)],
         "rows": [nn.Linear(13, 129), nn.Tanh(), nn.Linear(129, 2, bias=False)],
     }
 
