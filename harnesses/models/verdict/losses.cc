@@ -139,6 +139,8 @@ class Losses {
   double Use(size_t quantizer) const {
     const auto [low, high] = RangeOf(quantizer);
     const Interval& reached = seeds_.reached[quantizer];
+    if (reached.low == 0 && reached.high == 0)
+      return 1;  // Every range holds a mask of zeros exactly.
     return std::max(reached.high, low < 0 ? -reached.low : 0) / std::max(high, -low);
   }
 

@@ -12,7 +12,8 @@ from .layers import Layer, Pair, find_layers, settle_biases
 from .ranges import find_ranges
 from .trials import Trials, open_session, relative_error
 
-MOST_IN_FLOAT = 0.1  # Of all weights.
+# The shares of all weights that may go to float: as a rule, and if that is far from enough.
+USUAL_IN_FLOAT, MOST_IN_FLOAT = 0.1, 0.5
 COST_OF_ALL_WEIGHTS = 200  # In ranges, which cost speed where weights cost size.
 MOST_FEEDS = 16
 
@@ -69,7 +70,7 @@ def find_roundings(twin: Graph, pairs: Sequence[Pair]) -> list[Rounding]:
     weights = []
     for pair in pairs:
         layer, share = pair.twin, pair.twin.size / total
-        if layer.rounded and not layer.dynamic and share < MOST_IN_FLOAT / 2:
+        if layer.rounded and not layer.dynamic and share < MOST_IN_FLOAT:
             if pair.wrong_weights():
                 continue
             exact = np.moveaxis(pair.reference.weights(), 0, layer.axis).astype(layer.dtype)
@@ -122,6 +123,19 @@ def without(twin: Graph, roundings: Sequence[Rounding]) -> Graph:
     return graph
 
 
+def affordable(twin: Graph, roundings: Sequence[Rounding], share: float) -> list[Rounding]:
+    """Without the layers that would put more than this share of the weights in float."""
+    layers = find_layers(twin)
+    in_float = sum(one.size for one in layers if not one.rounded)
+    room = share - in_float / max(1, sum(one.size for one in layers))
+    kept = []
+    for one in roundings:
+        if not one.layer or one.share <= room:
+            kept.append(one)
+            room -= one.share
+    return kept
+
+
 def raise_to_float(
     twin: Graph, pairs: Sequence[Pair], trials: Trials, most_changed: float, named: Collection[str]
 ) -> Graph | None:
@@ -137,15 +151,6 @@ def raise_to_float(
     roundings.sort(
         key=lambda one: (one.layer not in named, -one.error / (1 + COST_OF_ALL_WEIGHTS * one.share))
     )
-    layers = find_layers(twin)
-    room = MOST_IN_FLOAT - sum(one.size for one in layers if not one.rounded) / sum(
-        one.size for one in layers
-    )
-    ranked = []
-    for one in roundings:
-        if not one.layer or one.share <= room:
-            ranked.append(one)
-            room -= one.share
 
     def distance(graph: Graph) -> float:
         both = zip(trials.outputs(graph), exact, strict=False)
@@ -153,8 +158,12 @@ def raise_to_float(
 
     measure: Callable[[Graph], float] = trials.changed if trials.answers else distance
     goal = most_changed if trials.answers else distance(twin) / 4
-    # What the other weights cost by themselves cannot be helped.
-    goal = max(goal, 1.2 * measure(without(twin, ranked)))
+    for share in (USUAL_IN_FLOAT, MOST_IN_FLOAT):
+        ranked = affordable(twin, roundings, share)
+        least_possible = measure(without(twin, ranked))
+        if least_possible <= 2 * goal:
+            break
+    goal = max(goal, 1.2 * least_possible)
     least = max(1, sum(one.layer in named for one in ranked))
     count = bisect.bisect_left(
         range(len(ranked)), True, least, key=lambda n: measure(without(twin, ranked[:n])) <= goal
