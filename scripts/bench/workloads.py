@@ -131,7 +131,7 @@ def within(linf: int) -> Box:
 def pictures(folder: Path, side: int, count: int, mean: list[float], std: list[float]) -> Arrays:
     images = [
         ImageOps.fit(Image.open(f).convert("RGB"), (side, side))
-        for f in sorted(folder.iterdir())[:count]
+        for f in sorted(folder.glob("[!.]*"))[:count]
     ]
     shift, scale = (torch.tensor(one).view(3, 1, 1) for one in (mean, std))
     return Arrays(
@@ -167,7 +167,7 @@ def sets(workload: Workload, count: int) -> Arrays:
     places = {name: place for place, name in enumerate(names)}
     apps = {
         frozenset(file.read_text().splitlines())
-        for file in sorted(workload.seeds.iterdir())[:count]
+        for file in sorted(workload.seeds.glob("[!.]*"))[:count]
     }
     seeds = torch.zeros(len(apps), len(names), dtype=torch.bool)
     for row, app in enumerate(sorted(map(sorted, apps))):

@@ -35,10 +35,14 @@ def other_embedding(first: Outputs, second: Outputs) -> bool:
     return bool(a @ b < 0.95 * np.linalg.norm(a) * np.linalg.norm(b))
 
 
+def other_numbers(first: Outputs, second: Outputs) -> bool:
+    return bool(np.linalg.norm(first[0] - second[0]) > 0.1 * np.linalg.norm(first[0]))
+
+
 def other_mask(first: Outputs, second: Outputs) -> bool:
     """By a quarter of their union, or of 2% of the picture."""
     a, b = first[0] > 0.5, second[0] > 0.5
-    return bool((a ^ b).sum() > 0.25 * max((a | b).sum(), 0.02 * a.size))
+    return bool((a ^ b).sum() > 0.25 * max(float((a | b).sum()), 0.02 * a.size))
 
 
 def other_faces(first: Outputs, second: Outputs) -> bool:
@@ -127,9 +131,7 @@ def dinov2(folder: Path) -> Subject:
     network = Embedding("facebook/dinov2-small").eval()
     file = folder / "dynamo-exporter.onnx"  # ONNX Runtime cannot run the other export.
     mean, std = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
-    return on_photos(
-        folder, (98, 98), mean, std, network=network, file=file, differs=other_embedding
-    )
+    return on_photos(folder, (98, 98), mean, std, network=network, file=file, differs=other_numbers)
 
 
 def published(

@@ -327,9 +327,9 @@ bool BoundModel::FitTogether(std::span<const std::span<const float>> inputs) con
 // What a model gives for padding means nothing, and every oracle passes over zeros.
 void BoundModel::ClearMasked(std::span<const float> input, const OutputInfo& output,
                              std::span<float> values) const {
+  if (output.shape.size() != 3 || space_.kind == InputKind::kTable) return;
   const auto mask = std::ranges::find_if(space_.fields, IsMask, &Field::name);
-  if (mask == space_.fields.end() || output.shape.size() != 3 || space_.kind == InputKind::kTable)
-    return;
+  if (mask == space_.fields.end()) return;
   const Values row = space_.codec->Expand(input);
   const FieldPlace place = PlacesOf(space_.fields, row)[mask - space_.fields.begin()];
   const int64_t width = output.shape.back();

@@ -60,7 +60,9 @@ class Graph:
 
     @property
     def opset(self) -> int:
-        return max(one.version for one in self.shell.opset_import if one.domain in ("", "ai.onnx"))
+        return max(
+            int(one.version) for one in self.shell.opset_import if one.domain in ("", "ai.onnx")
+        )
 
     def copy(self) -> Self:
         other = copy.copy(self)

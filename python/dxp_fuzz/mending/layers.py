@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, helper
+from onnx import NodeProto
 
 from .graph import DQ, Array, Graph, Q, along, attributes, given, set_attributes
 
@@ -55,7 +55,7 @@ class Layer:
             raise ValueError("its weights are no matrix")
         self.size = self.weights().size
         self.dtype = np.dtype(np.float32) if self.dynamic else graph.known(node.input[1]).dtype
-        self.end = self.product
+        self.end: str = self.product
         self.bias: Slot | None = Slot(node, 2) if node.op_type in ("Conv", "Gemm") else None
         if not self.bias or not self.bias.name:
             added = constant_side(graph, graph.sole_reader(past_rounding(graph, self.end), "Add"))
@@ -150,7 +150,7 @@ class Layer:
         values, scale, zero = (slot.name for slot in self.rounded)
         steps = graph.known(scale).squeeze()
         zeros = [graph.put(np.broadcast_to(graph.known(zero), steps.shape))] if zero else []
-        where = {"axis": self.axis} if steps.ndim else {}
+        where: dict[str, Any] = {"axis": self.axis} if steps.ndim else {}
         weights = graph.add(DQ, values, graph.put(steps), *zeros, **where)
         name = graph.fresh(self.name)
         return graph.add(self.op, self.operand.name, weights, name=name, **attributes(self.node))
@@ -187,10 +187,8 @@ def settle_biases(graph: Graph) -> None:
         biases = layer.biases() if exact is None else np.broadcast_to(exact, len(layer.weights()))
         numbers = np.round(biases / steps.astype(float)).clip(-(2**31), 2**31 - 1)
         parts = numbers.astype(np.int32), steps.squeeze(), np.zeros_like(steps.squeeze(), np.int32)
-        where = {"axis": 0} if steps.size > 1 else {}
-        output = graph.fresh("mended_bias")
-        graph.nodes.append(helper.make_node(DQ, map(graph.put, parts), [output], output, **where))
-        bias.set(output)
+        where: dict[str, Any] = {"axis": 0} if steps.size > 1 else {}
+        bias.set(graph.add(DQ, *map(graph.put, parts), **where))
 
 
 @dataclass

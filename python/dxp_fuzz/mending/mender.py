@@ -128,7 +128,8 @@ class Mender:
     def mend_faults(self, causes: list[Cause]) -> list[str]:
         changes = []
         for cause in causes:
-            place, done = f"{cause['kind']} {cause['layer']}", []
+            place = f"{cause['kind']} {cause['layer']}"
+            done: list[str] = []
             remedies = self.remedies(cause)
             while not done and self.attempts[place] < len(remedies):
                 self.attempts[place] += 1

@@ -1,5 +1,7 @@
 """Restates graphs so that every edit has one form to deal with. None changes what they compute."""
 
+from typing import Any
+
 import numpy as np
 from onnx import NodeProto, helper
 
@@ -31,7 +33,7 @@ def expand(graph: Graph, node: NodeProto) -> str:
     inputs = []
     for first in triples:
         by_unit = first > 0 and graph.known(node.input[first + 1]).size > 1
-        where = {"axis": axis} if by_unit else {}
+        where: dict[str, Any] = {"axis": axis} if by_unit else {}
         inputs.append(graph.add(DQ, *node.input[first : first + 3], **where))
     if bias is not None and given(node, bias):
         steps = graph.known(node.input[1]) * graph.known(node.input[4]) * settings.get("alpha", 1)
