@@ -1,4 +1,4 @@
-// The public API for a libFuzzer target of your own. See docs/libfuzzer.md.
+// The public API for a libFuzzer target of your own. See docs/api.md.
 #pragma once
 
 #include "dxp_fuzz.h"

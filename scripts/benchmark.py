@@ -16,6 +16,8 @@ from scripts.bench import common, cores, digits, long_runs, races, shipped, tria
 WORKLOADS = [
     verdicts.twins,
     verdicts.cases,
+    verdicts.mend,
+    shipped.mobilenet,
     digits.lenets,
     digits.planted,
     digits.int8,

@@ -1,6 +1,6 @@
 #pragma once
 
-// The HTML report: one file that needs no other, and no network. docs/report.md describes it.
+// The HTML report: one file that needs no other, and no network. docs/triage.md describes it.
 
 #include "fuzzer/analysis/review.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Methods from the literature, each as a mutator in the common loop. docs/strategies.md says where
+// Methods from the literature, each as a mutator in the common loop. docs/campaigns.md says where
 // they depart from their papers. A check throws an InputError that continues "-strategy=NAME ".
 
 #include "mutators/core/mutator.h"

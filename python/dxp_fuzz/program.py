@@ -1,4 +1,4 @@
-"""Makes a Python function a `cmd:` model. docs/other-runtimes.md states the protocol."""
+"""Makes a Python function a `cmd:` model. docs/models.md states the protocol."""
 
 import io
 import os

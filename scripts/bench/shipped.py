@@ -147,6 +147,29 @@ def gradients(trials: int) -> None:
         print(f"{name}: {ratios(ours, theirs, 'inputs/s')}", flush=True)
 
 
+def mobilenet(_: int) -> None:
+    """Mends the int8 twin with its calibration photos, and counts its labels on the others."""
+    os.environ.setdefault("DXP_FUZZ_PYTHON", sys.executable)
+    stem = "mobilenetv3_small_100"
+    workload, classifier = on_32_photos(stem), export_models.load(workloads.CLASSIFIERS[stem])
+    feeds = [{"images": classifier.read_photo(one)} for one in workloads.photos()[2].iterdir()]
+
+    def labels(model: Path) -> list[int]:
+        session = onnxruntime.InferenceSession(model)
+        return [session.run(None, feed)[0].argmax() for feed in feeds]
+
+    with scratch() as folder:
+        run = common.fuzz(folder, **workload.arguments(mend="mended.onnx"))
+        print(f"{run.text[run.text.index('MENDED: ') :]}In {run.seconds:.0f} s")
+        reference, twin = workload.models
+        for model in (twin, folder / "mended.onnx"):
+            same = np.equal(labels(model), labels(reference)).sum()
+            share = model.stat().st_size / reference.stat().st_size
+            print(
+                f"{model.name}: the same label on {same} of {len(feeds)}; {share:.1%} of the size"
+            )
+
+
 def memory(_: int) -> None:
     """The limit is three times the files, and 500 MB."""
     for name, workload in pairs():

@@ -113,6 +113,23 @@ def twins(trials: int) -> None:
         print(f"  {row}:", ", ".join(str(counts[row, group]) for group in groups))
 
 
+def mend(_: int) -> None:
+    os.environ.setdefault("DXP_FUZZ_PYTHON", sys.executable)
+    with scratch() as folder:
+        make("make_twins.py", folder, f"--shared={SHARED}", f"--seed={FIRST_SEED}", "--large")
+        pairs = json.loads((folder / "truth.json").read_text())
+        faulty = [pair for pair in pairs if pair["verdict"] == "faulty"]
+        healthy = 0
+        for pair in faulty:
+            flags = {"models": [pair["reference"], pair["twin"]], "seed_inputs": pair["seeds"]}
+            seconds = 100 if pair["name"].startswith("resnet") else 18
+            run = fuzz(folder, *pair["flags"], **flags, mend="mended.onnx", max_total_time=seconds)
+            healthy += outcome(run)[0] == "healthy"
+            sizes = [(folder / name).stat().st_size for name in ("mended.onnx", pair["twin"])]
+            print(f"  {pair['name']}: {outcome(run)[0]}, {sizes[0] / sizes[1]:.2f} times its size")
+        print(f"Mended: {healthy} of {len(faulty)} are healthy", flush=True)
+
+
 def cases(trials: int) -> None:
     # One case starts `python3`, which needs this environment's packages.
     os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"

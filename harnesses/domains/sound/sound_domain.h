@@ -1,4 +1,4 @@
-// Clips of sound, for models that take a waveform. See docs/speech.md.
+// Clips of sound, for models that take a waveform. See docs/inputs.md.
 
 #pragma once
 

@@ -1,4 +1,4 @@
-// Sentences, which a tokenizer turns into the ids that a model takes. See docs/text.md.
+// Sentences, which a tokenizer turns into the ids that a model takes. See docs/inputs.md.
 
 #pragma once
 

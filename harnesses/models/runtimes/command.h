@@ -1,4 +1,4 @@
-// `cmd:PROGRAM`: any runtime, as a black box. docs/other-runtimes.md states the protocol.
+// `cmd:PROGRAM`: any runtime, as a black box. docs/models.md states the protocol.
 #pragma once
 
 #include "harnesses/models/graph/runtime.h"

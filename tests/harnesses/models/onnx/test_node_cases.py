@@ -13,9 +13,9 @@ from tests.support.paths import ROOT
 from tests.support.probe import evaluate, onnx_operators
 
 CASES = Path(onnx.__file__).parent / "backend/test/data/node"
-MANUAL = ROOT / "docs/onnx.md"
+MANUAL = ROOT / "docs/models.md"
 
-# The forms that docs/onnx.md says we lack. Each must be refused in words, never computed wrongly.
+# The forms that docs/models.md says we lack. Each must be refused in words, never computed wrongly.
 LACKING = re.compile(
     "we lack (tensors of strings|ONNX's element type|the operator Dropout with training mode"
     "|the operator Scan with the batch axis)"

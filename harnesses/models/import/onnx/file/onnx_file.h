@@ -19,7 +19,7 @@
 
 namespace dxp::onnx {
 
-// What we refuse to load. docs/onnx.md states the same figures.
+// What we refuse to load. docs/models.md states the same figures.
 
 inline constexpr int64_t kMaxWeightBytes = int64_t{8} << 30;  // Of all external weights together.
 inline constexpr int64_t kMaxValues = int64_t{1} << 28;       // In an input or a computed tensor.
