@@ -107,12 +107,11 @@ def test_a_mobilenet_campaign_waits_twice_for_a_batch_and_each_thread_has_its_st
     search = whole - loading
     batches = search["convolution exact"] // 52
     assert batches > 20 and search["convolution backward"] > 52 * 10
-    assert (waits(search, "upload"), waits(search, "download"), waits(search, "read")) == (
-        batches,
-        batches,
-        0,
-    )
-    assert len({event.split()[-1] for event in search if event.startswith("wait")} - {"0"}) == 2
+    # The threads that load the models take streams too, in no fixed order.
+    counts = [waits(whole, kind) - waits(loading, kind) for kind in ("upload", "download", "read")]
+    assert counts == [batches, batches, 0]
+    busy = [event for event, count in whole.items() if "download" in event and count > 15]
+    assert len(busy) == 2 and "wait download stream 0" not in busy
 
 
 @pytest.mark.parametrize("strategy", ["auto", "deepxplore", "topk-maxplore"])
