@@ -27,7 +27,7 @@ from tests.support.cli import ORIGINAL, RETRAINED
 
 def test_a_module_and_its_int8_file_are_healthy_and_nothing_is_left(temporary):
     module = digits.module().train()
-    settings = {"labels": LABELS, "mean": [0.0], "std": (1.0,), "seconds": 3}
+    settings = {"labels": LABELS, "mean": [0.0], "std": (1.0,), "seconds": 60, "runs": 5000}
     result = compare(module, INT8, seeds=IMAGES, **settings)
     result.assert_healthy()
     assert (result.verdict, result.causes, module.training) == ("healthy", [], True)

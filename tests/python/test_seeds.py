@@ -58,7 +58,7 @@ def test_a_data_frame_gives_rows_and_needs_a_features_file_for_text():
     row = compare(*models, seeds=table, runs=2000, seed=1).findings[0].input
     assert list(row.index) == list(table.columns)
     assert len({(np.float32(row) @ one).argmax() for one in weights}) == 2
-    with pytest.raises(InputError, match=r"'city' holds no numbers.*features="):
+    with pytest.raises(InputError, match="is a table, which needs -features="):
         compare(*models, seeds=table.assign(city="Oslo"), runs=0)
 
 
