@@ -32,7 +32,7 @@ Tensor RelativeErrors(const Walk& walk, const Tensor& actual, const Tensor& expe
 // The gap to the reference may also come from rounded constants, and that to the twin without its
 // saturation from a ReLU that a range stands for. What is clipped shows in both.
 Tensor ClippedBetween(const Site& site, Walk& walk, const Comparison& both) {
-  const Tensor apart = RelativeErrors(walk, both.actual, both.expected);
+  Tensor apart = RelativeErrors(walk, both.actual, both.expected);
   if (Largest(apart) < kMostClipped / 2) return apart;
   const Tensor own = RelativeErrors(walk, both.actual, walk.unsaturated.Floats(site.link.twin));
   return at::minimum(apart, own);
