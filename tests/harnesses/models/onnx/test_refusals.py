@@ -93,6 +93,9 @@ ABSURD = {
     "expand": lambda: adding(node("Expand", "x,n", "c"), n=np.int64([1 << 40, 4])),
     "tile": lambda: adding(node("Tile", "x,n", "c"), n=HUGE),
     "pad": lambda: adding(node("Pad", "x,n", "c"), n=np.int64([0, 0, *HUGE])),
+    "crop": lambda: adding(
+        node("Pad", "x,n", "c", mode="reflect"), n=np.int64([0, -(1 << 63), 0, 0])
+    ),
     "range": lambda: adding(node("Range", "a,b,a", "c"), a=np.float32(1), b=np.float32(1e12)),
     "resize": lambda: adding(node("Resize", "x,,,n", "c"), n=HUGE),
     "broadcast": lambda: adding(node("Mul", "a,b", "c"), a=random(10**5, 1), b=random(10**5)),

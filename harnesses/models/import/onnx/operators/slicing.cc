@@ -52,6 +52,8 @@ void Pad(Op& op) {
   op.Compute([=, mode = op.String("mode", "constant")](Inputs in) {
     Tensor data = in[0];
     const Shape pads = in.Ints(1, known);
+    // A negative pad crops, and a huge one would overflow the sums below.
+    for (const int64_t pad : pads) CheckSize(std::abs(static_cast<double>(pad)));
     const Shape axes = in.Ints(3);
     const auto count = std::ssize(pads) / 2;
     Shape before(data.dim());
